@@ -69,6 +69,8 @@ impl Cross {
 }
 
 fn go_as_far_as_possible(target: Target, tools: &Tools, reached: &mut &str) -> Result<()> {
+    // Before the standard library, whose build for Windows calls MinGW's `dlltool`.
+    tools.require_c_compiler(target)?;
     let sysroot = tools.sysroot(target)?;
     // Set for the one target and on the child only. A global RUSTFLAGS would replace them.
     let setting = |name: &str| format!("CARGO_TARGET_{}_{name}", target.triple().to_uppercase().replace('-', "_"));
@@ -91,7 +93,6 @@ fn go_as_far_as_possible(target: Target, tools: &Tools, reached: &mut &str) -> R
             *reached = "linked (it cannot run here)";
         }
         Target::Windows => {
-            tools.require("x86_64-w64-mingw32-gcc", "gcc-mingw-w64-x86-64-win32")?;
             cargo_for("test --no-run").run()?;
             *reached = "linked";
             let wine = tools.wine()?;
@@ -100,7 +101,6 @@ fn go_as_far_as_possible(target: Target, tools: &Tools, reached: &mut &str) -> R
         }
         Target::LinuxArm => {
             let linker = "aarch64-linux-gnu-gcc";
-            tools.require(linker, "gcc-aarch64-linux-gnu libc6-dev-arm64-cross")?;
             cargo_for("test --no-run").env(setting("LINKER"), linker).run()?;
             *reached = "linked";
             let mut test = cargo_for("test");

@@ -8,6 +8,9 @@ use anyhow::{Context, Result};
 
 use crate::shell::{Run, cache_dir, command, find_program, root, target_dir};
 
+const TORCH_FROM_CONDA: &str = "python=3.11 pip numpy pytorch-cpu=2.13 torchvision=0.28=cpu*";
+const BESIDE_TORCH: &str = "pytest cloudpickle numpy timm";
+
 /// A Python of our own.
 pub struct Environment(PathBuf);
 
@@ -32,16 +35,18 @@ impl Environment {
     fn with_torch() -> Result<Self> {
         let folder = cache_dir()?.join("torch");
         let finished = folder.join("finished");
-        if !finished.exists() {
+        // It lists the packages, so an environment that an older checkout made is not taken for this one.
+        let packages = format!("{TORCH_FROM_CONDA} {BESIDE_TORCH}");
+        if fs::read_to_string(&finished).ok().as_ref() != Some(&packages) {
             let _ = fs::remove_dir_all(&folder);
             if find_program("micromamba").is_some() {
                 let mut create = command("micromamba", "create -qy --override-channels -c conda-forge -p");
-                create.arg(&folder).args(["python=3.11", "pip", "numpy", "pytorch-cpu=2.13"]).run()?;
+                create.arg(&folder).args(TORCH_FROM_CONDA.split(' ')).run()?;
             } else {
-                Self::venv(folder.clone())?.module("pip install -q torch").run()?;
+                Self::venv(folder.clone())?.module("pip install -q torch torchvision").run()?;
             }
-            Self(folder.clone()).module("pip install -q pytest cloudpickle numpy").run()?;
-            fs::write(finished, "")?;
+            Self(folder.clone()).module(&format!("pip install -q {BESIDE_TORCH}")).run()?;
+            fs::write(finished, packages)?;
         }
         Ok(Self(folder))
     }

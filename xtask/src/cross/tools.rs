@@ -45,7 +45,15 @@ impl Tools {
         Ok(fs::create_dir_all(&self.cache)?)
     }
 
-    pub fn require(&self, program: &str, debian_packages: &str) -> Result<()> {
+    pub fn require_c_compiler(&self, target: Target) -> Result<()> {
+        match target {
+            Target::Windows => self.require("x86_64-w64-mingw32-gcc", "gcc-mingw-w64-x86-64-win32"),
+            Target::LinuxArm => self.require("aarch64-linux-gnu-gcc", "gcc-aarch64-linux-gnu libc6-dev-arm64-cross"),
+            Target::MacOs => Ok(()),
+        }
+    }
+
+    fn require(&self, program: &str, debian_packages: &str) -> Result<()> {
         if find_program(program).is_none() {
             self.may_install(&format!("{program} (Debian: {debian_packages})"))?;
             install_debian(debian_packages)?;
