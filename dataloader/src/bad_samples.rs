@@ -57,6 +57,15 @@ pub(crate) enum Outcome<T> {
 }
 
 impl Repairs {
+    /// Puts the samples that took the rows into those of the whole batch.
+    pub fn apply(&self, samples: &mut [Sample]) {
+        for &(row, sample) in &self.rows {
+            if let Some(place) = samples.get_mut(row) {
+                *place = sample;
+            }
+        }
+    }
+
     /// Makes one row under a policy.
     pub fn attempt<T>(
         &mut self,

@@ -112,7 +112,7 @@ impl<B, S> Builder<B, S> {
         let (pool, new_runner, timeout) = match workers {
             #[cfg(feature = "process")]
             Workers::Processes(1.., launcher) => {
-                let (pool, new_runner) = launcher.prepare(&*job.work, timeout)?;
+                let (pool, new_runner) = launcher.prepare(Arc::clone(&job.work), timeout)?;
                 (pool, new_runner, None)
             }
             _ => {
@@ -126,6 +126,6 @@ impl<B, S> Builder<B, S> {
         };
         let settings = Settings { prefetch, rows_per_task, policy, timeout };
         let engine = Engine::new(job.work, plan, Executor::new(count, new_runner)?, pool, settings);
-        Ok(Loader::from_parts(engine, job.finish, count))
+        Ok(Loader::from_parts(engine, job.assemble, count))
     }
 }

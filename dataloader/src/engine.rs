@@ -8,8 +8,9 @@ use sampler::Cursor;
 
 use crate::batch::Place;
 use crate::executor::Executor;
-use crate::job::{Room, Staged, Task, Work};
-use crate::memory::{Frozen, Layout, Lent, Part, Pool};
+use crate::finish::Gathering;
+use crate::job::{RawBatch, Room, Task, Work};
+use crate::memory::{Layout, Lent, Part, Pool};
 use crate::window::Pending;
 use crate::{BadSamples, Batch, Error, Plan, Result, State, Stats};
 
@@ -160,7 +161,7 @@ impl Engine {
                 sample.index
             )));
         }
-        let rooms = match self.work.fields() {
+        let rooms: Vec<_> = match self.work.fields() {
             Some(fields) => {
                 let layout = Layout::new(fields, rows)?;
                 // A short last batch gets a whole block too, or the pool would have to replace it.
@@ -172,10 +173,13 @@ impl Engine {
             None => vec![(0..rows, Room::Whole(self.pool.take(self.largest_batch)?))],
         };
         self.work.will_need(&pending.samples);
+        let gathering =
+            self.work.finishes().then(|| Arc::new(Gathering::new(pending.at.epoch, &pending.samples, rooms.len())));
         for (rows, room) in rooms {
             let (samples, cancelled) = (pending.samples[rows.clone()].to_vec(), Arc::clone(&pending.cancelled));
             pending.unfinished.push(rows);
-            self.executor.submit(pending.id, Task { samples, room, policy: self.settings.policy, cancelled });
+            let task = Task { samples, room, policy: self.settings.policy, cancelled, gathering: gathering.clone() };
+            self.executor.submit(pending.id, task);
         }
         Ok(())
     }
@@ -212,11 +216,8 @@ impl Engine {
         true
     }
 
-    /// The next batch of the running epoch, passed through `finish`.
-    pub fn take<B>(
-        &mut self,
-        finish: impl FnOnce(Batch<(Staged, Frozen)>) -> Result<Batch<B>>,
-    ) -> Option<Result<Batch<B>>> {
+    /// The next batch of the running epoch, passed through `assemble`.
+    pub fn take<B>(&mut self, assemble: impl FnOnce(Batch<RawBatch>) -> Result<Batch<B>>) -> Option<Result<Batch<B>>> {
         if !self.is_mid_loop() {
             return None;
         }
@@ -229,8 +230,8 @@ impl Engine {
         self.account_for_wait();
         let batch = pending
             .into_batch(&self.identity)
-            .inspect(|batch| self.lent.add(&batch.1, self.settings.prefetch.max(2) + 1));
-        let batch = batch.and_then(|batch| self.charge_budget(batch)).and_then(finish);
+            .inspect(|batch| self.lent.add(&batch.memory, self.settings.prefetch.max(2) + 1));
+        let batch = batch.and_then(|batch| self.charge_budget(batch)).and_then(assemble);
         if batch.is_ok() {
             self.saved = self.next;
             self.stats.batches += 1;

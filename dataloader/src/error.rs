@@ -22,7 +22,7 @@ pub enum Error {
     #[error("sample {index}: {cause}")]
     #[non_exhaustive]
     Sample { index: usize, cause: BoxError },
-    /// The items of a batch could not be put together.
+    /// The items of a batch could not be put together, or the batch could not be finished.
     #[error("collating {}: {cause}", Listed(samples))]
     #[non_exhaustive]
     Collate { samples: Vec<usize>, cause: BoxError },
@@ -47,6 +47,12 @@ pub enum Error {
     /// The loader was made before a `fork`, which does not copy threads.
     #[error("this loader belongs to process {owner} and was inherited through a fork; make a new one in this process")]
     Forked { owner: u32 },
+}
+
+impl Error {
+    pub(crate) fn no_such(what: &str, number: usize, count: usize) -> Self {
+        Self::Invalid(format!("{what} {number} was asked for, but there are {count}"))
+    }
 }
 
 pub(crate) fn indices(samples: &[Sample]) -> Vec<usize> {

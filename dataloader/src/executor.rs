@@ -9,12 +9,14 @@ use std::time::{Duration, Instant};
 
 use crate::job::{Made, Room, Scratch, Task, Work};
 use crate::memory::{Block, Pool};
-use crate::{Error, Result, catch_panic};
+use crate::{Error, FilledBatch, Result, catch_panic};
 
 /// One worker.
 pub(crate) trait Runner: Send {
     /// When this returns, nothing writes the task's room any more.
     fn run(&mut self, task: &mut Task) -> Result<Made>;
+
+    fn finish(&mut self, batch: &mut FilledBatch<'_>) -> Result<()>;
 }
 
 /// Does the work on the thread that calls it.
@@ -28,25 +30,38 @@ impl Runner for Local {
     fn run(&mut self, task: &mut Task) -> Result<Made> {
         self.work.run(task, &mut self.scratch, &mut |len| self.pool.take(len))
     }
+
+    fn finish(&mut self, batch: &mut FilledBatch<'_>) -> Result<()> {
+        self.work.finish(batch, &mut self.scratch)
+    }
 }
 
 pub(crate) struct Done {
     pub batch: u64,
     pub first_row: usize,
     pub result: Result<Made>,
-    /// The block of a whole-batch task. A part was dropped before this message was made.
+    /// The block of a whole-batch task. No part is left once all of a batch's tasks have sent this message.
     pub block: Option<Block>,
     pub took: Duration,
 }
 
-fn perform(batch: u64, mut task: Task, run: impl FnOnce(&mut Task) -> Result<Made>) -> Done {
+fn perform(batch: u64, mut task: Task, runner: &mut dyn Runner) -> Done {
     let (start, first_row) = (Instant::now(), task.first_row());
     // Samples catch their own panics. This is for the rest of the user's code, such as a `Default` or a `Drop`.
-    let result = catch_panic(|| Ok(if task.is_cancelled() { Ok(Made::nothing()) } else { run(&mut task) }))
+    let mut result = catch_panic(|| Ok(if task.is_cancelled() { Ok(Made::nothing()) } else { runner.run(&mut task) }))
         .unwrap_or_else(|cause| Err(Error::Sample { index: task.samples[0].index, cause }));
     let block = match task.room {
         Room::Whole(block) => Some(block),
-        Room::Rows(_) => None,
+        Room::Rows(part) => {
+            if let Some(gathering) = &task.gathering
+                && let Some(mut filled) = gathering.arrive(part, result.as_ref().ok().map(|made| &made.repairs))
+                && !task.cancelled.load(Ordering::Relaxed)
+                && let Err(error) = runner.finish(&mut filled)
+            {
+                result = Err(error);
+            }
+            None
+        }
     };
     Done { batch, first_row, result, block, took: start.elapsed() }
 }
@@ -81,7 +96,7 @@ impl Executor {
     pub fn wait(&mut self, limit: Duration) -> Option<Done> {
         match self {
             Self::Inline { runner, queue } => {
-                queue.pop_front().map(|(batch, task)| perform(batch, task, |task| runner.run(task)))
+                queue.pop_front().map(|(batch, task)| perform(batch, task, runner.as_mut()))
             }
             Self::Threads(threads) => threads.finished.recv_timeout(limit).ok(),
         }
@@ -132,21 +147,32 @@ impl Threads {
         let shared = Arc::clone(&self.shared);
         self.pool.as_ref().expect("taken only on drop").spawn_fifo(move || {
             // The loader may be gone, and then nobody needs the result.
-            let _ = shared.finished.send(perform(batch, task, |task| shared.run(task)));
+            let _ = shared.finished.send(perform(batch, task, &mut &*shared));
         });
     }
 }
 
 impl Shared {
-    fn run(&self, task: &mut Task) -> Result<Made> {
+    fn with_runner<T>(&self, work: impl FnOnce(&mut dyn Runner) -> Result<T>) -> Result<T> {
         let home =
             || self.runners[rayon::current_thread_index().unwrap_or(0)].lock().unwrap_or_else(PoisonError::into_inner);
         // The runner is away if the user's code called rayon, and this thread took up another task while it waited.
         let at_home = home().take();
         let mut runner = at_home.map_or_else(|| (self.new_runner)(&self.closing), Ok)?;
-        let result = runner.run(task);
+        let result = work(runner.as_mut());
         *home() = Some(runner);
         result
+    }
+}
+
+/// Stands for the runner of the calling thread.
+impl Runner for &Shared {
+    fn run(&mut self, task: &mut Task) -> Result<Made> {
+        self.with_runner(|runner| runner.run(task))
+    }
+
+    fn finish(&mut self, batch: &mut FilledBatch<'_>) -> Result<()> {
+        self.with_runner(|runner| runner.finish(batch))
     }
 }
 

@@ -1,5 +1,6 @@
+use crate::fields::List;
 use crate::memory::Part;
-use crate::{BoxError, DType, Element, Error, Result, Sample};
+use crate::{BoxError, DType, Element, Error, FilledBatch, Result, Sample};
 
 /// A source that writes each sample straight into its row of the batch.
 ///
@@ -43,8 +44,26 @@ pub trait Fill: Send + Sync + 'static {
     /// The arrays of a batch.
     fn fields(&self) -> Vec<Field>;
 
+    /// The names of a batch's lists. A list holds bytes of any length for each row, such as a caption.
+    fn lists(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Writes every number of the row, which arrives holding an earlier batch. Take randomness from [`Sample::rng`] only.
     fn fill(&self, sample: &Sample, row: &mut Row<'_>, scratch: &mut Self::Scratch) -> Result<(), BoxError>;
+
+    /// Whether [`finish`](Self::finish) is to run. It is asked once, when the job is made.
+    fn finishes(&self) -> bool {
+        false
+    }
+
+    /// Changes a batch once all its rows are there, unless one has failed. An error takes the place of the batch.
+    ///
+    /// It runs ahead of time, on the worker that filled the last rows. For a worker process, that is a thread of the
+    /// loader's own process, which has no time-out. Take randomness from [`FilledBatch::rng`] and [`Sample::rng`] only.
+    fn finish(&self, _batch: &mut FilledBatch<'_>, _scratch: &mut Self::Scratch) -> Result<(), BoxError> {
+        Ok(())
+    }
 
     /// Tells this source from others of the same length, so that a state of another one is refused.
     fn fingerprint(&self) -> u64 {
@@ -55,9 +74,10 @@ pub trait Fill: Send + Sync + 'static {
     fn will_need(&self, _samples: &[Sample]) {}
 }
 
-/// One array of a batch: its dtype, and the shape of one row.
+/// One array of a batch: its name, its dtype, and the shape of one row.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Field {
+    pub(crate) name: String,
     pub(crate) dtype: DType,
     shape: Vec<usize>,
 }
@@ -65,7 +85,13 @@ pub struct Field {
 impl Field {
     /// With an empty shape, each row is one number.
     pub fn new(dtype: DType, shape: impl Into<Vec<usize>>) -> Self {
-        Self { dtype, shape: shape.into() }
+        Self { name: String::new(), dtype, shape: shape.into() }
+    }
+
+    /// Sets the name by which [`Fields::tensor`](crate::Fields::tensor) finds it. The default is empty.
+    #[must_use]
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
     }
 
     pub(crate) fn batch_shape(&self, rows: usize) -> Vec<usize> {
@@ -73,10 +99,12 @@ impl Field {
     }
 }
 
-/// One sample's place in all the arrays of a batch.
+/// One sample's place in all the arrays and lists of a batch.
 pub struct Row<'a> {
     pub(crate) part: &'a mut Part,
     pub(crate) fields: &'a [Field],
+    /// They hold the part's rows only.
+    pub(crate) lists: &'a mut [List],
     pub(crate) row: usize,
 }
 
@@ -93,13 +121,30 @@ impl Row<'_> {
         Ok(self.part.bytes_mut(self.row, field))
     }
 
-    /// Sets the whole row to zero.
+    /// This row's item of a list, which arrives empty.
+    pub fn list(&mut self, list: usize) -> Result<&mut Vec<u8>> {
+        let count = self.lists.len();
+        self.items().nth(list).ok_or_else(|| Error::no_such("list", list, count))
+    }
+
+    /// Sets the whole row to zero, and empties its items.
     pub fn zero(&mut self) {
-        (0..self.fields.len()).for_each(|field| self.part.bytes_mut(self.row, field).fill(0));
+        for field in 0..self.fields.len() {
+            self.part.bytes_mut(self.row, field).fill(0);
+        }
+        self.clear_items();
+    }
+
+    pub(crate) fn clear_items(&mut self) {
+        self.items().for_each(Vec::clear);
+    }
+
+    fn items(&mut self) -> impl Iterator<Item = &mut Vec<u8>> {
+        let place = self.row - self.part.rows().start;
+        self.lists.iter_mut().map(move |list| &mut list[place])
     }
 
     fn dtype(&self, field: usize) -> Result<DType> {
-        let missing = || Error::Invalid(format!("field {field} was asked for, but there are {}", self.fields.len()));
-        self.fields.get(field).map(|field| field.dtype).ok_or_else(missing)
+        self.fields.get(field).map(|field| field.dtype).ok_or_else(|| Error::no_such("field", field, self.fields.len()))
     }
 }

@@ -3,7 +3,7 @@ use std::{fmt, process};
 
 use crate::engine::Engine;
 use crate::error::indices;
-use crate::job::Finish;
+use crate::job::Assemble;
 use crate::{Batch, Builder, Error, Job, Plan, Result, State, Stats, catch_panic};
 
 /// Hands out batches of type `B` in the order of a plan. Each loop over it is one epoch.
@@ -13,7 +13,7 @@ use crate::{Batch, Builder, Error, Job, Plan, Result, State, Stats, catch_panic}
 pub struct Loader<B> {
     /// Taken only on drop.
     engine: Option<Box<Engine>>,
-    finish: Finish<B>,
+    assemble: Assemble<B>,
     workers: usize,
     owner: u32,
     fork_reported: bool,
@@ -30,8 +30,8 @@ impl<B> Loader<B> {
         Builder::new(job, plan)
     }
 
-    pub(crate) fn from_parts(engine: Engine, finish: Finish<B>, workers: usize) -> Self {
-        Self { engine: Some(Box::new(engine)), finish, workers, owner: process::id(), fork_reported: false }
+    pub(crate) fn from_parts(engine: Engine, assemble: Assemble<B>, workers: usize) -> Self {
+        Self { engine: Some(Box::new(engine)), assemble, workers, owner: process::id(), fork_reported: false }
     }
 
     /// Starts the next epoch, or the rest of one after [`load_state`](Self::load_state), and iterates over it.
@@ -56,8 +56,8 @@ impl<B> Loader<B> {
             return (!std::mem::replace(&mut self.fork_reported, true)).then_some(Err(forked));
         }
         self.engine.as_mut()?.take(|batch| {
-            batch.try_map(|(staged, memory), samples| {
-                catch_panic(|| (self.finish)(staged, &memory, samples.len()))
+            batch.try_map(|raw, samples| {
+                catch_panic(|| (self.assemble)(raw))
                     .map_err(|cause| Error::Collate { samples: indices(samples), cause })
             })
         })

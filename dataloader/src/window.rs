@@ -9,8 +9,9 @@ use sampler::{Cursor, State};
 use crate::batch::Place;
 use crate::error::indices;
 use crate::executor::Done;
-use crate::job::Staged;
-use crate::memory::{Block, Frozen};
+use crate::fields::List;
+use crate::job::{RawBatch, Staged};
+use crate::memory::Block;
 use crate::{BadSample, Batch, Error, Result, Sample};
 
 /// Dropping it cancels its tasks. Its memory is reused only when they have let go of it too.
@@ -25,6 +26,7 @@ pub(crate) struct Pending {
     pub block: Option<Arc<Block>>,
     pub cancelled: Arc<AtomicBool>,
     staged: Option<Staged>,
+    lists: Vec<List>,
     bad_samples: Vec<BadSample>,
     /// The error of the earliest rows, so that it does not depend on which worker was faster.
     failure: Option<(usize, Error)>,
@@ -32,8 +34,19 @@ pub(crate) struct Pending {
 
 impl Pending {
     pub fn new(id: u64, at: Cursor, after: Cursor, samples: Vec<Sample>) -> Self {
-        let (unfinished, bad_samples, cancelled) = Default::default();
-        Self { id, at, after, samples, unfinished, block: None, cancelled, staged: None, bad_samples, failure: None }
+        Self {
+            id,
+            at,
+            after,
+            samples,
+            unfinished: Vec::new(),
+            block: None,
+            cancelled: Arc::default(),
+            staged: None,
+            lists: Vec::new(),
+            bad_samples: Vec::new(),
+            failure: None,
+        }
     }
 
     pub fn is_ready(&self) -> bool {
@@ -59,11 +72,8 @@ impl Pending {
         }
         match done.result {
             Ok(made) => {
-                for (row, sample) in made.repairs.rows {
-                    if let Some(place) = self.samples.get_mut(row) {
-                        *place = sample;
-                    }
-                }
+                made.repairs.apply(&mut self.samples);
+                self.place_items(done.first_row, made.lists);
                 self.bad_samples.extend(made.repairs.reports);
                 self.staged = Some(made.staged);
             }
@@ -71,14 +81,30 @@ impl Pending {
         }
     }
 
-    pub fn into_batch(mut self, identity: &Arc<State>) -> Result<Batch<(Staged, Frozen)>> {
+    fn place_items(&mut self, first_row: usize, of_task: Vec<List>) {
+        if self.lists.len() < of_task.len() {
+            self.lists.resize_with(of_task.len(), || vec![Vec::new(); self.samples.len()]);
+        }
+        for (list, items) in self.lists.iter_mut().zip(of_task) {
+            for (place, item) in list[first_row..].iter_mut().zip(items) {
+                *place = item;
+            }
+        }
+    }
+
+    pub fn into_batch(mut self, identity: &Arc<State>) -> Result<Batch<RawBatch>> {
         if let Some((_, error)) = self.failure.take() {
             return Err(error);
         }
         let block = self.block.take().and_then(Arc::into_inner).expect("every task has answered");
         self.bad_samples.sort_by_key(|bad| bad.row);
         Ok(Batch {
-            data: (self.staged.take().expect("a batch has a task"), block.freeze()),
+            data: RawBatch {
+                staged: self.staged.take().expect("a batch has a task"),
+                memory: block.freeze(),
+                lists: std::mem::take(&mut self.lists),
+                rows: self.samples.len(),
+            },
             epoch: self.at.epoch,
             samples: std::mem::take(&mut self.samples),
             bad_samples: std::mem::take(&mut self.bad_samples),

@@ -58,6 +58,23 @@ impl Part {
         ((0..layout.rows).step_by(rows_per_part).map(part).collect(), block)
     }
 
+    /// Makes one of all the parts that a block was split into.
+    pub fn join(mut parts: Vec<Self>) -> Self {
+        parts.sort_unstable_by_key(|part| part.rows.start);
+        let mut parts = parts.into_iter();
+        let mut joined = parts.next().expect("a batch has a row");
+        for part in parts {
+            assert!(Arc::ptr_eq(&part.block, &joined.block) && part.rows.start == joined.rows.end);
+            joined.rows.end = part.rows.end;
+        }
+        assert_eq!(joined.rows, 0..joined.layout.rows);
+        joined
+    }
+
+    pub fn field_count(&self) -> usize {
+        self.layout.fields.len()
+    }
+
     pub fn rows(&self) -> Range<usize> {
         self.rows.clone()
     }
@@ -65,10 +82,18 @@ impl Part {
     /// One field of one of this part's rows.
     pub fn bytes_mut(&mut self, row: usize, field: usize) -> &mut [u8] {
         assert!(self.rows.contains(&row));
+        let (_, row_len) = self.layout.fields[field];
+        let start = (row - self.rows.start) * row_len;
+        &mut self.field_mut(field)[start..][..row_len]
+    }
+
+    /// One field of all of this part's rows.
+    pub fn field_mut(&mut self, field: usize) -> &mut [u8] {
         let (offset, row_len) = self.layout.fields[field];
-        // SAFETY: the layout fits the block, and the row is this part's alone. While a part lives, the block is shared,
-        // and a shared block offers no access to its bytes.
-        unsafe { std::slice::from_raw_parts_mut(self.block.raw().cast::<u8>().add(offset + row * row_len), row_len) }
+        let (start, len) = (offset + self.rows.start * row_len, self.rows.len() * row_len);
+        // SAFETY: the layout fits the block, and the rows are this part's alone. While a part lives, the block is
+        // shared, and a shared block offers no access to its bytes.
+        unsafe { std::slice::from_raw_parts_mut(self.block.raw().cast::<u8>().add(start), len) }
     }
 }
 
@@ -76,7 +101,7 @@ impl Part {
 impl Part {
     /// A worker process's side of a part, or `None` if the numbers do not fit together.
     pub fn of(block: Block, layout: Layout, rows: Range<usize>) -> Option<Self> {
-        (layout.len <= block.len() && rows.end <= layout.rows).then(|| Self {
+        (layout.len <= block.len() && rows.start <= rows.end && rows.end <= layout.rows).then(|| Self {
             block: Arc::new(block),
             layout: Arc::new(layout),
             rows,

@@ -12,11 +12,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::bad_samples::Repairs;
+use crate::fields::List;
 use crate::job::Work;
 use crate::{BadSamples, BoxError, Error, Sample};
 
 /// Plain text, so that any version can read another's. Any other text is the worker's reason to refuse.
-pub(super) const GREETING: &str = concat!("recfeed-dataloader ", env!("CARGO_PKG_VERSION"), ", protocol 1");
+pub(super) const GREETING: &str = concat!("recfeed-dataloader ", env!("CARGO_PKG_VERSION"), ", protocol 2");
 
 /// Set in a worker's environment.
 pub(super) const WORKER_VARIABLE: &str = "RECFEED_WORKER";
@@ -51,6 +52,7 @@ pub(super) enum Reply {
     Grow(usize),
     Done {
         repairs: Repairs,
+        lists: Vec<List>,
         used: usize,
     },
     /// With no index, the failure is not one sample's.
@@ -96,7 +98,7 @@ impl Reply {
 /// The text by which the parent knows that a worker has built the same job.
 pub(super) fn describe(work: &dyn Work, staged_type: &str) -> String {
     match work.fields() {
-        Some(fields) => format!("{}, rows of {fields:?}", work.describe()),
+        Some(fields) => format!("{}, rows of {fields:?}, lists {:?}", work.describe(), work.lists()),
         None => format!("{}, batches of {staged_type}", work.describe()),
     }
 }

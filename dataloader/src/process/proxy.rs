@@ -8,9 +8,9 @@ use super::child::{Broken, Patience, Process};
 use super::protocol::{GREETING, Reply, Request, Rows, decode, encode};
 use crate::error::indices;
 use crate::executor::{Closing, Runner};
-use crate::job::{Made, Room, Task};
+use crate::job::{Made, Room, Scratch, Task, Work};
 use crate::memory::{Block, Pool};
-use crate::{Error, Result};
+use crate::{Error, FilledBatch, Result};
 
 /// A worker that is killed while it starts is no reason to fail, but a program that always exits is.
 const MAX_STARTS: usize = 5;
@@ -19,6 +19,8 @@ pub(super) struct Shared {
     pub launcher: Launcher,
     /// What the workers' jobs must be.
     pub job: String,
+    /// The parent's own job, which finishes the batches.
+    pub work: Arc<dyn Work>,
     pub pool: Pool,
     pub timeout: Option<Duration>,
 }
@@ -28,11 +30,12 @@ pub(super) struct Proxy {
     closing: Closing,
     process: Option<Process>,
     restarts: u64,
+    scratch: Scratch,
 }
 
 impl Proxy {
     pub fn start(shared: Arc<Shared>, closing: Closing) -> Result<Self> {
-        Ok(Self { process: Some(Process::start(&shared.launcher.spawn)?), shared, closing, restarts: 0 })
+        Ok(Self { process: Some(Process::start(&shared.launcher.spawn)?), shared, closing, restarts: 0, scratch: None })
     }
 
     fn ready_process(&mut self) -> Result<Process> {
@@ -116,9 +119,9 @@ impl Proxy {
                     };
                     process.send(&encode(&Request::Grown(answer)), segment, patience)?;
                 }
-                ((Reply::Done { repairs, used }, staged), _) => {
+                ((Reply::Done { repairs, lists, used }, staged), _) => {
                     let staged = (self.shared.launcher.read_staged)(staged).map_err(collating);
-                    return Ok(staged.map(|staged| Made { staged, repairs, used, restarts: 0 }));
+                    return Ok(staged.map(|staged| Made { staged, repairs, lists, used, restarts: 0 }));
                 }
                 ((Reply::Failed { index: Some(index), cause }, _), _) => {
                     return Ok(Err(Error::Sample { index, cause: cause.into() }));
@@ -159,6 +162,10 @@ impl Runner for Proxy {
                 }
             }
         }
+    }
+
+    fn finish(&mut self, batch: &mut FilledBatch<'_>) -> Result<()> {
+        self.shared.work.finish(batch, &mut self.scratch)
     }
 }
 

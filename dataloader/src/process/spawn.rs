@@ -130,12 +130,13 @@ pub(crate) struct Launcher {
 }
 
 impl Launcher {
-    pub(crate) fn prepare(self, work: &dyn Work, timeout: Option<Duration>) -> Result<(Pool, NewRunner)> {
+    pub(crate) fn prepare(self, work: Arc<dyn Work>, timeout: Option<Duration>) -> Result<(Pool, NewRunner)> {
         worker::refuse_if_unserved()?;
         let pool =
             Pool::Shared(shm_storage::Pool::new(self.spawn.memory_cap.unwrap_or(shm_storage::memory_limit() / 2)));
         let shared = Arc::new(Shared {
-            job: protocol::describe(work, self.staged_type),
+            job: protocol::describe(&*work, self.staged_type),
+            work,
             launcher: self,
             pool: pool.clone(),
             timeout,

@@ -140,7 +140,7 @@ impl ParentLink {
             ),
             None => Room::Whole(block),
         };
-        Ok(Task { samples, room, policy, cancelled: Arc::default() })
+        Ok(Task { samples, room, policy, cancelled: Arc::default(), gathering: None })
     }
 
     /// Takes the task by value, so that its memory is let go before the reply is sent.
@@ -148,7 +148,10 @@ impl ParentLink {
         let made = served
             .work
             .run(&mut task, scratch, &mut |len| self.grow(len).map_err(|error| Error::Memory(error.to_string())))?;
-        (served.write_staged)(made.staged, encode(&Reply::Done { repairs: made.repairs, used: made.used }))
+        (served.write_staged)(
+            made.staged,
+            encode(&Reply::Done { repairs: made.repairs, lists: made.lists, used: made.used }),
+        )
     }
 
     fn grow(&mut self, len: usize) -> Result<Block, BoxError> {
