@@ -1,11 +1,12 @@
 use anyhow::Result;
 
 use crate::shell::{Run, cargo};
-use crate::{api, layers, outside, python, soak};
+use crate::{api, circles, layers, outside, python, soak};
 
 pub fn run() -> Result<()> {
     cargo("fmt --all --check").run()?;
     layers::check()?;
+    circles::check()?;
     let tools = python::Environment::with_tools()?;
     python::lint(&tools)?;
     cargo("clippy --locked --workspace --all-targets --all-features -- -D warnings").run()?;
@@ -16,6 +17,7 @@ pub fn run() -> Result<()> {
     outside::lint_fuzz_targets()?;
     api::document()?;
     cargo("test --locked --all-features").run()?;
+    cargo("test --locked --package xtask").run()?;
     if cfg!(target_os = "linux") {
         // The backend of macOS. The same features as above keep cargo from building anything again.
         let suites = "--test every_system --test linux --test processes --test processes_linux";

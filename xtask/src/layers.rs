@@ -1,5 +1,7 @@
 //! Checks that each crate depends on no more than docs/architecture.md says.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
@@ -58,6 +60,19 @@ pub fn check() -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The first files of all libraries and programs.
+pub fn crate_roots() -> Result<Vec<PathBuf>> {
+    let mut roots = Vec::new();
+    for package in &packages()? {
+        for target in package["targets"].as_array().into_iter().flatten() {
+            if !matches!(target["kind"][0].as_str(), Some("example" | "test" | "bench" | "custom-build")) {
+                roots.extend(target["src_path"].as_str().map(PathBuf::from));
+            }
+        }
+    }
+    Ok(roots)
 }
 
 /// The names of all examples. Each library must have one.

@@ -3,6 +3,7 @@
 mod api;
 mod bench;
 mod ci;
+mod circles;
 mod cross;
 mod fuzz;
 mod layers;
@@ -20,6 +21,8 @@ use clap::Parser;
 enum Task {
     /// Run every check and test
     Ci,
+    /// Check that no modules import each other in a circle
+    Circles,
     /// Lint and test the Python package alone
     Python,
     /// Test the Python package with PyTorch, which is set up in the user's cache folder
@@ -41,6 +44,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Ci => ci::run(),
+        Task::Circles => circles::check(),
         Task::Python => {
             python::Environment::with_tools().and_then(|tools| python::lint(&tools).and_then(|()| python::test(&tools)))
         }
