@@ -1,12 +1,13 @@
 use std::mem;
 
+use crate::boxed::boxed_array;
 use crate::checkpoints::Checkpoints;
 use crate::huffman::Tables;
 use crate::kernels::{BLOCK_LEN, Block, Isa, Kernels, STORED_AT, Task};
 use crate::lanes::Context;
 use crate::region::{Coefficients, Region};
 use crate::rgb::Converter;
-use crate::route::{Route, boxed_array};
+use crate::route::Route;
 use crate::stream::Stream;
 use crate::survey::Survey;
 use crate::{Error, Jpeg, Planes, Rect, Result};
@@ -33,20 +34,17 @@ impl Decoder {
 
     /// A decoder that uses plain Rust only. It gives the same bytes, and is the reference for the others.
     pub fn portable() -> Self {
-        let (stream, survey, converter, own_checkpoints, own_planes) = Default::default();
-        let (tables, route, quantization, coefficients) =
-            (Tables::new(), Route::new(), [[0; BLOCK_LEN]; 3], boxed_array());
         Self {
             isa: Isa::Portable,
-            stream,
-            tables,
-            route,
-            quantization,
-            coefficients,
-            survey,
-            converter,
-            own_checkpoints,
-            own_planes,
+            stream: Stream::default(),
+            tables: Tables::new(),
+            route: Route::new(),
+            quantization: [[0; BLOCK_LEN]; 3],
+            coefficients: boxed_array(),
+            survey: Survey::default(),
+            converter: Converter::default(),
+            own_checkpoints: Vec::new(),
+            own_planes: Planes::default(),
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! Their size is a trade: the loop waits for every look-up that misses the first-level cache.
 
-use crate::route::{TRAP, boxed_array};
+use crate::boxed::boxed_array;
 use crate::stream::Bits;
 use crate::{Error, Result};
 
@@ -13,6 +13,10 @@ const PAIR_BITS: usize = 11;
 /// How many look-ups follow one read of the stream.
 pub(crate) const LOOKUPS_PER_READ: usize = 3;
 const MAX_FAST_LEN: usize = Bits::VALID / LOOKUPS_PER_READ;
+
+/// Bits that the look-up cannot tell add this to a lane's place, and it waits there until the loop has stopped.
+/// As an `i16` it is negative, so the end of the block does not hold it back.
+pub(crate) const TRAP: u16 = 0xC000;
 
 /// Four for DC and four for AC. Each has room for a table of single symbols, and then for one of pairs.
 const SLOTS: usize = 8;
@@ -159,11 +163,9 @@ impl Tables {
                 for bits in code << sign_bits..(code + 1) << sign_bits {
                     let len = code_len + sign_bits;
                     let entry = Entry::new(symbol, is_dc, code_len, (bits as u64) << (64 - len));
-                    self.prefixes.extend((usize::from(entry.len) <= MAX_FAST_LEN).then_some(Prefix {
-                        bits,
-                        len,
-                        entry,
-                    }));
+                    if usize::from(entry.len) <= MAX_FAST_LEN {
+                        self.prefixes.push(Prefix { bits, len, entry });
+                    }
                 }
             }
             (code, first_symbol) = ((code + count) << 1, first_symbol + count);

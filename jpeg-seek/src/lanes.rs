@@ -3,9 +3,9 @@
 //! One stream is one chain of dependent loads, which leaves most of a core idle. Four chains fill it, provided that no
 //! step branches. So a lane has no notion of a block, and only follows a [`Route`].
 
-use crate::huffman::{Entries, Entry, LOOKUPS_PER_READ, Tables, look_up};
+use crate::huffman::{Entries, Entry, LOOKUPS_PER_READ, TRAP, Tables, look_up};
 use crate::kernels::BLOCK_LEN;
-use crate::route::{IDLE_PLACE, MAX_BLOCKS, Route, Steps, TRAP};
+use crate::route::{IDLE_PLACE, MAX_BLOCKS, Route, Steps};
 use crate::stream::Bits;
 
 pub(crate) const LANES: usize = 4;

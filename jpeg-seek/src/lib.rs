@@ -26,6 +26,7 @@
 //! Parsing and entropy decoding are safe Rust, for any file and any checkpoints. Checkpoints of another file give wrong
 //! pixels or an error, so whoever stores them must tie them to the file's content.
 
+mod boxed;
 mod checkpoints;
 mod decoder;
 mod error;

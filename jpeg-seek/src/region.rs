@@ -4,9 +4,10 @@
 use std::ops::Range;
 
 use crate::checkpoints::{Checkpoint, Checkpoints};
+use crate::huffman::TRAP;
 use crate::kernels::{BLOCK_LEN, Block, Kernels};
 use crate::lanes::{Context, LANES, Lane, Sink};
-use crate::route::{LANE_BLOCKS, OVERSHOOT, TRAP};
+use crate::route::{LANE_BLOCKS, OVERSHOOT};
 use crate::stream::Stream;
 use crate::{Error, Jpeg, Planes, Result};
 

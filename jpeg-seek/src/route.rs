@@ -3,7 +3,8 @@
 //! A lane's *place* counts through the coefficients of its stretch in zigzag order, 64 to a block. The route says for each
 //! place which Huffman table comes next. Places from [`TRAP`] on have a table that stays where it is.
 
-use crate::huffman::{LOOKUPS_PER_READ, TableId, Tables};
+use crate::boxed::boxed_array;
+use crate::huffman::{LOOKUPS_PER_READ, TRAP, TableId, Tables};
 use crate::kernels::BLOCK_LEN;
 
 /// The most blocks that a lane decodes before it is emptied. It is a whole number of MCUs of every kind.
@@ -15,19 +16,11 @@ pub(crate) const OVERSHOOT: usize = LOOKUPS_PER_READ;
 /// The blocks that a lane can reach.
 pub(crate) const LANE_BLOCKS: usize = MAX_BLOCKS + OVERSHOOT + 1;
 
-/// Bits that the look-up cannot tell add this to the place, and the lane waits there until the loop has stopped.
-/// As an `i16` it is negative, so the end of the block does not hold it back.
-pub(crate) const TRAP: u16 = 0xC000;
-
 /// A trap that no lane falls into, and that holds an idle one.
 pub(crate) const IDLE_PLACE: usize = TRAP as usize + LANE_BLOCKS * BLOCK_LEN;
 
 /// Any `u16` is in range, and the place after it, so that the hot loop needs no check. Most of it is never touched.
 pub(crate) type Steps = [TableId; (1 << u16::BITS) + 1];
-
-pub(crate) fn boxed_array<T: Clone + Default, const LEN: usize>() -> Box<[T; LEN]> {
-    vec![T::default(); LEN].try_into().unwrap_or_else(|_| unreachable!("it has that length"))
-}
 
 pub(crate) struct Route {
     pub steps: Box<Steps>,
