@@ -1,9 +1,8 @@
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
+use crate::frame::MAX_AXES;
 use crate::{Error, Frozen, Result, Segment};
-
-pub(crate) const MAX_AXES: usize = 32;
 
 /// A number that can stand in an [`Array`]. Any bit pattern is a valid one.
 pub trait Element: bytemuck::Pod {
@@ -29,14 +28,16 @@ pub struct Array<T, Memory = Frozen> {
 }
 
 fn byte_len<T>(shape: &[usize]) -> Result<usize> {
-    // An empty axis does not excuse the others, as in ndarray.
-    let bytes = shape.iter().try_fold(size_of::<T>(), |bytes, &len| bytes.checked_mul(len.max(1)));
-    match bytes {
-        Some(bytes @ 1..) if bytes <= isize::MAX as usize && shape.len() <= MAX_AXES => {
-            Ok(if shape.contains(&0) { 0 } else { bytes })
-        }
-        _ => Err(Error::Invalid(format!("the shape {shape:?} is too large, or has more than {MAX_AXES} axes"))),
+    let too_large = || Error::Invalid(format!("the shape {shape:?} is too large, or has more than {MAX_AXES} axes"));
+    let mut bytes = size_of::<T>();
+    for &len in shape {
+        // An empty axis does not excuse the others, as in ndarray.
+        bytes = bytes.checked_mul(len.max(1)).ok_or_else(too_large)?;
     }
+    if bytes == 0 || bytes > isize::MAX as usize || shape.len() > MAX_AXES {
+        return Err(too_large());
+    }
+    Ok(if shape.contains(&0) { 0 } else { bytes })
 }
 
 impl<T: Element, Memory: Deref<Target = [u8]>> Array<T, Memory> {

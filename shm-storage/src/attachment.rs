@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
 use crate::frame::{Access, Description};
-use crate::segment::{Lease, Region};
+use crate::region::Region;
+use crate::segment::Lease;
 use crate::sys::Handle;
 use crate::{Array, Element, Error, Frozen, RawSegment, Result, Segment};
 

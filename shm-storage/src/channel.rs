@@ -60,8 +60,15 @@ impl Channel {
     }
 
     fn new(link: Link, parent: Option<u32>) -> Self {
-        let (outgoing, incoming, handles) = Default::default();
-        Self { link, owner: process::id(), parent, outgoing, incoming, handles, broken: false }
+        Self {
+            link,
+            owner: process::id(),
+            parent,
+            outgoing: Vec::new(),
+            incoming: Vec::new(),
+            handles: VecDeque::new(),
+            broken: false,
+        }
     }
 
     /// Starts a thread that ends this process, with exit code 1, within a fraction of a second of its parent's end.

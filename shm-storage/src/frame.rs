@@ -6,13 +6,13 @@
 //!
 //! The handles travel beside the bytes, one for each attachment that is not empty.
 
-use crate::array::MAX_AXES;
 use crate::{Error, Result};
 
 const MAGIC: u64 = u64::from_le_bytes(*b"shmstor1");
 const HEAD_LEN: usize = 16;
 const MAX_DTYPE_LEN: usize = 64;
 const MAX_LEN: u64 = 1 << 32;
+pub(crate) const MAX_AXES: usize = 32;
 
 /// Far below what Linux (253) and macOS pass in one call.
 pub(crate) const MAX_ATTACHMENTS: usize = 64;

@@ -33,7 +33,9 @@ mod channel;
 mod error;
 mod frame;
 mod pool;
+mod region;
 mod segment;
+mod shelf;
 mod sys;
 
 pub use array::{Array, Element};
@@ -42,7 +44,8 @@ pub use channel::{Channel, Message};
 pub use error::{Error, Result};
 #[cfg(feature = "fuzzing")]
 pub use frame::fuzz_frame;
-pub use pool::{Pool, memory_limit};
+pub use pool::Pool;
+pub use region::memory_limit;
 pub use segment::{Frozen, RawSegment, Segment, Ticket};
 
 #[cfg(doctest)]

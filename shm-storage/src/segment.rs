@@ -3,44 +3,12 @@
 
 use std::fmt;
 use std::ops::{Deref, DerefMut};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
-use crate::pool::{Charge, Home};
-use crate::sys::{self, Handle, Mapping};
+use crate::region::Region;
+use crate::shelf::Home;
+use crate::sys::{Handle, Mapping};
 use crate::{Error, Result};
-
-/// One object of the system, mapped into this process.
-#[derive(Default)]
-pub(crate) struct Region {
-    /// An empty region needs no object.
-    mapping: Option<Mapping>,
-    /// Needed only for sending, since a mapping outlives its handle.
-    handle: Mutex<Option<Arc<Handle>>>,
-    pub capacity: usize,
-    pub charge: Option<Charge>,
-}
-
-impl Region {
-    pub fn create(len: usize) -> Result<Self> {
-        match crate::memory_limit() {
-            _ if len == 0 => Ok(Self::default()),
-            // Reserving more would wake Linux's out-of-memory killer, and give no error.
-            limit if len > limit => Err(Error::Limit(format!(
-                "{len} bytes are more than the {limit} bytes of memory that this process can use"
-            ))),
-            _ => Self::map(sys::create(len)?, len, true),
-        }
-    }
-
-    pub fn map(handle: Handle, len: usize, writable: bool) -> Result<Self> {
-        let mapping = Some(Mapping::new(&handle, len, writable)?);
-        Ok(Self { mapping, handle: Mutex::new(Some(Arc::new(handle))), capacity: len, charge: None })
-    }
-
-    fn handle(&self) -> std::sync::MutexGuard<'_, Option<Arc<Handle>>> {
-        self.handle.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
 
 /// The use of a region's first `len` bytes. When it ends, the region goes back to its pool, or is unmapped.
 pub(crate) struct Lease {
@@ -78,7 +46,9 @@ impl Lease {
 
     /// Another process may hold the region from now on, so its pool must never hand it out again.
     pub fn leave_pool(&self) {
-        self.home.iter().for_each(Home::leave);
+        if let Some(home) = &self.home {
+            home.leave();
+        }
     }
 
     fn close_handle(&self) {
