@@ -74,6 +74,12 @@ impl Faces {
 }
 
 impl Reader {
+    pub(crate) fn into_images(self) -> Self {
+        let Some(Faces { images, .. }) = Faces::detect(&self) else { return self };
+        let index = self.index.filtered(|key| matches!(key, Key::Int(key) if images.contains(key)));
+        Self { files: self.files, index, has_faces: true }
+    }
+
     /// With no `.idx`, the keys of an InsightFace file are the ids in its headers. Its first or last record shows it.
     pub(crate) fn restore_face_keys(&mut self) {
         if [0, self.len().saturating_sub(1)].iter().any(|&index| bounds(self, index).is_some())

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use memmap2::Mmap;
 
 use crate::frame::{self, Fault, HEAD_LEN};
-use crate::{Damage, Error, Header, Key, Location, Result, header, sys};
+use crate::{Damage, Error, Header, Key, Location, Result, header, portable};
 
 #[derive(Debug)]
 pub(crate) struct RecFile {
@@ -105,7 +105,7 @@ impl RecFile {
 
     pub fn will_need(&self, offset: u64, len: usize) {
         if let Ok(At::File(file, _)) = self.at(offset) {
-            sys::will_need(&file, offset, len as u64);
+            portable::will_need(&file, offset, len as u64);
         }
     }
 }
@@ -124,7 +124,9 @@ pub(crate) enum At<'a> {
 impl Read for At<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self {
-            Self::File(file, offset) => sys::read_at(file, buffer, *offset).inspect(|&count| *offset += count as u64),
+            Self::File(file, offset) => {
+                portable::read_at(file, buffer, *offset).inspect(|&count| *offset += count as u64)
+            }
             Self::Memory(bytes) => bytes.read(buffer),
         }
     }

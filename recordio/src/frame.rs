@@ -43,12 +43,12 @@ impl From<Damage> for Fault {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Part {
+pub(crate) struct PartHead {
     pub len: usize,
     pub ends_record: bool,
 }
 
-impl Part {
+impl PartHead {
     #[inline]
     pub fn parse(head: [u8; HEAD_LEN], starts_record: bool) -> Result<Self, Damage> {
         let head = u64::from_le_bytes(head);
@@ -74,7 +74,7 @@ impl Part {
 /// The length of the record at the start of `bytes`, if it is in one piece and all there.
 #[inline]
 pub(crate) fn unsplit_len(bytes: &[u8]) -> Option<usize> {
-    let part = Part::parse(*bytes.first_chunk()?, true).ok()?;
+    let part = PartHead::parse(*bytes.first_chunk()?, true).ok()?;
     (part.ends_record && part.stored_len() <= bytes.len()).then_some(part.len)
 }
 
@@ -96,7 +96,7 @@ pub(crate) fn read(
             HEAD_LEN => {}
             _ => return Err(Damage::Cut.into()),
         }
-        let part = Part::parse(head, taken == 0)?;
+        let part = PartHead::parse(head, taken == 0)?;
         let joint: &[u8] = if taken == 0 { &[] } else { &MAGIC };
         taken += part.stored_len() as u64;
         if available.is_some_and(|available| taken > available) {

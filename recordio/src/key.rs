@@ -1,7 +1,5 @@
 use std::fmt;
 
-use crate::{Error, Result};
-
 /// The name of a record in an `.idx` file.
 ///
 /// The file holds only text, so `Key::from("7")` is `Key::Int(7)`. Text that an integer would not print the same way
@@ -12,22 +10,6 @@ pub enum Key {
     Int(i64),
     /// Any other key.
     Text(String),
-}
-
-impl Key {
-    /// Refuses text that would read back differently from an `.idx` line.
-    pub(crate) fn check(&self) -> Result<()> {
-        match self {
-            Self::Text(text)
-                if text.is_empty() || text.trim() != text || text.contains(['\t', '\n', '\r', '\0', '\u{feff}']) =>
-            {
-                Err(Error::Invalid(format!(
-                    "the key {text:?} cannot stand in an .idx: it is empty, has space at an end, or holds a tab or line break"
-                )))
-            }
-            _ => Ok(()),
-        }
-    }
 }
 
 impl fmt::Display for Key {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::{NamedTempFile, TempPath};
 
-use crate::{Error, Result, sys};
+use crate::{Error, Result, portable};
 
 /// Whether a file that is already there may be replaced.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -76,7 +76,7 @@ impl Output {
             folders.push(folder_of(&path).to_owned());
         }
         folders.dedup();
-        folders.iter().for_each(|folder| sys::sync_folder(folder));
+        folders.iter().for_each(|folder| portable::sync_folder(folder));
         Ok(())
     }
 

@@ -1,9 +1,5 @@
-//! The calls that differ between systems, and the one that is `unsafe`.
+//! Mapping files, which is the one call that is `unsafe`.
 #![allow(unsafe_code)]
-
-use std::fs::File;
-use std::io;
-use std::path::Path;
 
 use memmap2::Mmap;
 
@@ -22,32 +18,5 @@ impl Reader {
             file.map_with(|handle| unsafe { Mmap::map(handle) })?;
         }
         Ok(self)
-    }
-}
-
-/// Reads without using the file's own position, which threads and forked children would share.
-pub(crate) fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-    #[cfg(unix)]
-    return std::os::unix::fs::FileExt::read_at(file, buffer, offset);
-    #[cfg(windows)]
-    return std::os::windows::fs::FileExt::seek_read(file, buffer, offset);
-}
-
-/// Asks the system to bring a range into the page cache, without waiting. Only Linux is asked.
-#[cfg(target_os = "linux")]
-pub(crate) fn will_need(file: &File, offset: u64, len: u64) {
-    if let Some(len) = std::num::NonZeroU64::new(len) {
-        // A hint that fails loses nothing.
-        let _ = rustix::fs::fadvise(file, offset, Some(len), rustix::fs::Advice::WillNeed);
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-pub(crate) fn will_need(_: &File, _: u64, _: u64) {}
-
-/// Makes the renames in a folder last through a power cut. Windows has no such call, and some file systems refuse it.
-pub(crate) fn sync_folder(folder: &Path) {
-    if cfg!(unix) {
-        let _ = File::open(folder).and_then(|folder| folder.sync_all());
     }
 }

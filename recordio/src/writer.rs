@@ -32,7 +32,7 @@ impl Writer {
     /// Appends a record and returns its offset.
     pub fn write(&mut self, key: impl Into<Key>, record: &[u8]) -> Result<u64> {
         let key = key.into();
-        key.check()?;
+        check_key(&key)?;
         self.check_whole()?;
         let offset = self.records.write(record).inspect_err(|error| self.torn = !matches!(error, Error::Invalid(_)))?;
         if let Err(cause) = writeln!(self.index, "{key}\t{offset}") {
@@ -61,4 +61,16 @@ impl Writer {
         }
         Ok(())
     }
+}
+
+/// Refuses text that would read back differently from an `.idx` line.
+fn check_key(key: &Key) -> Result<()> {
+    if let Key::Text(text) = key
+        && (text.is_empty() || text.trim() != text || text.contains(['\t', '\n', '\r', '\0', '\u{feff}']))
+    {
+        return Err(Error::Invalid(format!(
+            "the key {text:?} cannot stand in an .idx: it is empty, has space at an end, or holds a tab or line break"
+        )));
+    }
+    Ok(())
 }

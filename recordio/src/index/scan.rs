@@ -2,7 +2,7 @@
 
 use super::{Index, KeyBy};
 use crate::files::RecFile;
-use crate::frame::{self, Fault, HEAD_LEN, Part};
+use crate::frame::{self, Fault, HEAD_LEN, PartHead};
 use crate::window::Window;
 use crate::{Damage, Error, Key, Result};
 
@@ -48,7 +48,7 @@ impl Walk<'_> {
     fn record_end(&mut self, start: u64) -> Result<u64, Fault> {
         let mut offset = start;
         loop {
-            let part = Part::parse(*self.bytes_at(offset)?.first_chunk().ok_or(Damage::Cut)?, offset == start)?;
+            let part = PartHead::parse(*self.bytes_at(offset)?.first_chunk().ok_or(Damage::Cut)?, offset == start)?;
             self.stride = part.stored_len();
             offset += part.stored_len() as u64;
             if offset > self.window.file.len {

@@ -71,10 +71,13 @@ pub fn verify(rec: impl AsRef<Path>, mut progress: impl FnMut(u64) -> bool) -> R
         problems.push(Problem { key: None, offset: None, reason: error.to_string() });
         Ok(())
     };
-    let lines = match has_index.then(|| index::read_lines(&idx, &mut note_line)) {
-        Some(Err(error @ Error::Line { .. })) => note_line(error).map(|()| Index::default())?,
-        lines => lines.transpose()?.unwrap_or_default(),
-    };
+    let mut lines = Index::default();
+    if has_index {
+        match index::read_lines(&idx, &mut note_line) {
+            Err(error @ Error::Line { .. }) => note_line(error)?,
+            read => lines = read?,
+        }
+    }
 
     let (mut good, mut is_listed, mut is_explained) =
         (Index::default(), vec![false; records.len()], vec![false; losses.len()]);

@@ -7,7 +7,7 @@ use std::fmt;
 use std::ops::Range;
 
 use crate::files::RecFile;
-use crate::frame::{self, Fault, HEAD_LEN, MAGIC, MAX_RECORD_LEN, Part};
+use crate::frame::{self, Fault, HEAD_LEN, MAGIC, MAX_RECORD_LEN, PartHead};
 use crate::window::Window;
 use crate::{Damage, Error, Result};
 
@@ -56,7 +56,7 @@ fn examine(window: &mut Window<'_>, start: u64) -> Result<(u64, Option<Damage>),
     let (mut offset, mut joined_len) = (start, 0);
     loop {
         let head = window.bytes_at(offset, HEAD_LEN, READ_AHEAD)?.first_chunk().copied();
-        let part = head.ok_or(Damage::Cut).and_then(|head| Part::parse(head, offset == start));
+        let part = head.ok_or(Damage::Cut).and_then(|head| PartHead::parse(head, offset == start));
         // What follows the parts so far may well be the start of a good record.
         if let (Err(damage), true) = (part, offset > start) {
             return Ok((offset, Some(damage)));
