@@ -1,6 +1,4 @@
-use std::fmt;
-
-use crate::{BoxError, Error, Result, Sample, catch_panic};
+use crate::{BadSample, BoxError, Error, Result, Sample, catch_panic};
 
 /// With half of a data set bad, all of these fail once in 2^64 times.
 const SUBSTITUTE_TRIES: usize = 64;
@@ -23,25 +21,6 @@ pub enum BadSamples {
     Zero { budget: usize },
 }
 
-/// The report of a sample that failed.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[non_exhaustive]
-pub struct BadSample {
-    /// Its index in the data set.
-    pub index: usize,
-    /// The row that it would have had.
-    pub row: usize,
-    /// Its error.
-    pub message: String,
-}
-
-impl fmt::Display for BadSample {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "sample {}: {}", self.index, self.message)
-    }
-}
-
 /// What became of the rows that failed in one task.
 #[derive(Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -51,7 +30,7 @@ pub(crate) struct Repairs {
 }
 
 pub(crate) enum Outcome<T> {
-    Made(T),
+    Good(T),
     /// The row must be zeroed. The error is for a caller that cannot do so.
     Blank(BoxError),
 }
@@ -76,7 +55,7 @@ impl Repairs {
         mut make: impl FnMut(&Sample) -> Result<T, BoxError>,
     ) -> Result<Outcome<T>> {
         let cause = match catch_panic(|| make(&sample)) {
-            Ok(made) => return Ok(Outcome::Made(made)),
+            Ok(value) => return Ok(Outcome::Good(value)),
             Err(cause) if policy == BadSamples::Fail => return Err(Error::Sample { index: sample.index, cause }),
             Err(cause) => cause,
         };
@@ -90,9 +69,9 @@ impl Repairs {
             self.rows.push((row, blank));
             return Ok(Outcome::Blank(cause));
         }
-        let (substitute, made) = substitute(sample, len, cause, make)?;
+        let (substitute, value) = substitute(sample, len, cause, make)?;
         self.rows.push((row, substitute));
-        Ok(Outcome::Made(made))
+        Ok(Outcome::Good(value))
     }
 }
 

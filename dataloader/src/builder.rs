@@ -1,9 +1,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+#[cfg(feature = "process")]
+use serde::de::DeserializeOwned;
+
 use crate::engine::{Engine, Settings};
 use crate::executor::{Executor, Local, NewRunner};
 use crate::memory::Pool;
+#[cfg(feature = "process")]
+use crate::process::{Launcher, Spawn};
 use crate::{BadSamples, Error, Job, Loader, Plan, Result};
 
 const MAX_WORKERS: usize = 4096;
@@ -27,26 +32,38 @@ pub fn default_threads() -> Result<usize> {
     Ok((cpus / number("LOCAL_WORLD_SIZE")?.unwrap_or(1).max(1)).max(1))
 }
 
+impl<B> Loader<B> {
+    /// A loader on [`default_threads`].
+    pub fn new<S>(job: Job<B, S>, plan: Plan) -> Result<Self> {
+        Self::builder(job, plan).build()
+    }
+
+    /// A loader with options.
+    pub fn builder<S>(job: Job<B, S>, plan: Plan) -> Builder<B, S> {
+        Builder::new(job, plan)
+    }
+}
+
 /// The options of a [`Loader`]. Those for workers and prefetch never change the batches.
 #[must_use]
 pub struct Builder<B, S = ()> {
     job: Job<B, S>,
     plan: Plan,
-    pub(crate) workers: Workers,
+    workers: Workers,
     prefetch: Option<usize>,
     policy: BadSamples,
     timeout: Option<Duration>,
 }
 
-pub(crate) enum Workers {
+enum Workers {
     Default,
     Threads(usize),
     #[cfg(feature = "process")]
-    Processes(usize, Box<crate::process::Launcher>),
+    Processes(usize, Box<Launcher>),
 }
 
 impl<B, S> Builder<B, S> {
-    pub(crate) fn new(job: Job<B, S>, plan: Plan) -> Self {
+    fn new(job: Job<B, S>, plan: Plan) -> Self {
         Self { job, plan, workers: Workers::Default, prefetch: None, policy: BadSamples::Fail, timeout: None }
     }
 
@@ -127,5 +144,16 @@ impl<B, S> Builder<B, S> {
         let settings = Settings { prefetch, rows_per_task, policy, timeout };
         let engine = Engine::new(job.work, plan, Executor::new(count, new_runner)?, pool, settings);
         Ok(Loader::from_parts(engine, job.assemble, count))
+    }
+}
+
+#[cfg(feature = "process")]
+impl<B, S: DeserializeOwned + Send + 'static> Builder<B, S> {
+    /// Uses this many worker processes in place of threads. With 0, the caller makes each batch on demand.
+    ///
+    /// They start in the background, so a worker that cannot build its job shows as the first batch's error.
+    pub fn processes(mut self, count: usize, spawn: Spawn) -> Self {
+        self.workers = Workers::Processes(count, Box::new(Launcher::new::<S>(spawn)));
+        self
     }
 }

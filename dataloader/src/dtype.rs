@@ -54,7 +54,10 @@ impl Element for usize {
 impl DType {
     /// The bytes of an array, unless they overflow. An empty axis does not excuse the others, as in ndarray.
     pub(crate) fn array_len(self, shape: &[usize]) -> Option<usize> {
-        let bytes = shape.iter().try_fold(self.size(), |bytes, &len| bytes.checked_mul(len.max(1)))?;
+        let mut bytes = self.size();
+        for &len in shape {
+            bytes = bytes.checked_mul(len.max(1))?;
+        }
         (bytes <= isize::MAX as usize / 4).then_some(if shape.contains(&0) { 0 } else { bytes })
     }
 

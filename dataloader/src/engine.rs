@@ -9,8 +9,9 @@ use sampler::Cursor;
 use crate::batch::Place;
 use crate::executor::Executor;
 use crate::finish::Gathering;
-use crate::job::{RawBatch, Room, Task, Work};
-use crate::memory::{Layout, Lent, Part, Pool};
+use crate::job::RawBatch;
+use crate::memory::{Layout, Part, Pool, RecentBatches};
+use crate::task::{Task, TaskMemory, Work};
 use crate::window::Pending;
 use crate::{BadSamples, Batch, Error, Plan, Result, State, Stats};
 
@@ -28,7 +29,7 @@ pub(crate) struct Engine {
     window: VecDeque<Pending>,
     executor: Executor,
     pool: Pool,
-    lent: Lent,
+    recent: RecentBatches,
     work: Arc<dyn Work>,
     pub plan: Plan,
     /// What all states of this run have in common.
@@ -56,7 +57,7 @@ impl Engine {
             window: VecDeque::new(),
             executor,
             pool,
-            lent: Lent::default(),
+            recent: RecentBatches::default(),
             identity: Arc::new(plan.state(start, &work.describe())),
             work,
             plan,
@@ -161,24 +162,24 @@ impl Engine {
                 sample.index
             )));
         }
-        let rooms: Vec<_> = match self.work.fields() {
+        let shares: Vec<_> = match self.work.fields() {
             Some(fields) => {
                 let layout = Layout::new(fields, rows)?;
                 // A short last batch gets a whole block too, or the pool would have to replace it.
                 let full = Layout::new(fields, self.plan.batch_size().unwrap_or(rows).min(len).max(rows))?;
                 let (parts, block) = Part::split(self.pool.take(full.len())?, layout, self.settings.rows_per_task);
                 pending.block = Some(block);
-                parts.into_iter().map(|part| (part.rows(), Room::Rows(part))).collect()
+                parts.into_iter().map(|part| (part.rows(), TaskMemory::Part(part))).collect()
             }
-            None => vec![(0..rows, Room::Whole(self.pool.take(self.largest_batch)?))],
+            None => vec![(0..rows, TaskMemory::Whole(self.pool.take(self.largest_batch)?))],
         };
         self.work.will_need(&pending.samples);
         let gathering =
-            self.work.finishes().then(|| Arc::new(Gathering::new(pending.at.epoch, &pending.samples, rooms.len())));
-        for (rows, room) in rooms {
+            self.work.finishes().then(|| Arc::new(Gathering::new(pending.at.epoch, &pending.samples, shares.len())));
+        for (rows, memory) in shares {
             let (samples, cancelled) = (pending.samples[rows.clone()].to_vec(), Arc::clone(&pending.cancelled));
             pending.unfinished.push(rows);
-            let task = Task { samples, room, policy: self.settings.policy, cancelled, gathering: gathering.clone() };
+            let task = Task { samples, memory, policy: self.settings.policy, cancelled, gathering: gathering.clone() };
             self.executor.submit(pending.id, task);
         }
         Ok(())
@@ -198,9 +199,9 @@ impl Engine {
             let until_limit = limit.saturating_sub(called.elapsed());
             if let Some(done) = self.executor.wait(until_limit.min(until_timeout)) {
                 self.stats.worked += done.took;
-                if let Ok(made) = &done.result {
-                    self.largest_batch = self.largest_batch.max(made.used);
-                    self.stats.restarts += made.restarts;
+                if let Ok(output) = &done.result {
+                    self.largest_batch = self.largest_batch.max(output.used);
+                    self.stats.restarts += output.restarts;
                 }
                 if let Some(pending) = self.window.iter_mut().find(|pending| pending.id == done.batch) {
                     pending.absorb(done);
@@ -230,7 +231,7 @@ impl Engine {
         self.account_for_wait();
         let batch = pending
             .into_batch(&self.identity)
-            .inspect(|batch| self.lent.add(&batch.memory, self.settings.prefetch.max(2) + 1));
+            .inspect(|batch| self.recent.add(&batch.memory, self.settings.prefetch.max(2) + 1));
         let batch = batch.and_then(|batch| self.charge_budget(batch)).and_then(assemble);
         if batch.is_ok() {
             self.saved = self.next;

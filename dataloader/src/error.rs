@@ -2,7 +2,7 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use crate::{BadSample, BoxError, Sample};
+use crate::{BoxError, Sample};
 
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -52,6 +52,25 @@ pub enum Error {
 impl Error {
     pub(crate) fn no_such(what: &str, number: usize, count: usize) -> Self {
         Self::Invalid(format!("{what} {number} was asked for, but there are {count}"))
+    }
+}
+
+/// The report of a sample that failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub struct BadSample {
+    /// Its index in the data set.
+    pub index: usize,
+    /// The row that it would have had.
+    pub row: usize,
+    /// Its error.
+    pub message: String,
+}
+
+impl fmt::Display for BadSample {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "sample {}: {}", self.index, self.message)
     }
 }
 

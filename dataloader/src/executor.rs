@@ -7,14 +7,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use crate::job::{Made, Room, Scratch, Task, Work};
 use crate::memory::{Block, Pool};
+use crate::task::{Scratch, Task, TaskMemory, TaskOutput, Work};
 use crate::{Error, FilledBatch, Result, catch_panic};
 
 /// One worker.
 pub(crate) trait Runner: Send {
-    /// When this returns, nothing writes the task's room any more.
-    fn run(&mut self, task: &mut Task) -> Result<Made>;
+    /// When this returns, nothing writes the task's memory any more.
+    fn run(&mut self, task: &mut Task) -> Result<TaskOutput>;
 
     fn finish(&mut self, batch: &mut FilledBatch<'_>) -> Result<()>;
 }
@@ -27,7 +27,7 @@ pub(crate) struct Local {
 }
 
 impl Runner for Local {
-    fn run(&mut self, task: &mut Task) -> Result<Made> {
+    fn run(&mut self, task: &mut Task) -> Result<TaskOutput> {
         self.work.run(task, &mut self.scratch, &mut |len| self.pool.take(len))
     }
 
@@ -39,7 +39,7 @@ impl Runner for Local {
 pub(crate) struct Done {
     pub batch: u64,
     pub first_row: usize,
-    pub result: Result<Made>,
+    pub result: Result<TaskOutput>,
     /// The block of a whole-batch task. No part is left once all of a batch's tasks have sent this message.
     pub block: Option<Block>,
     pub took: Duration,
@@ -48,13 +48,14 @@ pub(crate) struct Done {
 fn perform(batch: u64, mut task: Task, runner: &mut dyn Runner) -> Done {
     let (start, first_row) = (Instant::now(), task.first_row());
     // Samples catch their own panics. This is for the rest of the user's code, such as a `Default` or a `Drop`.
-    let mut result = catch_panic(|| Ok(if task.is_cancelled() { Ok(Made::nothing()) } else { runner.run(&mut task) }))
-        .unwrap_or_else(|cause| Err(Error::Sample { index: task.samples[0].index, cause }));
-    let block = match task.room {
-        Room::Whole(block) => Some(block),
-        Room::Rows(part) => {
+    let mut result =
+        catch_panic(|| Ok(if task.is_cancelled() { Ok(TaskOutput::nothing()) } else { runner.run(&mut task) }))
+            .unwrap_or_else(|cause| Err(Error::Sample { index: task.samples[0].index, cause }));
+    let block = match task.memory {
+        TaskMemory::Whole(block) => Some(block),
+        TaskMemory::Part(part) => {
             if let Some(gathering) = &task.gathering
-                && let Some(mut filled) = gathering.arrive(part, result.as_ref().ok().map(|made| &made.repairs))
+                && let Some(mut filled) = gathering.arrive(part, result.as_ref().ok().map(|output| &output.repairs))
                 && !task.cancelled.load(Ordering::Relaxed)
                 && let Err(error) = runner.finish(&mut filled)
             {
@@ -167,7 +168,7 @@ impl Shared {
 
 /// Stands for the runner of the calling thread.
 impl Runner for &Shared {
-    fn run(&mut self, task: &mut Task) -> Result<Made> {
+    fn run(&mut self, task: &mut Task) -> Result<TaskOutput> {
         self.with_runner(|runner| runner.run(task))
     }
 

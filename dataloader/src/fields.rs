@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::Tensor;
 
 /// One item of bytes for each row.
-pub(crate) type List = Vec<Vec<u8>>;
+pub(crate) type ByteList = Vec<Vec<u8>>;
 
 /// The same for all batches of a job.
 pub(crate) struct Names {
@@ -19,11 +19,11 @@ pub(crate) struct Names {
 pub struct Fields {
     names: Arc<Names>,
     tensors: Vec<Tensor>,
-    lists: Arc<[List]>,
+    lists: Arc<[ByteList]>,
 }
 
 impl Fields {
-    pub(crate) fn new(names: Arc<Names>, tensors: Vec<Tensor>, lists: Vec<List>) -> Self {
+    pub(crate) fn new(names: Arc<Names>, tensors: Vec<Tensor>, lists: Vec<ByteList>) -> Self {
         // Only the default one needs no allocation.
         let lists = if lists.is_empty() { Arc::default() } else { lists.into() };
         Self { names, tensors, lists }

@@ -1,6 +1,6 @@
-use crate::fields::List;
+use crate::fields::ByteList;
 use crate::memory::Part;
-use crate::{BoxError, DType, Element, Error, FilledBatch, Result, Sample};
+use crate::{BoxError, DType, Element, Error, Field, FilledBatch, Result, Sample};
 
 /// A source that writes each sample straight into its row of the batch.
 ///
@@ -74,37 +74,12 @@ pub trait Fill: Send + Sync + 'static {
     fn will_need(&self, _samples: &[Sample]) {}
 }
 
-/// One array of a batch: its name, its dtype, and the shape of one row.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Field {
-    pub(crate) name: String,
-    pub(crate) dtype: DType,
-    shape: Vec<usize>,
-}
-
-impl Field {
-    /// With an empty shape, each row is one number.
-    pub fn new(dtype: DType, shape: impl Into<Vec<usize>>) -> Self {
-        Self { name: String::new(), dtype, shape: shape.into() }
-    }
-
-    /// Sets the name by which [`Fields::tensor`](crate::Fields::tensor) finds it. The default is empty.
-    #[must_use]
-    pub fn named(self, name: impl Into<String>) -> Self {
-        Self { name: name.into(), ..self }
-    }
-
-    pub(crate) fn batch_shape(&self, rows: usize) -> Vec<usize> {
-        [&[rows], &self.shape[..]].concat()
-    }
-}
-
 /// One sample's place in all the arrays and lists of a batch.
 pub struct Row<'a> {
     pub(crate) part: &'a mut Part,
     pub(crate) fields: &'a [Field],
     /// They hold the part's rows only.
-    pub(crate) lists: &'a mut [List],
+    pub(crate) lists: &'a mut [ByteList],
     pub(crate) row: usize,
 }
 

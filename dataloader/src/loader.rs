@@ -4,7 +4,7 @@ use std::{fmt, process};
 use crate::engine::Engine;
 use crate::error::indices;
 use crate::job::Assemble;
-use crate::{Batch, Builder, Error, Job, Plan, Result, State, Stats, catch_panic};
+use crate::{Batch, Error, Result, State, Stats, catch_panic};
 
 /// Hands out batches of type `B` in the order of a plan. Each loop over it is one epoch.
 ///
@@ -20,16 +20,6 @@ pub struct Loader<B> {
 }
 
 impl<B> Loader<B> {
-    /// A loader on [`default_threads`](crate::default_threads).
-    pub fn new<S>(job: Job<B, S>, plan: Plan) -> Result<Self> {
-        Self::builder(job, plan).build()
-    }
-
-    /// A loader with options.
-    pub fn builder<S>(job: Job<B, S>, plan: Plan) -> Builder<B, S> {
-        Builder::new(job, plan)
-    }
-
     pub(crate) fn from_parts(engine: Engine, assemble: Assemble<B>, workers: usize) -> Self {
         Self { engine: Some(Box::new(engine)), assemble, workers, owner: process::id(), fork_reported: false }
     }

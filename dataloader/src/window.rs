@@ -9,9 +9,10 @@ use sampler::{Cursor, State};
 use crate::batch::Place;
 use crate::error::indices;
 use crate::executor::Done;
-use crate::fields::List;
-use crate::job::{RawBatch, Staged};
+use crate::fields::ByteList;
+use crate::job::RawBatch;
 use crate::memory::Block;
+use crate::task::Staged;
 use crate::{BadSample, Batch, Error, Result, Sample};
 
 /// Dropping it cancels its tasks. Its memory is reused only when they have let go of it too.
@@ -26,7 +27,7 @@ pub(crate) struct Pending {
     pub block: Option<Arc<Block>>,
     pub cancelled: Arc<AtomicBool>,
     staged: Option<Staged>,
-    lists: Vec<List>,
+    lists: Vec<ByteList>,
     bad_samples: Vec<BadSample>,
     /// The error of the earliest rows, so that it does not depend on which worker was faster.
     failure: Option<(usize, Error)>,
@@ -71,17 +72,17 @@ impl Pending {
             self.block = Some(Arc::new(block));
         }
         match done.result {
-            Ok(made) => {
-                made.repairs.apply(&mut self.samples);
-                self.place_items(done.first_row, made.lists);
-                self.bad_samples.extend(made.repairs.reports);
-                self.staged = Some(made.staged);
+            Ok(output) => {
+                output.repairs.apply(&mut self.samples);
+                self.place_items(done.first_row, output.lists);
+                self.bad_samples.extend(output.repairs.reports);
+                self.staged = Some(output.staged);
             }
             Err(error) => self.fail(done.first_row, error),
         }
     }
 
-    fn place_items(&mut self, first_row: usize, of_task: Vec<List>) {
+    fn place_items(&mut self, first_row: usize, of_task: Vec<ByteList>) {
         if self.lists.len() < of_task.len() {
             self.lists.resize_with(of_task.len(), || vec![Vec::new(); self.samples.len()]);
         }

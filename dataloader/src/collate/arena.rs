@@ -1,6 +1,5 @@
 use super::Placement;
-use crate::job::Grow;
-use crate::memory::{ALIGN, Block};
+use crate::memory::{ALIGN, Block, Grow};
 use crate::{Element, Error, Result};
 
 /// The memory of a batch while it is written. It is recycled, and grows when needed.

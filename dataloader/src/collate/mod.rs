@@ -13,13 +13,14 @@ mod arena;
 mod arrays;
 mod numeric;
 
+use ndarray::ArrayViewD;
+
 pub use arena::Arena;
 pub use arrays::{Append, Pad, Padded, Stack};
-pub use numeric::Numeric;
 
-use crate::BoxError;
 pub use crate::memory::Frozen;
 pub use crate::tensor::Placement;
+use crate::{BoxError, Element};
 
 /// Turns items into a batch, in two steps: a worker writes, and the consumer reads.
 pub trait Collate<Item>: Send + Sync + 'static {
@@ -33,6 +34,15 @@ pub trait Collate<Item>: Send + Sync + 'static {
 
     /// Finds the arrays again. It runs on the consumer's thread, so it should copy nothing.
     fn read(&self, staged: Self::Staged, memory: &Frozen) -> Result<Self::Batch, BoxError>;
+}
+
+/// An item that can be seen as an array of numbers: a number, a vector, an array, an ndarray, or an `Arc` of one.
+pub trait Numeric {
+    /// The type of the numbers.
+    type Element: Element;
+
+    /// The numbers. A single number has no axes.
+    fn numbers(&self) -> ArrayViewD<'_, Self::Element>;
 }
 
 /// An item type that has a usual way to be collated.

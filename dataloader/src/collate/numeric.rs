@@ -1,18 +1,11 @@
+//! The items that are arrays of numbers.
+
 use std::sync::Arc;
 
 use ndarray::{ArrayBase, ArrayViewD, Data, Dimension, aview0, aview1};
 
-use super::{DefaultCollate, Stack};
+use super::{DefaultCollate, Numeric, Stack};
 use crate::Element;
-
-/// An item that can be seen as an array of numbers: a number, a vector, an array, an ndarray, or an `Arc` of one.
-pub trait Numeric {
-    /// The type of the numbers.
-    type Element: Element;
-
-    /// The numbers. A single number has no axes.
-    fn numbers(&self) -> ArrayViewD<'_, Self::Element>;
-}
 
 macro_rules! numeric {
     ($([$($generics:tt)*] $item:ty => $element:ty, |$this:ident| $view:expr;)*) => {$(

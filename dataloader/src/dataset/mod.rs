@@ -1,6 +1,7 @@
 //! Data sets: anything with a length and an item at each index.
 
 mod adapters;
+mod job;
 mod sources;
 
 pub use adapters::{Concat, Selection, Transform};

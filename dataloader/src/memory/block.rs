@@ -10,7 +10,7 @@ pub(crate) struct Block(Backing);
 
 enum Backing {
     Empty,
-    Heap(heap::Lease),
+    Heap(heap::PooledBytes),
     #[cfg(feature = "process")]
     Shared(shm_storage::RawSegment),
 }
@@ -41,15 +41,15 @@ impl Block {
         Self(Backing::Empty)
     }
 
-    pub(super) fn heap(lease: heap::Lease) -> Self {
-        Self(Backing::Heap(lease))
+    pub(super) fn heap(pooled: heap::PooledBytes) -> Self {
+        Self(Backing::Heap(pooled))
     }
 
     /// Initialised bytes, aligned to [`ALIGN`], that stay valid while the block lives.
     pub(super) fn raw(&self) -> *mut [u8] {
         match &self.0 {
             Backing::Empty => std::ptr::slice_from_raw_parts_mut(std::ptr::without_provenance_mut(ALIGN), 0),
-            Backing::Heap(lease) => lease.bytes(),
+            Backing::Heap(pooled) => pooled.bytes(),
             #[cfg(feature = "process")]
             Backing::Shared(segment) => segment.as_ptr(),
         }
@@ -67,7 +67,9 @@ impl Block {
     /// Frees a shared block's descriptor. The block is then freed on drop, and not recycled.
     fn retire(&self) {
         #[cfg(feature = "process")]
-        self.segment().inspect(|segment| segment.close_handle());
+        if let Some(segment) = self.segment() {
+            segment.close_handle();
+        }
     }
 
     pub fn freeze(self) -> Frozen {
@@ -105,9 +107,9 @@ impl std::fmt::Debug for Frozen {
 /// The latest batches that were handed out. Older ones that are still held are retired, so that a caller who keeps
 /// thousands does not run out of descriptors.
 #[derive(Default)]
-pub(crate) struct Lent(VecDeque<Weak<Block>>);
+pub(crate) struct RecentBatches(VecDeque<Weak<Block>>);
 
-impl Lent {
+impl RecentBatches {
     pub fn add(&mut self, memory: &Frozen, most: usize) {
         self.0.retain(|block| block.strong_count() > 0);
         self.0.push_back(Arc::downgrade(&memory.0));

@@ -23,9 +23,9 @@ impl Allocation {
         // Aligned by hand: asking the allocator for it would zero every page now, on the consumer's thread.
         let layout = Layout::from_size_align(len.checked_add(ALIGN)?, 1).ok()?;
         // SAFETY: the size is not zero.
-        NonNull::new(unsafe { alloc_zeroed(layout) })
-            .map(|start| Self { start, layout })
-            .inspect(Self::prefer_huge_pages)
+        let allocation = Self { start: NonNull::new(unsafe { alloc_zeroed(layout) })?, layout };
+        allocation.prefer_huge_pages();
+        Some(allocation)
     }
 
     /// One image spans over a hundred small pages, and each costs a fault at first and a look-up ever after.
@@ -67,7 +67,7 @@ impl HeapPool {
         Self { free: Mutex::default(), spare }
     }
 
-    pub fn take(self: &Arc<Self>, len: usize) -> Result<Lease> {
+    pub fn take(self: &Arc<Self>, len: usize) -> Result<PooledBytes> {
         let mut free = self.free.lock().unwrap_or_else(PoisonError::into_inner);
         let fitting = free.iter().rposition(|allocation| allocation.len() >= len).map(|place| free.remove(place));
         if fitting.is_none() {
@@ -78,17 +78,18 @@ impl HeapPool {
         let allocation = fitting.or_else(|| Allocation::new(len));
         let allocation =
             allocation.ok_or_else(|| Error::Memory(format!("the system has no {len} bytes for a batch")))?;
-        Ok(Lease { allocation: Some(allocation), pool: Arc::downgrade(self) })
+        Ok(PooledBytes { allocation: Some(allocation), pool: Arc::downgrade(self) })
     }
 }
 
-pub(crate) struct Lease {
+/// An allocation that goes back to its pool when it is dropped.
+pub(crate) struct PooledBytes {
     allocation: Option<Allocation>,
     pool: Weak<HeapPool>,
 }
 
-impl Lease {
-    /// Initialised bytes, aligned to [`ALIGN`], that stay valid while the lease lives.
+impl PooledBytes {
+    /// Initialised bytes, aligned to [`ALIGN`], that stay valid while this lives.
     pub fn bytes(&self) -> *mut [u8] {
         let allocation = self.allocation.as_ref().expect("taken only on drop");
         let start = allocation.start.as_ptr();
@@ -96,7 +97,7 @@ impl Lease {
     }
 }
 
-impl Drop for Lease {
+impl Drop for PooledBytes {
     fn drop(&mut self) {
         // Never waits: in a forked child, the lock may be held by a thread that no longer exists.
         if let Some(pool) = self.pool.upgrade()

@@ -12,12 +12,15 @@ use std::sync::Arc;
 use crate::Result;
 pub(crate) use block::Block;
 pub use block::Frozen;
-pub(crate) use block::Lent;
+pub(crate) use block::RecentBatches;
 use heap::HeapPool;
 pub(crate) use part::{Layout, Part};
 
 /// Every array of a batch starts at a multiple of this.
 pub(crate) const ALIGN: usize = 64;
+
+/// Gives a block of at least so many bytes.
+pub(crate) type Grow<'a> = &'a mut dyn FnMut(usize) -> Result<Block>;
 
 /// Where a loader's blocks come from, and go back to when they are dropped.
 #[derive(Clone)]

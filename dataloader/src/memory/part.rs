@@ -11,9 +11,15 @@ use crate::{Error, Field, Result};
 #[derive(Debug)]
 pub(crate) struct Layout {
     rows: usize,
-    /// The offset of each field, and the bytes of one of its rows.
-    fields: Vec<(usize, usize)>,
+    fields: Vec<FieldLayout>,
     len: usize,
+}
+
+/// In bytes.
+#[derive(Clone, Copy, Debug)]
+struct FieldLayout {
+    offset: usize,
+    row_len: usize,
 }
 
 impl Layout {
@@ -23,7 +29,7 @@ impl Layout {
             let shape = field.batch_shape(rows);
             let too_large = || Error::Memory(format!("a batch of shape {shape:?} is too large to address"));
             let len = field.dtype.array_len(&shape).ok_or_else(too_large)?;
-            layout.fields.push((layout.len, len / rows.max(1)));
+            layout.fields.push(FieldLayout { offset: layout.len, row_len: len / rows.max(1) });
             layout.len = layout.len.checked_add(len.next_multiple_of(ALIGN)).ok_or_else(too_large)?;
         }
         Ok(layout)
@@ -34,7 +40,7 @@ impl Layout {
     }
 
     pub fn offset(&self, field: usize) -> usize {
-        self.fields[field].0
+        self.fields[field].offset
     }
 }
 
@@ -82,14 +88,14 @@ impl Part {
     /// One field of one of this part's rows.
     pub fn bytes_mut(&mut self, row: usize, field: usize) -> &mut [u8] {
         assert!(self.rows.contains(&row));
-        let (_, row_len) = self.layout.fields[field];
+        let row_len = self.layout.fields[field].row_len;
         let start = (row - self.rows.start) * row_len;
         &mut self.field_mut(field)[start..][..row_len]
     }
 
     /// One field of all of this part's rows.
     pub fn field_mut(&mut self, field: usize) -> &mut [u8] {
-        let (offset, row_len) = self.layout.fields[field];
+        let FieldLayout { offset, row_len } = self.layout.fields[field];
         let (start, len) = (offset + self.rows.start * row_len, self.rows.len() * row_len);
         // SAFETY: the layout fits the block, and the rows are this part's alone. While a part lives, the block is
         // shared, and a shared block offers no access to its bytes.

@@ -120,7 +120,10 @@ impl Process {
     pub fn lend(&mut self, block: &Block) -> (Slots, Option<Attachment>) {
         let mut slots = Slots { expired: Vec::new(), lent: None };
         for (number, slot) in self.slots.iter_mut().enumerate() {
-            slots.expired.extend(slot.take_if(|ticket| ticket.is_expired()).map(|_| number));
+            if slot.as_ref().is_some_and(Ticket::is_expired) {
+                *slot = None;
+                slots.expired.push(number);
+            }
         }
         let Some(segment) = block.segment() else { return (slots, None) };
         let ticket = segment.ticket();

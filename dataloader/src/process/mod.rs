@@ -25,15 +25,16 @@
 //! with the loader, or with the parent however that ends.
 
 mod child;
+mod launcher;
 mod protocol;
 mod proxy;
 mod spawn;
 mod worker;
 
+pub(crate) use launcher::Launcher;
 pub use protocol::RemoteError;
 #[cfg(feature = "fuzzing")]
 pub use protocol::fuzz_message;
 pub use shm_storage;
-pub(crate) use spawn::Launcher;
 pub use spawn::Spawn;
 pub use worker::Registry;

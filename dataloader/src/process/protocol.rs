@@ -12,8 +12,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::bad_samples::Repairs;
-use crate::fields::List;
-use crate::job::Work;
+use crate::fields::ByteList;
+use crate::task::Work;
 use crate::{BadSamples, BoxError, Error, Sample};
 
 /// Plain text, so that any version can read another's. Any other text is the worker's reason to refuse.
@@ -25,7 +25,7 @@ pub(super) const WORKER_VARIABLE: &str = "RECFEED_WORKER";
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Request {
     Setup { name: String },
-    Task { samples: Vec<Sample>, policy: BadSamples, slots: Slots, rows: Option<Rows> },
+    Task { samples: Vec<Sample>, policy: BadSamples, slots: Slots, rows: Option<LentRows> },
     Grown(Result<Slots, String>),
 }
 
@@ -39,7 +39,7 @@ pub(super) struct Slots {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Rows {
+pub(super) struct LentRows {
     pub in_batch: usize,
     pub lent: Range<usize>,
 }
@@ -52,7 +52,7 @@ pub(super) enum Reply {
     Grow(usize),
     Done {
         repairs: Repairs,
-        lists: Vec<List>,
+        lists: Vec<ByteList>,
         used: usize,
     },
     /// With no index, the failure is not one sample's.

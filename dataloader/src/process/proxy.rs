@@ -3,20 +3,23 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::Launcher;
+use super::Spawn;
 use super::child::{Broken, Patience, Process};
-use super::protocol::{GREETING, Reply, Request, Rows, decode, encode};
+use super::protocol::{GREETING, LentRows, Reply, Request, decode, encode};
 use crate::error::indices;
 use crate::executor::{Closing, Runner};
-use crate::job::{Made, Room, Scratch, Task, Work};
 use crate::memory::{Block, Pool};
-use crate::{Error, FilledBatch, Result};
+use crate::task::{Scratch, Staged, Task, TaskMemory, TaskOutput, Work};
+use crate::{BoxError, Error, FilledBatch, Result};
 
 /// A worker that is killed while it starts is no reason to fail, but a program that always exits is.
 const MAX_STARTS: usize = 5;
 
+pub(super) type ReadStaged = fn(&[u8]) -> Result<Staged, BoxError>;
+
 pub(super) struct Shared {
-    pub launcher: Launcher,
+    pub spawn: Spawn,
+    pub read_staged: ReadStaged,
     /// What the workers' jobs must be.
     pub job: String,
     /// The parent's own job, which finishes the batches.
@@ -35,16 +38,19 @@ pub(super) struct Proxy {
 
 impl Proxy {
     pub fn start(shared: Arc<Shared>, closing: Closing) -> Result<Self> {
-        Ok(Self { process: Some(Process::start(&shared.launcher.spawn)?), shared, closing, restarts: 0, scratch: None })
+        Ok(Self { process: Some(Process::start(&shared.spawn)?), shared, closing, restarts: 0, scratch: None })
     }
 
     fn ready_process(&mut self) -> Result<Process> {
-        let (spawn, mut status) = (&self.shared.launcher.spawn, String::new());
+        let (spawn, mut status) = (&self.shared.spawn, String::new());
         for _ in 0..MAX_STARTS {
             let mut process = self.process.take().map_or_else(|| Process::start(spawn), Ok)?;
-            let outcome = match process.is_ready {
-                true => (!process.has_ended()).then_some(()).ok_or(Broken::Died),
-                false => self.shake_hands(&mut process),
+            let outcome = if !process.is_ready {
+                self.shake_hands(&mut process)
+            } else if process.has_ended() {
+                Err(Broken::Died)
+            } else {
+                Ok(())
             };
             let Err(why) = outcome else { return Ok(process) };
             status = process.end(&why);
@@ -67,7 +73,7 @@ impl Proxy {
     }
 
     fn shake_hands(&self, process: &mut Process) -> Result<(), Broken> {
-        let spawn = &self.shared.launcher.spawn;
+        let spawn = &self.shared.spawn;
         let patience = self.patience(Some(spawn.start_timeout));
         let greeting = process.receive(patience)?;
         if greeting != GREETING.as_bytes() {
@@ -90,14 +96,20 @@ impl Proxy {
     }
 
     /// `outgrown` holds the block before the latest, from which the worker may still be copying.
-    fn exchange(&self, process: &mut Process, task: &mut Task, outgrown: &mut Block) -> Result<Result<Made>, Broken> {
+    fn exchange(
+        &self,
+        process: &mut Process,
+        task: &mut Task,
+        outgrown: &mut Block,
+    ) -> Result<Result<TaskOutput>, Broken> {
         let patience = self.patience(self.shared.timeout);
-        let ((slots, segment), rows) = match &task.room {
-            Room::Rows(part) => {
-                (process.lend(part.block()), Some(Rows { in_batch: part.rows_in_batch(), lent: part.rows() }))
+        let (block, rows) = match &task.memory {
+            TaskMemory::Part(part) => {
+                (part.block(), Some(LentRows { in_batch: part.rows_in_batch(), lent: part.rows() }))
             }
-            Room::Whole(block) => (process.lend(block), None),
+            TaskMemory::Whole(block) => (block, None),
         };
+        let (slots, segment) = process.lend(block);
         process.send(
             &encode(&Request::Task { samples: task.samples.clone(), policy: task.policy, slots, rows }),
             segment,
@@ -105,9 +117,11 @@ impl Proxy {
         )?;
         let collating = |cause| Error::Collate { samples: indices(&task.samples), cause };
         loop {
-            let reply = process.receive(patience)?;
-            match (decode(&reply)?, &mut task.room) {
-                ((Reply::Grow(len), _), Room::Whole(block)) => {
+            let message = process.receive(patience)?;
+            let (reply, staged) = decode(&message)?;
+            match reply {
+                Reply::Grow(len) => {
+                    let TaskMemory::Whole(block) = &mut task.memory else { return Err(out_of_turn()) };
                     *outgrown = Block::empty();
                     let (answer, segment) = match self.shared.pool.take(len) {
                         Ok(larger) => {
@@ -119,39 +133,39 @@ impl Proxy {
                     };
                     process.send(&encode(&Request::Grown(answer)), segment, patience)?;
                 }
-                ((Reply::Done { repairs, lists, used }, staged), _) => {
-                    let staged = (self.shared.launcher.read_staged)(staged).map_err(collating);
-                    return Ok(staged.map(|staged| Made { staged, repairs, lists, used, restarts: 0 }));
+                Reply::Done { repairs, lists, used } => {
+                    let staged = (self.shared.read_staged)(staged).map_err(collating);
+                    return Ok(staged.map(|staged| TaskOutput { staged, repairs, lists, used, restarts: 0 }));
                 }
-                ((Reply::Failed { index: Some(index), cause }, _), _) => {
+                Reply::Failed { index: Some(index), cause } => {
                     return Ok(Err(Error::Sample { index, cause: cause.into() }));
                 }
-                ((Reply::Failed { index: None, cause }, _), _) => return Ok(Err(collating(cause.into()))),
-                _ => return Err(out_of_turn()),
+                Reply::Failed { index: None, cause } => return Ok(Err(collating(cause.into()))),
+                Reply::Ready { .. } => return Err(out_of_turn()),
             }
         }
     }
 }
 
 impl Runner for Proxy {
-    fn run(&mut self, task: &mut Task) -> Result<Made> {
+    fn run(&mut self, task: &mut Task) -> Result<TaskOutput> {
         let mut has_died = false;
         loop {
             // Declared before the process, so that even a panic ends the worker before it frees the block.
             let mut outgrown = Block::empty();
             let mut process = self.ready_process()?;
             let why = match self.exchange(&mut process, task, &mut outgrown) {
-                Ok(made) => {
+                Ok(output) => {
                     self.process = Some(process);
                     let restarts = std::mem::take(&mut self.restarts);
-                    return made.map(|made| Made { restarts, ..made });
+                    return output.map(|output| TaskOutput { restarts, ..output });
                 }
                 Err(why) => why,
             };
             let (status, samples) = (process.end(&why), indices(&task.samples));
             match why {
-                Broken::Closing => return Ok(Made::nothing()),
-                Broken::Died if task.is_cancelled() => return Ok(Made::nothing()),
+                Broken::Closing => return Ok(TaskOutput::nothing()),
+                Broken::Died if task.is_cancelled() => return Ok(TaskOutput::nothing()),
                 Broken::Died if has_died => return Err(Error::WorkerDied { samples, status }),
                 Broken::Died => (has_died, self.restarts) = (true, self.restarts + 1),
                 Broken::TimedOut => {
@@ -171,7 +185,9 @@ impl Runner for Proxy {
 
 impl Drop for Proxy {
     fn drop(&mut self) {
-        self.process.take().into_iter().for_each(Process::dismiss);
+        if let Some(process) = self.process.take() {
+            process.dismiss();
+        }
     }
 }
 

@@ -4,17 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use shm_storage::Attachment;
 
-use super::protocol::{self, WORKER_VARIABLE};
-use super::proxy::{Proxy, Shared};
-use super::worker;
-use crate::builder::Workers;
-use crate::executor::NewRunner;
-use crate::job::{Staged, Work};
-use crate::memory::Pool;
-use crate::{BoxError, Builder, Error, Result};
+use super::protocol::WORKER_VARIABLE;
+use crate::{Error, Result};
 
 /// How to start a worker, and what to tell it.
 #[derive(Clone)]
@@ -27,7 +20,7 @@ pub struct Spawn {
     program: Option<OsString>,
     arguments: Vec<OsString>,
     environment: Vec<(OsString, OsString)>,
-    memory_cap: Option<usize>,
+    pub(super) memory_cap: Option<usize>,
 }
 
 impl Spawn {
@@ -37,16 +30,15 @@ impl Spawn {
     pub fn new(name: &str, spec: &(impl Serialize + ?Sized)) -> Result<Self> {
         let spec = postcard::to_stdvec(spec)
             .map_err(|error| Error::Invalid(format!("cannot serialize the spec of {name:?}: {error}")))?;
-        let (shared, program, arguments, environment, memory_cap) = Default::default();
         Ok(Self {
             name: name.to_owned(),
             spec,
-            shared,
+            shared: Vec::new(),
             start_timeout: Duration::from_secs(120),
-            program,
-            arguments,
-            environment,
-            memory_cap,
+            program: None,
+            arguments: Vec::new(),
+            environment: Vec::new(),
+            memory_cap: None,
         })
     }
 
@@ -105,42 +97,5 @@ impl Spawn {
 impl std::fmt::Debug for Spawn {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Spawn").field("name", &self.name).field("program", &self.program).finish_non_exhaustive()
-    }
-}
-
-impl<B, S: DeserializeOwned + Send + 'static> Builder<B, S> {
-    /// Uses this many worker processes in place of threads. With 0, the caller makes each batch on demand.
-    ///
-    /// They start in the background, so a worker that cannot build its job shows as the first batch's error.
-    pub fn processes(mut self, count: usize, spawn: Spawn) -> Self {
-        let read_staged = |bytes: &[u8]| Ok(Box::new(protocol::decode::<S>(bytes)?.0) as Staged);
-        self.workers = Workers::Processes(
-            count,
-            Box::new(Launcher { spawn, read_staged, staged_type: std::any::type_name::<S>() }),
-        );
-        self
-    }
-}
-
-/// A [`Spawn`], and what is known of the job's types.
-pub(crate) struct Launcher {
-    pub(super) spawn: Spawn,
-    pub(super) read_staged: fn(&[u8]) -> Result<Staged, BoxError>,
-    staged_type: &'static str,
-}
-
-impl Launcher {
-    pub(crate) fn prepare(self, work: Arc<dyn Work>, timeout: Option<Duration>) -> Result<(Pool, NewRunner)> {
-        worker::refuse_if_unserved()?;
-        let pool =
-            Pool::Shared(shm_storage::Pool::new(self.spawn.memory_cap.unwrap_or(shm_storage::memory_limit() / 2)));
-        let shared = Arc::new(Shared {
-            job: protocol::describe(&*work, self.staged_type),
-            work,
-            launcher: self,
-            pool: pool.clone(),
-            timeout,
-        });
-        Ok((pool, Box::new(move |closing| Ok(Box::new(Proxy::start(Arc::clone(&shared), Arc::clone(closing))?)))))
     }
 }

@@ -11,8 +11,8 @@ use serde::de::DeserializeOwned;
 use shm_storage::{Attachment, Channel, RawSegment};
 
 use super::protocol::{self, GREETING, Reply, Request, Slots, WORKER_VARIABLE, decode, encode};
-use crate::job::{Room, Scratch, Staged, Task, Work};
 use crate::memory::{Block, Layout, Part};
+use crate::task::{Scratch, Staged, Task, TaskMemory, Work};
 use crate::{BoxError, Error, Job, Result, catch_panic};
 
 type Build = Box<dyn FnOnce(&[u8], Vec<Attachment>) -> Result<Served, BoxError>>;
@@ -133,24 +133,24 @@ impl ParentLink {
             return Err(OUT_OF_TURN.into());
         };
         let block = self.borrow(slots, message.attachments)?;
-        let room = match rows.zip(work.fields()) {
-            Some((rows, fields)) => Room::Rows(
+        let memory = match rows.zip(work.fields()) {
+            Some((rows, fields)) => TaskMemory::Part(
                 Part::of(block, Layout::new(fields, rows.in_batch)?, rows.lent)
                     .ok_or("the rows do not fit the batch")?,
             ),
-            None => Room::Whole(block),
+            None => TaskMemory::Whole(block),
         };
-        Ok(Task { samples, room, policy, cancelled: Arc::default(), gathering: None })
+        Ok(Task { samples, memory, policy, cancelled: Arc::default(), gathering: None })
     }
 
     /// Takes the task by value, so that its memory is let go before the reply is sent.
     fn perform(&mut self, served: &Served, mut task: Task, scratch: &mut Scratch) -> Result<Vec<u8>, BoxError> {
-        let made = served
+        let output = served
             .work
             .run(&mut task, scratch, &mut |len| self.grow(len).map_err(|error| Error::Memory(error.to_string())))?;
         (served.write_staged)(
-            made.staged,
-            encode(&Reply::Done { repairs: made.repairs, lists: made.lists, used: made.used }),
+            output.staged,
+            encode(&Reply::Done { repairs: output.repairs, lists: output.lists, used: output.used }),
         )
     }
 
