@@ -59,7 +59,9 @@ impl Bench {
             let best =
                 rows.iter().filter(|(one, _)| one.is_peer()).map(|(_, rate)| rate.headline(workload)).reduce(f64::max);
             let bars = rows.iter().map(|(one, rate)| (one.name(), one.is_peer(), rate.headline(workload)));
-            groups.extend(workload.is_image_loader().then(|| (workload.name, bars.collect())));
+            if workload.is_image_loader() {
+                groups.push((workload.name, bars.collect()));
+            }
             for (contender, rate) in &rows {
                 let ratio = best.map_or("-".to_owned(), |best| format!("{:.2}", rate.headline(workload) / best));
                 let per_cpu_second = rate

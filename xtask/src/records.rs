@@ -4,5 +4,8 @@ use std::io::{Result, Write};
 pub fn write_record(sink: &mut impl Write, record: &[u8]) -> Result<u64> {
     let padding = &[0; 3][..record.len().wrapping_neg() % 4];
     let parts = [&0xCED7_230A_u32.to_le_bytes(), &(record.len() as u32).to_le_bytes(), record, padding];
-    parts.iter().try_fold(0, |len, part| sink.write_all(part).map(|()| len + part.len() as u64))
+    for part in parts {
+        sink.write_all(part)?;
+    }
+    Ok(parts.iter().map(|part| part.len() as u64).sum())
 }
