@@ -24,6 +24,22 @@ pub(crate) struct Settings {
     pub timeout: Option<Duration>,
 }
 
+/// What the consumer is doing. In all but the first, a loop over the epoch of the next batch is running.
+#[derive(Clone, Copy)]
+enum Phase {
+    BetweenLoops,
+    /// It holds no new batch, and has not asked for one.
+    Looping,
+    /// `consumed` is how long it took over the batch before.
+    Waiting {
+        since: Instant,
+        consumed: Duration,
+    },
+    Consuming {
+        since: Instant,
+    },
+}
+
 pub(crate) struct Engine {
     // Dropped first, which cancels the tasks that the executor then waits for.
     window: VecDeque<Pending>,
@@ -39,14 +55,11 @@ pub(crate) struct Engine {
     pub next: Cursor,
     /// As `next`, but it does not pass a failed batch until a later one is handed out.
     saved: Cursor,
-    /// The epoch of the latest loop.
-    running: Option<u64>,
+    phase: Phase,
     next_id: u64,
     /// The most bytes that a collated batch has taken.
     largest_batch: usize,
     bad_in_epoch: usize,
-    waiting_since: Option<Instant>,
-    handed_out_at: Option<Instant>,
     pub stats: Stats,
 }
 
@@ -64,18 +77,16 @@ impl Engine {
             settings,
             next: start,
             saved: start,
-            running: None,
+            phase: Phase::BetweenLoops,
             next_id: 0,
             largest_batch: 0,
             bad_in_epoch: 0,
-            waiting_since: None,
-            handed_out_at: None,
             stats: Stats::default(),
         }
     }
 
     fn is_mid_loop(&self) -> bool {
-        self.running == Some(self.next.epoch)
+        !matches!(self.phase, Phase::BetweenLoops)
     }
 
     /// Where the next loop starts. A loop that was left early still counts as its epoch.
@@ -85,7 +96,7 @@ impl Engine {
 
     pub fn start_epoch(&mut self) {
         self.skip_to_upcoming();
-        self.running = Some(self.next.epoch);
+        self.phase = Phase::Looping;
         self.bad_in_epoch = 0;
         self.fill_window(self.settings.prefetch);
     }
@@ -114,21 +125,25 @@ impl Engine {
     }
 
     fn stand_at(&mut self, cursor: Cursor) {
-        (self.next, self.saved, self.running) = (cursor, cursor, None);
-        (self.waiting_since, self.handed_out_at) = (None, None);
+        self.next = cursor;
+        self.saved = cursor;
+        self.phase = Phase::BetweenLoops;
     }
 
     fn fill_window(&mut self, len: usize) {
         while self.window.len() < len {
             let cursor = self.window.back().map_or(self.next, |last| last.after);
-            if self.running != Some(cursor.epoch) && !self.plan.is_pure() {
+            let is_running = self.is_mid_loop() && cursor.epoch == self.next.epoch;
+            if !is_running && !self.plan.is_pure() {
                 return;
             }
             let Some(mut pending) = self.plan_batch(cursor) else { return };
             match self.submit(&mut pending) {
                 Ok(()) => {}
                 // There may be room once the caller has dropped a batch, so a full pool only shortens the window.
-                Err(Error::Memory(_)) if !self.window.is_empty() || self.waiting_since.is_none() => return,
+                Err(Error::Memory(_)) if !self.window.is_empty() || !matches!(self.phase, Phase::Waiting { .. }) => {
+                    return;
+                }
                 Err(error) => pending.fail(0, error),
             }
             self.window.push_back(pending);
@@ -187,11 +202,14 @@ impl Engine {
 
     /// Waits until [`take`](Self::take) has its answer, or until `limit` has passed.
     pub fn wait(&mut self, limit: Duration) -> bool {
-        if !self.is_mid_loop() {
-            return true;
-        }
         let called = Instant::now();
-        let since = *self.waiting_since.get_or_insert(called);
+        let (since, consumed) = match self.phase {
+            Phase::BetweenLoops => return true,
+            Phase::Looping => (called, Duration::ZERO),
+            Phase::Waiting { since, consumed } => (since, consumed),
+            Phase::Consuming { since } => (called, called.saturating_duration_since(since)),
+        };
+        self.phase = Phase::Waiting { since, consumed };
         self.fill_window(self.settings.prefetch.max(1));
         while self.window.front().is_some_and(|front| !front.is_ready()) {
             let until_timeout =
@@ -227,25 +245,29 @@ impl Engine {
             self.skip_to_upcoming();
             return None;
         };
-        self.next = pending.after;
         self.account_for_wait();
-        let batch = pending
-            .into_batch(&self.identity)
-            .inspect(|batch| self.recent.add(&batch.memory, self.settings.prefetch.max(2) + 1));
+        self.phase = if pending.after.epoch == self.next.epoch { Phase::Looping } else { Phase::BetweenLoops };
+        self.next = pending.after;
+        let batch = pending.into_batch(&self.identity);
+        if let Ok(batch) = &batch {
+            self.recent.add(&batch.memory, self.settings.prefetch.max(2) + 1);
+        }
         let batch = batch.and_then(|batch| self.charge_budget(batch)).and_then(assemble);
         if batch.is_ok() {
             self.saved = self.next;
             self.stats.batches += 1;
         }
         self.fill_window(self.settings.prefetch);
-        self.handed_out_at = Some(Instant::now());
+        if self.is_mid_loop() {
+            self.phase = Phase::Consuming { since: Instant::now() };
+        }
         Some(batch)
     }
 
     fn account_for_wait(&mut self) {
-        if let Some(since) = self.waiting_since.take() {
+        if let Phase::Waiting { since, consumed } = self.phase {
             self.stats.waited += since.elapsed();
-            self.stats.consumed += self.handed_out_at.map_or(Duration::ZERO, |at| since.saturating_duration_since(at));
+            self.stats.consumed += consumed;
         }
     }
 
