@@ -50,6 +50,8 @@ pub use key::Key;
 pub use list::{ListEntry, read_list, write_list};
 pub use open::OpenOptions;
 pub use output::{Output, Overwrite, is_same_file};
+#[doc(hidden)]
+pub use portable::read_exact_at;
 pub use reader::Reader;
 pub use salvage::{Problem, Repair, Verification, repair, verify};
 pub use stream::{StreamReader, StreamWriter};
