@@ -3,6 +3,8 @@
 use std::io::Read;
 use std::path::Path;
 
+use encoding_rs::{DecoderResult, Encoding, UTF_16BE, UTF_16LE};
+
 use crate::{Error, Result};
 
 /// Also the limit on the length of a line.
@@ -16,11 +18,12 @@ pub(crate) fn read(mut source: impl Read, path: &Path) -> Result<String> {
         source.by_ref().take(BLOCK_LEN as u64).read_to_end(&mut bytes).map_err(Error::io(path))?;
         let (block, is_break) = (&bytes[start..], |byte: &u8| matches!(byte, b'\n' | b'\r'));
         if line_len + block.iter().position(is_break).unwrap_or(block.len()) > BLOCK_LEN {
-            return Err(too_long(path, 1 + bytes[..start].iter().filter(|&&byte| byte == b'\n').count()));
+            return Err(too_long(path, line_after(&bytes[..start])));
         }
         line_len = block.iter().rev().position(is_break).unwrap_or(line_len + block.len());
         // A character that the block cuts is no fault.
-        let is_binary = || utf16_unit(block).is_none() && str::from_utf8(block).is_err_and(|e| e.error_len().is_some());
+        let is_binary =
+            || utf16_encoding(block).is_none() && str::from_utf8(block).is_err_and(|e| e.error_len().is_some());
         if block.len() < BLOCK_LEN || start == 0 && is_binary() {
             return decode(bytes, path);
         }
@@ -32,37 +35,22 @@ pub(crate) fn too_long(path: &Path, line: usize) -> Error {
     Error::Line { path: path.to_owned(), line, reason }
 }
 
-/// How to read two bytes, if a text that starts like this is UTF-16.
-pub(crate) fn utf16_unit(start: &[u8]) -> Option<fn([u8; 2]) -> u16> {
+/// The byte order, if a text that starts like this is UTF-16.
+pub(crate) fn utf16_encoding(start: &[u8]) -> Option<&'static Encoding> {
     match start {
-        [0xFF, 0xFE, ..] | [1..=255, 0, ..] => Some(u16::from_le_bytes),
-        [0xFE, 0xFF, ..] | [0, 1..=255, ..] => Some(u16::from_be_bytes),
+        [0xFF, 0xFE, ..] | [1..=255, 0, ..] => Some(UTF_16LE),
+        [0xFE, 0xFF, ..] | [0, 1..=255, ..] => Some(UTF_16BE),
         _ => None,
     }
 }
 
 /// Decodes UTF-8 or UTF-16, with or without a byte order mark. Every line of the result ends in a plain `\n`.
 fn decode(bytes: Vec<u8>, path: &Path) -> Result<String> {
-    let undecodable = |before: &[u8], reason: &str| Error::Line {
-        path: path.to_owned(),
-        line: 1 + before.iter().filter(|&&byte| byte == b'\n').count(),
-        reason: reason.to_owned(),
-    };
-    let mut text = match utf16_unit(&bytes) {
-        Some(unit) => {
-            let (units, odd_byte) = bytes.as_chunks::<2>();
-            let mut text = String::with_capacity(units.len());
-            for character in char::decode_utf16(units.iter().map(|&pair| unit(pair))) {
-                text.push(character.map_err(|_| undecodable(text.as_bytes(), "the UTF-16 text is damaged"))?);
-            }
-            if !odd_byte.is_empty() {
-                return Err(undecodable(text.as_bytes(), "the UTF-16 text is cut"));
-            }
-            text
-        }
+    let mut text = match utf16_encoding(&bytes) {
+        Some(encoding) => decode_utf16(&bytes, encoding, path)?,
         None => String::from_utf8(bytes).map_err(|error| {
             let before = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-            undecodable(before, "the text is neither UTF-8 nor UTF-16; save the file as UTF-8")
+            undecodable(path, before, "the text is neither UTF-8 nor UTF-16; save the file as UTF-8")
         })?,
     };
     // Files that were joined have marks in the middle too, and DOS tools end a file with Ctrl-Z.
@@ -70,6 +58,30 @@ fn decode(bytes: Vec<u8>, path: &Path) -> Result<String> {
         text = text.replace(['\u{feff}', '\x1a'], "").replace("\r\n", "\n").replace('\r', "\n");
     }
     Ok(text)
+}
+
+fn decode_utf16(bytes: &[u8], encoding: &'static Encoding, path: &Path) -> Result<String> {
+    let (units, odd_byte) = bytes.split_at(bytes.len() / 2 * 2);
+    let mut decoder = encoding.new_decoder_without_bom_handling();
+    let longest = decoder.max_utf8_buffer_length_without_replacement(units.len());
+    let mut text = String::with_capacity(longest.expect("half as much again as a slice fits a `usize`"));
+    let (outcome, _) = decoder.decode_to_string_without_replacement(units, &mut text, true);
+    if outcome != DecoderResult::InputEmpty {
+        return Err(undecodable(path, text.as_bytes(), "the UTF-16 text is damaged"));
+    }
+    if !odd_byte.is_empty() {
+        return Err(undecodable(path, text.as_bytes(), "the UTF-16 text is cut"));
+    }
+    Ok(text)
+}
+
+fn undecodable(path: &Path, before: &[u8], reason: &str) -> Error {
+    Error::Line { path: path.to_owned(), line: line_after(before), reason: reason.to_owned() }
+}
+
+/// The number of the line in which a text goes on after this start.
+fn line_after(start: &[u8]) -> usize {
+    1 + start.iter().filter(|&&byte| byte == b'\n').count()
 }
 
 /// A whole number that is not negative, also in the form `3.0`.

@@ -132,3 +132,19 @@ fn odd_paths_and_quoted_keys_read_back_as_they_were() {
     std::fs::write(&path, "\"7\"\t\"16\"\n\"a\"\t32\n").unwrap();
     assert!(recordio::Index::read(&path).unwrap().iter().eq([(7.into(), 16), ("\"a\"".into(), 32)]));
 }
+
+#[test]
+fn utf16_that_is_damaged_or_cut_names_the_line() {
+    for bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        let start: Vec<u8> = "0\t1\t🐈.jpg\n1\t1\tb".encode_utf16().flat_map(bytes).collect();
+        assert_eq!(list(&start).unwrap()[0].path, "🐈.jpg");
+        for (end, wanted) in [
+            ([0xDC00, 0x0A].map(bytes).as_flattened(), "line 2: the UTF-16 text is damaged"),
+            (&bytes(0xD800), "line 2: the UTF-16 text is damaged"),
+            (b"c", "line 2: the UTF-16 text is cut"),
+        ] {
+            let error = list([&start, end].concat()).unwrap_err();
+            assert!(error.contains(wanted), "{error}");
+        }
+    }
+}

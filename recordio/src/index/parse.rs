@@ -17,7 +17,7 @@ pub(crate) fn read(path: &Path, on_bad_line: &mut dyn FnMut(Error) -> Result<()>
     let mut parser = Parser { path, on_bad_line, index: Index::default(), line: 0 };
     let mut block = vec![0; BLOCK_LEN];
     let mut filled = frame::fill(&mut file, &mut block).map_err(Error::io(path))?;
-    if text::utf16_unit(&block[..filled]).is_some() {
+    if text::utf16_encoding(&block[..filled]).is_some() {
         parser.lines(text::read(block[..filled].chain(file), path)?.as_bytes())?;
         return Ok(parser.index);
     }
