@@ -110,10 +110,14 @@ fn duplicate(handle: HANDLE, process: &OwnedHandle, access: u32, options: u32) -
 }
 
 /// Takes over a handle that the peer has pushed, from the bytes that name it.
-pub(super) fn read_pushed(from_peer: &mut impl io::Read) -> io::Result<OwnedHandle> {
+///
+/// # Safety
+///
+/// The next eight bytes must be the value of a handle that was pushed into this process, and that nothing owns yet.
+pub(super) unsafe fn read_pushed(from_peer: &mut impl io::Read) -> io::Result<OwnedHandle> {
     let mut value = [0; 8];
     from_peer.read_exact(&mut value)?;
-    // SAFETY: the peer is trusted to name each handle that it pushed, once. Nothing else in this process knows of it.
+    // SAFETY: the caller promises that this is an open handle with no owner.
     Ok(unsafe { OwnedHandle::from_raw_handle(std::ptr::without_provenance_mut(u64::from_le_bytes(value) as usize)) })
 }
 

@@ -5,6 +5,7 @@
 //! ```
 //!
 //! No handle is inheritable, since Rust's `spawn` would pass it to every child. Standard input only names the first three.
+#![allow(unsafe_code)]
 
 use std::collections::VecDeque;
 use std::fs::File;
@@ -35,7 +36,8 @@ impl Link {
         let (sender, packets) = mpsc::channel();
         let mut incoming = BufReader::with_capacity(1 << 16, File::from(incoming));
         thread::Builder::new().name("channel-reader".to_owned()).spawn(move || {
-            while let Ok(packet) = read_packet(&mut incoming) {
+            // SAFETY: only the peer's `send` writes this pipe, and only this loop reads it, a whole packet at a time.
+            while let Ok(packet) = unsafe { read_packet(&mut incoming) } {
                 let _ = sender.send(packet);
             }
         })?;
@@ -43,8 +45,8 @@ impl Link {
     }
 
     pub fn spawn(mut command: Command) -> Result<(Self, Child)> {
-        let ((child_reads, we_write), (we_read, child_writes)) =
-            io::pipe().and_then(|down| Ok((down, io::pipe()?))).map_err(failed("create a channel"))?;
+        let (child_reads, we_write) = io::pipe().map_err(failed("create a channel"))?;
+        let (we_read, child_writes) = io::pipe().map_err(failed("create a channel"))?;
         let mut child = command.stdin(Stdio::piped()).spawn().map_err(failed("start the process"))?;
         let link = child.as_handle().try_clone_to_owned().and_then(|peer| {
             let pushed = [
@@ -77,7 +79,11 @@ impl Link {
             if u64::from_le_bytes(first_word) != addressee(std::process::id()) {
                 return Err(io::Error::other("it is another process's; start the program itself, and not a launcher"));
             }
-            Self::new(calls::read_pushed(&mut input)?, calls::read_pushed(&mut input)?, calls::read_pushed(&mut input)?)
+            // SAFETY: the first word shows that `spawn` wrote these three values for this process. Each is read once.
+            let (parent, incoming, outgoing) = unsafe {
+                (calls::read_pushed(&mut input)?, calls::read_pushed(&mut input)?, calls::read_pushed(&mut input)?)
+            };
+            Self::new(parent, incoming, outgoing)
         };
         take().map(Some).map_err(failed("take the channel"))
     }
@@ -133,11 +139,15 @@ fn addressee(process: u32) -> u64 {
     u64::from_le_bytes(*b"shm1\0\0\0\0") | u64::from(process) << 32
 }
 
-fn read_packet(pipe: &mut impl Read) -> io::Result<Packet> {
+/// # Safety
+///
+/// The pipe must stand at the start of a packet that the peer sent to this process.
+unsafe fn read_packet(pipe: &mut impl Read) -> io::Result<Packet> {
     let mut head = [[0; 8]; 2];
     pipe.read_exact(head.as_flattened_mut())?;
     let [handles, len] = head.map(u64::from_le_bytes);
-    let handles = (0..handles).map(|_| calls::read_pushed(pipe)).collect::<io::Result<_>>()?;
+    // SAFETY: a packet names each handle that was pushed for it once, right after its head.
+    let handles = (0..handles).map(|_| unsafe { calls::read_pushed(pipe) }).collect::<io::Result<_>>()?;
     let mut bytes = Vec::new();
     if (pipe.take(len).read_to_end(&mut bytes)? as u64) < len {
         return Err(io::ErrorKind::UnexpectedEof.into());
