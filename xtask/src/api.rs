@@ -2,20 +2,23 @@
 //!
 //! The Rust listings come from rustdoc's pages, since its JSON needs a nightly compiler.
 
+mod growth;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use regex_lite::Regex;
 
 use crate::python::Environment;
 use crate::shell::{Run, cargo, root, target_dir};
+use growth::Language;
 
 /// Compare the public API of the crates, the command and the Python package with the listings in xtask/api
 #[derive(clap::Args)]
 pub struct Api {
-    /// Rewrite the listings. Lines may come, but what a release had must keep working
+    /// Add the new lines to the listings. No line may go, but a new one may extend it
     #[arg(long)]
     update: bool,
 }
@@ -41,25 +44,39 @@ pub fn compare(tools: &Environment, update: bool) -> Result<()> {
     for name in CRATES {
         let mut lines = BTreeSet::new();
         list_module(&target_dir().join("doc").join(name), name, &mut lines)?;
-        listings.push((name, lines.into_iter().map(|line| line + "\n").collect()));
+        listings.push((name, Language::Rust, lines.into_iter().map(|line| line + "\n").collect()));
     }
-    for name in ["python", "command"] {
-        listings.push((name, tools.python("xtask/checks/list_api.py").arg(name).read()?));
+    for (name, language) in [("python", Language::Python), ("command", Language::Command)] {
+        listings.push((name, language, tools.python("xtask/checks/list_api.py").arg(name).read()?));
     }
-    let mut has_changed = false;
-    for (name, now) in listings {
-        let path = root().join("xtask/api").join(name).with_extension("txt");
-        let before = fs::read_to_string(&path).unwrap_or_default();
-        let [before, after] = [&before, &now].map(|text| text.lines().collect::<BTreeSet<_>>());
-        before.difference(&after).for_each(|line| eprintln!("- {line}"));
-        after.difference(&before).for_each(|line| eprintln!("+ {line}"));
-        has_changed |= before != after;
-        if update {
-            fs::write(path, now)?;
+    compare_in(&root().join("xtask/api"), &listings, update)
+}
+
+/// Each listing has a name, a language, and the text that is printed now.
+fn compare_in(folder: &Path, listings: &[(&str, Language, String)], update: bool) -> Result<()> {
+    let (mut grown_files, mut has_lost) = (Vec::new(), false);
+    for (name, language, printed) in listings {
+        let path = folder.join(name).with_extension("txt");
+        let listed = fs::read_to_string(&path).unwrap_or_default();
+        let [listed, printed] = [&listed, printed].map(|text| text.lines().collect::<BTreeSet<_>>());
+        for line in listed.difference(&printed).filter(|line| !language.honours(line, &printed)) {
+            eprintln!("- {line}");
+            has_lost = true;
+        }
+        for line in printed.difference(&listed) {
+            eprintln!("+ {line}");
+        }
+        if !printed.is_subset(&listed) {
+            grown_files.push((path, listed.union(&printed).flat_map(|line| [line, "\n"]).collect::<String>()));
         }
     }
-    if has_changed && !update {
-        bail!("the public API has changed; if that is meant, run `cargo xtask api --update` and commit the listings");
+    ensure!(!has_lost, "the public API has lost the lines marked `-`, and no new line extends them");
+    ensure!(
+        update || grown_files.is_empty(),
+        "the public API has grown; if that is meant, run `cargo xtask api --update` and commit the listings"
+    );
+    for (path, text) in grown_files {
+        fs::write(path, text)?;
     }
     Ok(())
 }
@@ -124,5 +141,25 @@ impl Section {
             Self::AutoTraits => text.contains(" Send for ") || text.contains(" Sync for "),
             Self::Borrowed => false,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_update_keeps_extended_lines_and_refuses_lost_ones() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("python.txt");
+        fs::write(&file, "f(a)\ng()\n").unwrap();
+        let passes = |printed: &str, update| {
+            compare_in(folder.path(), &[("python", Language::Python, printed.to_owned())], update).is_ok()
+        };
+        let (grown, shrunk) = ("f(a, b=1)\ng()\n", "f(a, b=1)\nh()\n");
+        assert!(!passes(grown, false) && !passes(shrunk, false) && !passes(shrunk, true));
+        assert_eq!(fs::read_to_string(&file).unwrap(), "f(a)\ng()\n");
+        assert!(passes(grown, true) && passes(grown, false));
+        assert_eq!(fs::read_to_string(&file).unwrap(), "f(a)\nf(a, b=1)\ng()\n");
     }
 }
