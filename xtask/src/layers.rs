@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use crate::shell::{Run, cargo};
 
-pub const LIBRARIES: [&str; 6] = [
+pub const LIBRARIES: [&str; 7] = [
     "recfeed-jpeg-seek",
+    "recfeed-pixels",
     "recfeed-shm-storage",
     "recfeed-recordio",
     "recfeed-sampler",
@@ -23,7 +24,8 @@ const EDGES: &[(&str, &[&str])] = &[
     ("recfeed-shm-storage", &[]),
     ("recfeed-dataloader", &["recfeed-sampler", "recfeed-shm-storage"]),
     ("recfeed-jpeg-seek", &[]),
-    ("recfeed-imageiter", &["recfeed-jpeg-seek", "recfeed-dataloader", "recfeed-recordio"]),
+    ("recfeed-pixels", &[]),
+    ("recfeed-imageiter", &["recfeed-jpeg-seek", "recfeed-pixels", "recfeed-dataloader", "recfeed-recordio"]),
     ("recfeed", &["recfeed-imageiter", "recfeed-recordio"]),
     ("recfeed-python", &["recfeed", "recfeed-dataloader", "recfeed-imageiter", "recfeed-recordio"]),
     ("xtask", &[]),
