@@ -36,11 +36,13 @@ pub struct Bench {
 
 impl Bench {
     pub fn run(self) -> Result<()> {
-        let builder = self.loading.builder()?.seek_files(!self.no_seek);
-        let builder = self
-            .checkpoint_cache_mb
-            .into_iter()
-            .fold(builder, |builder, size| builder.checkpoint_cache(size.saturating_mul(1_000_000)));
+        let mut builder = self.loading.builder()?;
+        if self.no_seek {
+            builder = builder.seek_files(false);
+        }
+        if let Some(megabytes) = self.checkpoint_cache_mb {
+            builder = builder.checkpoint_cache(megabytes.saturating_mul(1_000_000));
+        }
         let records = builder.source().len();
         let mut loader = builder.build()?;
         let first = Rate::measure(&mut loader, 1)?;
@@ -82,7 +84,9 @@ impl Rate {
             for batch in &mut *loader {
                 let batch = batch?;
                 // One read in each page, as the consumer in the other loaders' benchmarks does.
-                black_box(batch.tensors()[0].bytes().iter().step_by(4096).fold(0, |sum: u8, byte| sum ^ byte));
+                for tensor in batch.fields().tensors() {
+                    black_box(tensor.bytes().iter().step_by(4096).fold(0, |sum: u8, byte| sum ^ byte));
+                }
                 images += batch.real_rows();
             }
         }

@@ -22,6 +22,15 @@ pub(crate) use say;
 /// Set up by the first work that can stop in good order.
 static INTERRUPTED: OnceLock<Arc<AtomicBool>> = OnceLock::new();
 
+/// Prints what the libraries warn of, unless the program has a logger already.
+pub fn show_warnings() {
+    let _ = env_logger::Builder::new()
+        .filter_module("imageiter", log::LevelFilter::Warn)
+        .filter_module("recordio", log::LevelFilter::Warn)
+        .format(|out, warning| writeln!(out, "warning: {}", warning.args()))
+        .try_init();
+}
+
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
 }

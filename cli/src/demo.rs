@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use imageiter::pack::{self, Options};
-use imageiter::{DType, Encoding, Files, Image, ImageLoader, Preset, Rng, Size};
+use imageiter::{DType, Encoding, Files, Image, ImageLoader, Labels, Preset, Rng, Size};
 
 use crate::bench::Rate;
 use crate::console::{Force, Progress, say};
@@ -49,7 +49,7 @@ impl Demo {
             rec.display()
         );
 
-        let builder = ImageLoader::open(&rec)?.preset(Preset::Train);
+        let builder = ImageLoader::open(&rec)?.preset(Preset::Train).labels(Labels::Class);
         let mut loader = builder.clone().build()?;
         Rate::measure(&mut loader, 1)?;
         let rate = Rate::measure(&mut loader, 4)?.context("the file is empty")?;
@@ -57,7 +57,7 @@ impl Demo {
 
         let batch = builder.dtype(DType::U8).batch_size(36).build()?.iter().next().context("the file is empty")??;
         self.force.write(&sheet, &batch.contact_sheet()?.encode(Encoding::Png(6))?)?;
-        let names: Vec<_> = batch.labels().iter().take(6).map(|&label| CLASSES[label as usize].0).collect();
+        let names: Vec<_> = batch.class_labels()?.iter().take(6).map(|&label| CLASSES[label as usize].0).collect();
         say!("One batch is in {}. Its first row: {}", sheet.display(), names.join(", "));
         Ok(())
     }

@@ -45,6 +45,7 @@ enum Command {
 ///
 /// Commands that write files install a handler for Ctrl-C, which stays for the life of the process.
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+    console::show_warnings();
     let outcome = match Command::try_parse_from(arguments) {
         Ok(Command::Demo(command)) => command.run(),
         Ok(Command::Pack(command)) => command.run(),

@@ -2,30 +2,36 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use imageiter::mxnet::Params;
-use imageiter::{Builder, ImageLoader, Labels, Preset, Records, Source};
+use imageiter::{Builder, Labels, Preset, Spec};
 
 #[derive(clap::Args)]
 pub struct Loading {
-    /// .rec files, folders of them, or globs
+    /// .rec files, folders of them, or globs; or a folder of images, or a .lst
     #[arg(required = true, value_name = "FILE.rec")]
     files: Vec<PathBuf>,
-    /// train, val or faces
-    #[arg(long, default_value = "train")]
-    preset: Preset,
+    /// train, val or faces [default: train]
+    #[arg(long)]
+    preset: Option<Preset>,
+    /// Any of the loader's options as JSON, such as transforms or views; flags go before it
+    #[arg(long, value_name = "FILE.json")]
+    spec: Option<PathBuf>,
+    /// Segmentation masks: a folder, a .lst or records
+    #[arg(long, value_name = "SOURCE")]
+    masks: Option<PathBuf>,
     /// Parameters of MXNet's ImageRecordIter, in place of a preset; data_shape is 3,224,224 unless given
-    #[arg(long, num_args = 1.., value_name = "NAME=VALUE", conflicts_with = "preset", value_parser = pair)]
+    #[arg(long, num_args = 1.., value_name = "NAME=VALUE", conflicts_with_all = ["preset", "spec", "masks"], value_parser = pair)]
     mxnet: Vec<(String, String)>,
     /// Take the labels for boxes, as ImageDetRecordIter does. A preset also recognises a file of boxes by itself
     #[arg(long)]
     detection: bool,
-    /// Images in a batch
-    #[arg(long, default_value_t = 64)]
-    batch_size: usize,
-    /// Seed of the order and the transforms
-    #[arg(long, default_value_t = 0)]
-    seed: u64,
+    /// Images in a batch [default: 64]
+    #[arg(long)]
+    batch_size: Option<usize>,
+    /// Seed of the order and the transforms [default: 0]
+    #[arg(long)]
+    seed: Option<u64>,
     /// Decoding threads; 0 decodes in the caller [default: RECFEED_NUM_THREADS, or all CPUs]
     #[arg(long)]
     threads: Option<usize>,
@@ -37,27 +43,55 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 
 impl Loading {
     pub fn builder(&self) -> Result<Builder> {
-        let builder = if self.mxnet.is_empty() { self.with_preset() } else { self.with_params() }?;
-        Ok(self.threads.into_iter().fold(builder, Builder::threads))
+        let spec = self.spec()?;
+        let builder = if self.mxnet.is_empty() { self.with_spec(spec) } else { self.with_params(&spec) }?;
+        Ok(match self.threads {
+            Some(threads) => builder.threads(threads),
+            None => builder,
+        })
     }
 
-    fn with_preset(&self) -> Result<Builder> {
-        let records = Records::open_all(&self.files)?;
+    fn spec(&self) -> Result<Spec> {
+        let mut spec = Spec::default();
+        if let Some(path) = &self.spec {
+            let place = || path.display().to_string();
+            spec = Spec::from_json(&std::fs::read_to_string(path).with_context(place)?).with_context(place)?;
+        }
+        spec.source.clone_from(&self.files);
+        if let Some(masks) = &self.masks {
+            spec.masks = vec![masks.clone()];
+        }
+        let has_steps = spec.transforms.is_some() || spec.views.is_some();
+        spec.preset = self.preset.or(spec.preset).or((!has_steps).then_some(Preset::Train));
+        spec.batch_size = self.batch_size.unwrap_or(spec.batch_size);
+        spec.seed = self.seed.unwrap_or(spec.seed);
+        Ok(spec)
+    }
+
+    /// Unless the spec has chosen its labels, they are boxes if the first records hold some, and otherwise the first.
+    fn with_spec(&self, spec: Spec) -> Result<Builder> {
+        let (chosen, has_views) = (spec.labels, spec.views.is_some());
+        let builder = spec.builder()?;
         let has_boxes = |index| {
-            records.header(index).is_ok_and(|header| {
+            builder.source().header(index).is_ok_and(|header| {
                 recordio::Detection::parse(header.label.values()).is_ok_and(|label| label.objects().len() > 0)
             })
         };
-        let is_detection = self.detection || (0..records.len().min(8)).all(has_boxes);
-        let labels = if is_detection { Labels::Detection { width: None, fill: -1.0 } } else { Labels::First };
-        Ok(ImageLoader::builder(records).preset(self.preset).labels(labels).batch_size(self.batch_size).seed(self.seed))
+        let boxes = Labels::Detection { width: None, fill: -1.0 };
+        let labels = match chosen {
+            _ if self.detection => boxes,
+            Labels::All if !has_views && (0..builder.source().len().min(8)).all(has_boxes) => boxes,
+            Labels::All => Labels::First,
+            chosen => chosen,
+        };
+        Ok(builder.labels(labels))
     }
 
-    fn with_params(&self) -> Result<Builder> {
+    fn with_params(&self, spec: &Spec) -> Result<Builder> {
         let mut params = Params::default();
         params.path_imgrec = self.files.iter().map(|file| file.to_string_lossy()).collect::<Vec<_>>().join(";");
         (params.data_shape, params.batch_size, params.seed) =
-            (vec![3, 224, 224], Some(self.batch_size), self.seed as i64);
+            (vec![3, 224, 224], Some(spec.batch_size), spec.seed as i64);
         self.mxnet.iter().try_for_each(|(name, value)| params.set(name, value))?;
         Ok(if self.detection { params.image_det_record_iter() } else { params.image_record_iter() }?)
     }

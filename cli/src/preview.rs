@@ -7,12 +7,15 @@ use crate::console::{Force, say};
 use crate::loading::Loading;
 
 /// Write one batch as a picture, to see what a model would get
+///
+/// The views of an image stand side by side, each followed by its mask.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   recfeed preview train.rec
   recfeed preview train.rec --preset val --batch-size 16 -o val.png
   recfeed preview train.rec --mxnet resize=256 rand_crop=true max_rotate_angle=10
-  recfeed preview voc.rec --detection --mxnet rand_crop_prob=0.8 min_crop_scales=0.3")]
+  recfeed preview voc.rec --detection --mxnet rand_crop_prob=0.8 min_crop_scales=0.3
+  recfeed preview photos/ --masks masks/ --spec views.json")]
 pub struct Preview {
     #[command(flatten)]
     loading: Loading,

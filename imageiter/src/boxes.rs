@@ -1,8 +1,22 @@
 //! The objects of a detection label, as they follow the image.
 
+use pixels::{Matrix, Size};
 use recordio::Detection;
+use serde::{Deserialize, Serialize};
 
-use crate::{KeepBox, Result};
+use crate::error::Result;
+
+/// Which boxes survive a crop. They are clipped to it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum KeepBox {
+    /// Those whose centre is inside. All plain crops go by this rule.
+    #[default]
+    Center,
+    /// Those that have more than this share of their area inside.
+    Overlap(f64),
+}
 
 /// Left, top, right and bottom, as fractions of the image's width and height.
 pub(crate) type Corners = [f32; 4];
@@ -38,14 +52,14 @@ impl Boxes {
         self.values.clear();
     }
 
-    /// Takes the objects that have a width and a height, and gives the label's header.
-    pub fn load<'a>(&mut self, label: &'a [f32]) -> Result<&'a [f32]> {
+    /// Takes the objects that have a width and a height.
+    pub fn load(&mut self, label: &[f32]) -> Result<()> {
         let detection = Detection::parse(label)?;
         self.object_len = label[1] as usize;
         self.values.clear();
         self.values.extend(detection.objects().flatten());
         self.update(Some);
-        Ok(detection.header())
+        Ok(())
     }
 
     pub fn values(&self) -> &[f32] {
@@ -75,6 +89,22 @@ impl Boxes {
         self.update(|corners| {
             Some(std::array::from_fn(|n| (corners[n] - window[n % 2]) / (window[2 + n % 2] - window[n % 2])))
         });
+    }
+
+    /// Each box becomes the one around its corners. `forward` works in pixels, from an image of one size to one of another.
+    pub fn warp(&mut self, forward: &Matrix, from: Size, to: Size) {
+        self.update(|[left, top, right, bottom]| {
+            let corners = [(left, top), (right, top), (left, bottom), (right, bottom)].map(|(x, y)| {
+                let (x, y) = (f64::from(x) * from.width as f64, f64::from(y) * from.height as f64);
+                forward.map(|[by_x, by_y, shift]| by_x * x + by_y * y + shift)
+            });
+            let extreme = |axis: usize, pick: fn(f64, f64) -> f64| {
+                corners.iter().map(|corner| corner[axis]).fold(f64::NAN, pick) as f32
+                    / [to.width, to.height][axis] as f32
+            };
+            Some([extreme(0, f64::min), extreme(1, f64::min), extreme(0, f64::max), extreme(1, f64::max)])
+        });
+        self.crop([0.0, 0.0, 1.0, 1.0], KeepBox::Center);
     }
 
     pub fn crop(&mut self, window: Corners, rule: KeepBox) {

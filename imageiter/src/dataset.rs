@@ -1,6 +1,7 @@
 use dataloader::Dataset;
 use recordio::Header;
 
+use crate::program::Program;
 use crate::source::located;
 use crate::{BoxError, Decoder, Image, Result, Rng, Source, Transform};
 
@@ -11,15 +12,14 @@ use crate::{BoxError, Decoder, Image, Result, Rng, Source, Transform};
 pub struct ImageDataset<S> {
     source: S,
     decoder: Decoder,
-    transforms: Vec<Transform>,
+    program: Program,
 }
 
 impl<S: Source> ImageDataset<S> {
     /// The transforms may be none, and may give any sizes. They cannot include [`Transform::Normalize`].
     pub fn new(source: S, decoder: Decoder, transforms: Vec<Transform>) -> Result<Self> {
         decoder.check()?;
-        transforms.iter().try_for_each(Transform::check)?;
-        Ok(Self { source, decoder, transforms })
+        Ok(Self { source, decoder, program: Program::compile_for_bytes(&transforms)? })
     }
 }
 
@@ -33,7 +33,7 @@ impl<S: Source> Dataset for ImageDataset<S> {
     fn item(&self, index: usize, rng: &mut Rng) -> Result<Self::Item, BoxError> {
         let (mut header, mut buffer) = (Header::default(), Vec::new());
         let bytes = self.source.read(index, &mut header, &mut buffer)?;
-        let image = located(&self.source, index, || self.decoder.decode_with(bytes, &self.transforms, rng))?;
+        let image = located(&self.source, index, || self.decoder.decode_by(bytes, &self.program, rng))?;
         Ok((image, header.label.values().to_vec()))
     }
 

@@ -38,7 +38,77 @@ pub enum Error {
     Image { place: String, cause: BoxError },
 }
 
+/// What a caller can tell apart without reading a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An argument, a line of a list or a saved state was refused.
+    Invalid,
+    /// The system refused a file. An output that is already there is [`io::ErrorKind::AlreadyExists`].
+    Io(io::ErrorKind),
+    /// No record has a key.
+    NoSuchKey,
+    /// An index is past the end.
+    OutOfRange,
+    /// A record or an image is damaged or unsupported.
+    Data,
+    /// A sample, a batch or an order could not be made. The cause may be the user's own error.
+    Sample,
+    /// A batch was stuck.
+    Timeout,
+    /// There is no memory for a batch.
+    Memory,
+    /// A worker died or could not start, or the loader was inherited through a fork.
+    Worker,
+    /// A callback asked to stop.
+    Interrupted,
+}
+
 impl Error {
+    /// Its kind.
+    pub fn kind(&self) -> ErrorKind {
+        use dataloader::Error as Loader;
+        use recordio::Error as Records;
+        match self {
+            Self::Io { cause, .. } | Self::Records(Records::Io { cause, .. } | Records::RecordIo { cause, .. }) => {
+                ErrorKind::Io(cause.kind())
+            }
+            Self::Records(Records::Exists(_)) => ErrorKind::Io(io::ErrorKind::AlreadyExists),
+            Self::Records(Records::NoSuchKey(_)) => ErrorKind::NoSuchKey,
+            Self::Records(Records::OutOfRange { .. }) => ErrorKind::OutOfRange,
+            Self::Records(Records::Interrupted) => ErrorKind::Interrupted,
+            Self::Transform(_) | Self::Loader(Loader::Plan(dataloader::sampler::Error::Custom { .. })) => {
+                ErrorKind::Sample
+            }
+            Self::Invalid(_)
+            | Self::Loader(Loader::Invalid(_) | Loader::Plan(_))
+            | Self::Records(Records::Invalid(_) | Records::InexactLabel(_) | Records::Line { .. }) => {
+                ErrorKind::Invalid
+            }
+            Self::Loader(Loader::Timeout { .. }) => ErrorKind::Timeout,
+            Self::Loader(Loader::Memory(_)) => ErrorKind::Memory,
+            Self::Loader(Loader::WorkerDied { .. } | Loader::Start(_) | Loader::Forked { .. }) => ErrorKind::Worker,
+            Self::Loader(_) | Self::Image { .. } => ErrorKind::Sample,
+            Self::Records(_) | Self::Decode(_) | Self::Unsupported(_) => ErrorKind::Data,
+        }
+    }
+
+    /// The innermost error that came from outside this crate's family, such as that of a user's transform or data set.
+    pub fn into_foreign_cause(self) -> Option<BoxError> {
+        use dataloader::Error as Loader;
+        let (Self::Transform(cause)
+        | Self::Image { cause, .. }
+        | Self::Loader(
+            Loader::Sample { cause, .. }
+            | Loader::Collate { cause, .. }
+            | Loader::Plan(dataloader::sampler::Error::Custom { cause, .. }),
+        )) = self
+        else {
+            return None;
+        };
+        cause.downcast::<Self>().map_or_else(Some, |ours| ours.into_foreign_cause())
+    }
+
     pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Io { path: path.to_owned(), cause }
     }

@@ -18,37 +18,52 @@
 //! ```
 
 mod boxes;
-mod canvas;
+mod builder;
 mod dataset;
 mod decode;
+mod decoded;
+mod draft;
 mod error;
-mod geometry;
+pub mod extract;
 mod images;
 pub mod inspect;
+mod labels;
+mod limits;
 mod loader;
+mod masks;
 pub mod mxnet;
+mod op;
 pub mod pack;
+mod parallel;
 mod picture;
 mod pipeline;
-mod render;
+mod preset;
+mod program;
 mod rows;
 mod seek;
+mod sheet;
+mod single;
 mod source;
+mod spec;
 mod transform;
+mod view;
 
+pub use boxes::KeepBox;
+pub use builder::Builder;
 pub use dataloader::{BadSamples, Batch, BoxError, DType, LastBatch, Rng, State};
 pub use dataset::ImageDataset;
 pub use decode::{Decoder, ImageInfo};
-pub use error::{Error, Result};
-pub use geometry::Size;
+pub use decoded::{Encoding, Image};
+pub use error::{Error, ErrorKind, Result};
 pub use images::Images;
-pub use loader::{Builder, ImageLoader};
-pub use picture::{Encoding, Image};
-pub use pipeline::{Layout, Preset};
-pub use rows::Labels;
+pub use labels::Labels;
+pub use loader::ImageLoader;
+pub use pixels::{Layout, Size};
+pub use preset::Preset;
 pub use seek::SeekFile;
 pub use source::{Files, Records, Source};
-pub use transform::{Affine, Angles, BoxCrop, Custom, Filter, KeepBox, Kernel, MeanImage, Normalize, Transform};
+pub use spec::Spec;
+pub use transform::{Affine, Angles, BoxCrop, Custom, Filter, Kernel, MeanImage, Normalize, Transform};
 pub use {dataloader, ndarray, recordio};
 
 #[cfg(doctest)]

@@ -1,146 +1,177 @@
-use image::ImageEncoder;
-use image::codecs::png::{CompressionType, FilterType, PngEncoder};
-use ndarray::{ArrayView3, ArrayViewD};
+//! One image's bytes, and what has been decoded of them. All of its views share it.
 
-use crate::canvas::{Canvas, Scratch};
-use crate::error::require;
-use crate::{Decoder, Error, Result, Rng, Size, Transform};
+use pixels::{Geometry, Input, Plane, Planes, Rect, Renderer, Size, Target};
 
-/// A decoded image: rows of grey, RGB or RGBA pixels, one byte to a channel.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Image {
-    pub(crate) size: Size,
-    pub(crate) channels: usize,
-    pub(crate) pixels: Vec<u8>,
+use crate::decode::{self, Decoder};
+use crate::decoded::Image;
+use crate::error::Result;
+use crate::seek::Lookup;
+
+/// What one worker keeps from picture to picture.
+#[derive(Default)]
+pub(crate) struct PictureBuffers {
+    /// Made on first use, since it is large.
+    jpeg_decoder: Option<jpeg_seek::Decoder>,
+    jpeg_planes: jpeg_seek::Planes,
+    checkpoints: Vec<u8>,
+    image: Image,
+    planes: Planes,
+    spare: Planes,
 }
 
-/// A file format to encode to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Encoding {
-    /// Baseline JPEG with 4:2:0 chroma, at a quality from 1 to 100. Alpha is dropped.
-    Jpeg(u8),
-    /// PNG, at a compression level from 0 to 9. More acts as 9.
-    Png(u8),
+enum Progress<'a> {
+    /// A JPEG of which any part can be had. `jpeg_planes` hold what is `decoded`.
+    Seekable { jpeg: jpeg_seek::Jpeg<'a>, bytes: &'a [u8], decoded: Option<Rect> },
+    /// A file that a library must decode whole.
+    Encoded(&'a [u8]),
+    /// `image` is all of it, and `planes` hold what is `separated`.
+    Whole { separated: Option<Rect> },
 }
 
-impl Image {
-    /// Takes over `height × width × channels` bytes. There are 1, 3 or 4 channels, and no side is 0.
-    pub fn new(size: Size, channels: usize, pixels: Vec<u8>) -> Result<Self> {
-        require(
-            matches!(channels, 1 | 3 | 4) && size.area() > 0 && size.area().checked_mul(channels) == Some(pixels.len()),
-            || format!("{} bytes are not an image of {size} with {channels} channels (1, 3 or 4)", pixels.len()),
-        )?;
-        Ok(Self { size, channels, pixels })
+pub(crate) struct Picture<'a> {
+    decoder: &'a Decoder,
+    lookup: Option<Lookup<'a>>,
+    progress: Progress<'a>,
+    /// From the picture as it is stored to how it is meant to be seen.
+    upright: Geometry,
+    /// What the views will read of the stored picture.
+    wanted: Option<Rect>,
+    buffers: &'a mut PictureBuffers,
+}
+
+impl<'a> Picture<'a> {
+    /// Reads the header.
+    pub fn open(
+        bytes: &'a [u8],
+        decoder: &'a Decoder,
+        lookup: Option<Lookup<'a>>,
+        buffers: &'a mut PictureBuffers,
+    ) -> Result<Self> {
+        let jpeg = jpeg_seek::Jpeg::parse(bytes).ok();
+        let upright = decoder.upright(&decoder.info_of(bytes, jpeg.as_ref())?);
+        let progress = jpeg.map_or(Progress::Encoded(bytes), |jpeg| Progress::Seekable { jpeg, bytes, decoded: None });
+        Ok(Self { decoder, lookup, progress, upright, wanted: None, buffers })
     }
 
-    /// Width and height.
+    pub fn of_image(image: Image, decoder: &'a Decoder, buffers: &'a mut PictureBuffers) -> Self {
+        let upright = Geometry::whole(image.size);
+        buffers.image = image;
+        Self { decoder, lookup: None, progress: Progress::Whole { separated: None }, upright, wanted: None, buffers }
+    }
+
+    /// Decodes a mask, into the three channels that [`decode::mask`] describes. `decoder` must ask for three.
+    pub fn of_mask(bytes: &[u8], decoder: &'a Decoder, buffers: &'a mut PictureBuffers) -> Result<Self> {
+        let upright = decoder.upright(&decoder.info(bytes)?);
+        decode::mask::decode(bytes, decoder, &mut buffers.image)?;
+        Ok(Self {
+            decoder,
+            lookup: None,
+            progress: Progress::Whole { separated: None },
+            upright,
+            wanted: None,
+            buffers,
+        })
+    }
+
+    /// Where each view starts.
+    pub fn upright(&self) -> Geometry {
+        self.upright
+    }
+
     pub fn size(&self) -> Size {
-        self.size
+        self.upright.size()
     }
 
-    /// 1, 3 or 4.
     pub fn channels(&self) -> usize {
-        self.channels
+        self.decoder.channels
     }
 
-    /// The bytes, row by row.
-    pub fn pixels(&self) -> &[u8] {
-        &self.pixels
+    /// Says what a view will read, so that one decode can serve them all. Gives all that is wanted so far.
+    pub fn want(&mut self, geometry: &Geometry) -> Rect {
+        let reach = geometry.reach();
+        *self.wanted.insert(self.wanted.map_or(reach, |wanted| wanted.union(reach)))
     }
 
-    /// The bytes, to change in place.
-    pub fn pixels_mut(&mut self) -> &mut [u8] {
-        &mut self.pixels
-    }
-
-    /// The bytes, without a copy.
-    pub fn into_pixels(self) -> Vec<u8> {
-        self.pixels
-    }
-
-    /// A view of shape (height, width, channels).
-    pub fn view(&self) -> ArrayView3<'_, u8> {
-        ArrayView3::from_shape((self.size.height, self.size.width, self.channels), &self.pixels)
-            .expect("checked in `new`")
-    }
-
-    /// The image after some steps. [`Transform::Normalize`] is refused: the result is bytes.
-    pub fn transformed(self, transforms: &[Transform], rng: &mut Rng) -> Result<Self> {
-        let decoder = Decoder::default().channels(self.channels);
-        decoder.check()?;
-        transforms.iter().try_for_each(Transform::check)?;
-        Scratch::of_this_thread(|scratch| Canvas::decoded(self, &decoder, scratch).into_image(transforms, rng))
-    }
-
-    /// The bytes of an image file.
-    pub fn encode(&self, encoding: Encoding) -> Result<Vec<u8>> {
-        let failed =
-            |cause: &dyn std::error::Error| Error::Invalid(format!("cannot encode an image of {}: {cause}", self.size));
-        let mut file = Vec::with_capacity(self.pixels.len() / 4);
-        match encoding {
-            Encoding::Jpeg(quality) => {
-                use jpeg_encoder::{ChromaSubsamplingMethod, ColorType, SamplingFactor};
-                require((1..=100).contains(&quality), || {
-                    format!("the JPEG quality is {quality}, but must be from 1 to 100")
-                })?;
-                let side = |len: usize| u16::try_from(len).map_err(|error| failed(&error));
-                let color = self.by_channels(ColorType::Luma, ColorType::Rgb, ColorType::Rgba);
-                let mut encoder = jpeg_encoder::Encoder::new(&mut file, quality);
-                encoder.set_sampling_factor(SamplingFactor::F_2_2);
-                encoder.set_chroma_subsampling_method(ChromaSubsamplingMethod::Average);
-                encoder
-                    .encode(&self.pixels, side(self.size.width)?, side(self.size.height)?, color)
-                    .map_err(|error| failed(&error))?;
+    pub fn render(&mut self, geometry: &Geometry, renderer: &mut Renderer, target: &mut Target<'_>) -> Result<()> {
+        let wanted = self.want(geometry);
+        if let Progress::Seekable { jpeg, bytes, decoded } = &mut self.progress {
+            if *decoded == Some(wanted)
+                || self.decoder.accepts(self.buffers.decode_part(jpeg, bytes, self.lookup, wanted))?
+            {
+                *decoded = Some(wanted);
+                renderer.render(&self.buffers.jpeg_input(jpeg), geometry, target);
+                return Ok(());
             }
-            Encoding::Png(level) => {
-                use image::ExtendedColorType::{L8, Rgb8, Rgba8};
-                let side = |len: usize| u32::try_from(len).map_err(|error| failed(&error));
-                let compression =
-                    if level == 0 { CompressionType::Uncompressed } else { CompressionType::Level(level.min(9)) };
-                PngEncoder::new_with_quality(&mut file, compression, FilterType::Adaptive)
-                    .write_image(
-                        &self.pixels,
-                        side(self.size.width)?,
-                        side(self.size.height)?,
-                        self.by_channels(L8, Rgb8, Rgba8),
-                    )
-                    .map_err(|error| failed(&error))?;
+            self.progress = Progress::Encoded(bytes);
+        }
+        let PictureBuffers { image, planes, spare, .. } = &mut *self.buffers;
+        if let Progress::Encoded(bytes) = self.progress {
+            self.decoder.whole(bytes, image)?;
+        }
+        if !matches!(self.progress, Progress::Whole { separated } if separated == Some(wanted)) {
+            planes.separate(&image.pixels, image.size, image.channels, wanted);
+            // The pass rounds between its two axes, and a seed's bytes stay only if they come in the same order.
+            if geometry.transposes() {
+                planes.transpose_into(spare);
+                std::mem::swap(planes, spare);
             }
+            self.progress = Progress::Whole { separated: Some(wanted) };
         }
-        Ok(file)
-    }
-
-    pub(crate) fn by_channels<T>(&self, grey: T, rgb: T, rgba: T) -> T {
-        match self.channels {
-            1 => grey,
-            3 => rgb,
-            _ => rgba,
+        if geometry.transposes() {
+            renderer.render(
+                &planes.input().placed_at(wanted.top, wanted.left),
+                &geometry.of_transposed_source(),
+                target,
+            );
+        } else {
+            renderer.render(&planes.input().placed_at(wanted.left, wanted.top), geometry, target);
         }
+        Ok(())
     }
 
-    /// Gives the image another shape in the memory that it has. The pixels are left to be written.
-    pub(crate) fn reshape(&mut self, size: Size, channels: usize) -> &mut [u8] {
-        (self.size, self.channels) = (size, channels);
-        self.pixels.resize(size.area() * channels, 0);
-        &mut self.pixels
-    }
-}
-
-impl std::fmt::Debug for Image {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "Image({}, {} channels)", self.size, self.channels)
-    }
-}
-
-impl dataloader::collate::Numeric for Image {
-    type Element = u8;
-
-    fn numbers(&self) -> ArrayViewD<'_, u8> {
-        self.view().into_dyn()
+    /// The window of a geometry that does not resize, as it is stored and with exactly libjpeg-turbo's pixels.
+    /// The fused pass is faster, and rounds differently. It is `None` for other pictures than seekable JPEGs.
+    pub fn exact_window(&mut self, geometry: &Geometry) -> Result<Option<Image>> {
+        let (Progress::Seekable { jpeg, bytes, .. }, false, 3) = (&self.progress, geometry.resizes(), self.channels())
+        else {
+            return Ok(None);
+        };
+        let (window, mut pixels) = (geometry.reach(), Vec::new());
+        let scan = self.buffers.jpeg_decoder.get_or_insert_default().open(jpeg);
+        if self.decoder.accepts(scan.and_then(|mut scan| scan.rgb(jpeg_rect(window), None, &mut pixels)))? {
+            return Image::new(window.size, 3, pixels).map(Some);
+        }
+        self.progress = Progress::Encoded(bytes);
+        Ok(None)
     }
 }
 
-impl dataloader::collate::DefaultCollate for Image {
-    type Collate = dataloader::collate::Stack;
+impl PictureBuffers {
+    fn decode_part(
+        &mut self,
+        jpeg: &jpeg_seek::Jpeg<'_>,
+        bytes: &[u8],
+        lookup: Option<Lookup<'_>>,
+        part: Rect,
+    ) -> jpeg_seek::Result<()> {
+        let mut scan = self.jpeg_decoder.get_or_insert_default().open(jpeg)?;
+        if let Some(lookup) = lookup {
+            lookup.fetch(bytes, &mut scan, &mut self.checkpoints)?;
+        }
+        scan.planes(jpeg_rect(part), lookup.map(|_| &self.checkpoints[..]), &mut self.jpeg_planes)
+    }
+
+    fn jpeg_input(&self, jpeg: &jpeg_seek::Jpeg<'_>) -> Input<'_> {
+        let planes = self.jpeg_planes.iter().map(|plane| Plane {
+            bytes: plane.samples,
+            stride: plane.rect.width,
+            left: plane.rect.left,
+            top: plane.rect.top,
+        });
+        Input::ycbcr(planes, Size::new(jpeg.rect().width, jpeg.rect().height), jpeg.is_subsampled())
+    }
+}
+
+fn jpeg_rect(Rect { left, top, size: Size { width, height } }: Rect) -> jpeg_seek::Rect {
+    jpeg_seek::Rect { left, top, width, height }
 }

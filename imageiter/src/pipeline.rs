@@ -1,159 +1,164 @@
-use std::str::FromStr;
+//! All that happens between a picture and the row of a batch: its views are drawn, applied and stored.
 
-use serde::{Deserialize, Serialize};
+use dataloader::sampler::fingerprint;
+use pixels::{Layout, Means, Numbers, Size, Target};
 
-use crate::canvas::Canvas;
-use crate::error::require;
-use crate::render::Target;
-use crate::{DType, Decoder, Error, Filter, Normalize, Result, Rng, Size, Transform};
+use crate::decode::Decoder;
+use crate::draft::Draft;
+use crate::error::{Error, Result, require};
+use crate::op::Op;
+use crate::picture::Picture;
+use crate::program::Program;
+use crate::transform::Transform;
+use crate::view::{View, ViewBuffers};
+use crate::{DType, Rng};
 
-/// The order of a batch's axes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Layout {
-    /// Rows, channels, height, width.
-    #[default]
-    Nchw,
-    /// Rows, height, width, channels.
-    Nhwc,
-}
-
-/// The usual pipelines. It parses from `train`, `val` and `faces`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Preset {
-    /// Shuffle, random-resized-crop to 224, flip, and normalise as for ImageNet.
-    Train,
-    /// Shorter side to 256, centre crop of 224, and normalise as for ImageNet.
-    Val,
-    /// Shuffle, resize to 112x112 where needed, flip, and normalise to the range from −1 to 1, as InsightFace does.
-    Faces,
-}
-
-impl Preset {
-    /// Whether it goes with a shuffled order.
-    pub fn shuffles(self) -> bool {
-        self != Self::Val
-    }
-
-    /// Its steps, to use or to change.
-    pub fn transforms(self) -> Vec<Transform> {
-        let (filter, size) = (Filter::default(), Size::square(224));
-        let (flip, imagenet) =
-            (Transform::FlipHorizontal { probability: 0.5 }, Transform::Normalize(Normalize::imagenet()));
-        match self {
-            Self::Train => vec![
-                Transform::RandomResizedCrop { size, area: (0.08, 1.0), ratio: (0.75, 4.0 / 3.0), filter },
-                flip,
-                imagenet,
-            ],
-            Self::Val => vec![Transform::ResizeShort { side: 256, filter }, Transform::CenterCrop { size }, imagenet],
-            Self::Faces => {
-                let centred = Normalize::default().mean([127.5; 4]).std([127.5; 4]);
-                vec![Transform::Resize { size: Size::square(112), filter }, flip, Transform::Normalize(centred)]
-            }
-        }
-    }
-}
-
-impl FromStr for Preset {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        match name {
-            "train" => Ok(Self::Train),
-            "val" => Ok(Self::Val),
-            "faces" => Ok(Self::Faces),
-            _ => Err(Error::Invalid(format!("there is no preset {name:?}; there are train, val and faces"))),
-        }
-    }
-}
-
-/// All that happens between the encoded bytes and the row of a batch.
-#[derive(Clone, Debug)]
-pub(crate) struct Pipeline {
-    pub decoder: Decoder,
-    pub transforms: Vec<Transform>,
+/// The form of a batch's numbers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Format {
     pub dtype: DType,
     pub layout: Layout,
-    /// The size of the output, where the transforms do not tell it.
-    pub size: Option<Size>,
-    /// Changes the transforms' random streams, and not the order.
-    pub salt: Option<u64>,
-    /// Filler rows are zeros, and not images.
-    pub blank_filler: bool,
-    pub checkpoint_cache: usize,
-    pub seek_files: bool,
+    pub bgr: bool,
 }
 
-impl Default for Pipeline {
-    fn default() -> Self {
-        let (decoder, transforms, layout, size, salt, blank_filler) = Default::default();
-        Self {
-            decoder,
-            transforms,
-            dtype: DType::F32,
-            layout,
-            size,
-            salt,
-            blank_filler,
-            checkpoint_cache: 256_000_000,
-            seek_files: true,
-        }
-    }
+/// One view, as it is for every image.
+pub(crate) struct Output {
+    program: Program,
+    pub size: Size,
+}
+
+pub(crate) struct Pipeline {
+    pub decoder: Decoder,
+    pub format: Format,
+    pub outputs: Vec<Output>,
+}
+
+/// One view of the image that a worker is at.
+pub(crate) struct ViewState {
+    pub draft: Draft,
+    rng: Rng,
+    next_instruction: usize,
 }
 
 impl Pipeline {
-    /// Checks all options, and gives the size of the output.
-    pub fn check(&self) -> Result<Size> {
-        self.decoder.check()?;
-        self.transforms.iter().try_for_each(Transform::check)?;
-        require(matches!(self.dtype, DType::F32 | DType::F16 | DType::BF16 | DType::U8 | DType::I8), || {
-            format!("the dtype is {}, but must be float32, float16, bfloat16, uint8 or int8", self.dtype)
+    /// Checks all options. `fallback_size` is for steps that do not tell theirs.
+    pub fn new<'a>(
+        decoder: Decoder,
+        format: Format,
+        views: impl IntoIterator<Item = (Option<&'a str>, &'a [Transform])>,
+        fallback_size: Option<Size>,
+    ) -> Result<Self> {
+        decoder.check()?;
+        require(matches!(format.dtype, DType::F32 | DType::F16 | DType::BF16 | DType::U8 | DType::I8), || {
+            format!("the dtype is {}, but must be float32, float16, bfloat16, uint8 or int8", format.dtype)
         })?;
-        let is_flip =
-            |step: &Transform| matches!(step, Transform::FlipHorizontal { .. } | Transform::FlipVertical { .. });
-        require(self.split().2.iter().all(is_flip), || "only flips may follow `Normalize`".to_owned())?;
-        let size =
-            self.transforms.iter().fold(None, |size, step| step.output_size(size)).or(self.size).ok_or_else(|| {
-                Error::Invalid(
-                    "the transforms do not give all images one size; end them with a crop or a resize to a fixed size"
-                        .to_owned(),
-                )
-            })?;
-        if let Some(mean) = self.split().1.and_then(|normalize| normalize.mean_image.as_ref()) {
-            mean.check_fits(size, self.decoder.channels)?;
-        }
-        self.decoder.admit(size).map(|()| size)
+        let output = |(name, steps): (Option<&str>, _)| match (Output::compile(steps, &decoder, fallback_size), name) {
+            (Err(error), Some(name)) => Err(Error::Invalid(format!("view {name}: {error}"))),
+            (output, _) => output,
+        };
+        Ok(Self { outputs: views.into_iter().map(output).collect::<Result<_>>()?, decoder, format })
     }
 
-    /// The steps before `Normalize`, that one, and the flips after it.
-    fn split(&self) -> (&[Transform], Option<&Normalize>, &[Transform]) {
-        for (place, step) in self.transforms.iter().enumerate() {
-            if let Transform::Normalize(normalize) = step {
-                return (&self.transforms[..place], Some(normalize), &self.transforms[place + 1..]);
+    /// Gives each view the picture's size and a random stream. The first view's is the sample's own.
+    pub fn start(&self, picture: &Picture<'_>, rng: &Rng, views: &mut Vec<ViewState>) {
+        views.resize_with(self.outputs.len(), || ViewState {
+            draft: Draft::default(),
+            rng: Rng::new(0),
+            next_instruction: 0,
+        });
+        for (number, view) in views.iter_mut().enumerate() {
+            view.draft.start(picture.size(), self.decoder.max_pixels);
+            view.next_instruction = 0;
+            view.rng = match number {
+                0 => rng.clone(),
+                _ => Rng::new(fingerprint([rng.clone().next_u64(), number as u64])),
+            };
+        }
+    }
+
+    /// Draws all views before any is applied, so that the picture knows what to decode.
+    pub fn draw(&self, picture: &mut Picture<'_>, views: &mut [ViewState]) -> Result<()> {
+        for (output, view) in self.outputs.iter().zip(views) {
+            output.program.draw(&mut view.next_instruction, &mut view.draft, &mut view.rng)?;
+            let mut geometry = picture.upright();
+            for op in &view.draft.ops {
+                if !op.fold_into(&mut geometry) {
+                    break;
+                }
+            }
+            picture.want(&geometry);
+        }
+        Ok(())
+    }
+
+    /// Applies one view, and writes it into its field of the row.
+    pub fn store(
+        &self,
+        output: &Output,
+        state: &mut ViewState,
+        picture: &mut Picture<'_>,
+        buffers: &mut ViewBuffers,
+        field: &mut [u8],
+    ) -> Result<()> {
+        let mut view = View::new(picture, buffers);
+        view.follow(&output.program, state.next_instruction, &mut state.draft, &mut state.rng)?;
+        require(view.size() == output.size, || {
+            format!("the transforms gave an image of {}, but the batch holds {}", view.size(), output.size)
+        })?;
+        view.store(&mut self.target(&output.program, &state.draft.ops, field))
+    }
+
+    fn target<'a>(&self, program: &'a Program, ops: &[Op], field: &'a mut [u8]) -> Target<'a> {
+        let Format { dtype, layout, bgr } = self.format;
+        let mut target = Target::new(numbers(dtype, field), layout, self.decoder.channels);
+        target.bgr = bgr;
+        if dtype == DType::I8 {
+            target.shift = [-128.0; 4];
+        }
+        let Some(normalize) = &program.normalize else { return target };
+        let mut flipped = [false; 2];
+        for op in ops {
+            match *op {
+                Op::Normalize { contrast, illumination } => {
+                    (target.scale, target.shift) = normalize.scale_and_shift(dtype, contrast, illumination);
+                    flipped = [false; 2];
+                }
+                Op::FlipHorizontal => flipped[0] ^= true,
+                Op::FlipVertical => flipped[1] ^= true,
+                _ => {}
             }
         }
-        (&self.transforms, None, &[])
+        if let Some(mean) = normalize.mean_image.as_ref().filter(|_| dtype != DType::U8) {
+            target.means = Some(Means { values: mean.values(), flipped });
+        }
+        target
     }
+}
 
-    pub fn run(&self, canvas: &mut Canvas<'_>, size: Size, rng: &mut Rng, bytes: &mut [u8]) -> Result<()> {
-        let (steps, normalize, flips) = self.split();
-        steps.iter().try_for_each(|step| step.apply(canvas, rng))?;
-        require(canvas.size() == size, || {
-            format!("the transforms gave an image of {}, but the batch holds {size}", canvas.size())
-        })?;
-        let Self { dtype, layout, decoder: Decoder { channels, .. }, .. } = *self;
-        let plain = ([1.0; 4], [if dtype == DType::I8 { -128.0 } else { 0.0 }; 4]);
-        let (scale, shift) = normalize.map_or(plain, |normalize| normalize.draw(dtype, rng));
-        let before = canvas.flips();
-        flips.iter().try_for_each(|step| step.apply(canvas, rng))?;
-        let flipped = [0, 1].map(|axis| before[axis] != canvas.flips()[axis]);
-        let mean = normalize
-            .and_then(|normalize| normalize.mean_image.as_deref())
-            .filter(|_| dtype != DType::U8)
-            .map(|mean| (mean, flipped));
-        canvas.render(&mut Target { bytes, dtype, layout, channels, scale, shift, mean })
+impl Output {
+    fn compile(steps: &[Transform], decoder: &Decoder, fallback_size: Option<Size>) -> Result<Self> {
+        let program = Program::compile(steps)?;
+        let Some(size) = program.size.or(fallback_size) else {
+            return Err(Error::Invalid(
+                "the transforms do not give all images one size; end them with a crop or a resize to a fixed size"
+                    .to_owned(),
+            ));
+        };
+        if let Some(mean) = program.normalize.as_ref().and_then(|normalize| normalize.mean_image.as_ref()) {
+            mean.check_fits(size, decoder.channels)?;
+        }
+        decoder.admit(size)?;
+        Ok(Self { program, size })
+    }
+}
+
+/// The dtype must be one that [`Pipeline::new`] takes.
+pub(crate) fn numbers(dtype: DType, bytes: &mut [u8]) -> Numbers<'_> {
+    match dtype {
+        DType::F32 => Numbers::F32(bytemuck::cast_slice_mut(bytes)),
+        DType::F16 => Numbers::F16(bytemuck::cast_slice_mut(bytes)),
+        DType::BF16 => Numbers::BF16(bytemuck::cast_slice_mut(bytes)),
+        DType::I8 => Numbers::I8(bytemuck::cast_slice_mut(bytes)),
+        _ => Numbers::U8(bytes),
     }
 }

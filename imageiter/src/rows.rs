@@ -1,146 +1,172 @@
-//! The job of an image loader: one image into one row.
+//! The job of an image loader: one sample into one row.
 
 use std::sync::Arc;
 
 use dataloader::{Field, Fill, Row, Sample};
+use pixels::{Layout, Size};
 use recordio::Header;
 
-use crate::canvas::{Canvas, Scratch};
-use crate::error::require;
-use crate::pipeline::Pipeline;
-use crate::seek::{Lookup, Store};
-use crate::source::located;
-use crate::{BoxError, DType, Layout, Result, Rng, Size, Source};
+use crate::error::{Error, Result};
+use crate::labels::LabelWriter;
+use crate::masks::Masks;
+use crate::picture::{Picture, PictureBuffers};
+use crate::pipeline::{Pipeline, ViewState};
+use crate::seek::{Checkpoints, Lookup};
+use crate::source::{Source, located};
+use crate::view::ViewBuffers;
+use crate::{BoxError, DType, Rng};
 
-const DATA: usize = 0;
-const LABELS: usize = 1;
-const IDS: usize = 2;
+/// The fields are the first view, the labels, the ids, the other views, and then a mask for each view.
+pub(crate) const IDS: usize = 2;
 
-/// Channels, height, width and the number of values.
-pub(crate) const DETECTION_PREFIX: usize = 4;
-
-/// Which of an image's labels go into the batch.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub enum Labels {
-    /// All. Every image must have as many as the first one.
-    #[default]
-    All,
-    /// All, and there must be this many.
-    Exactly(usize),
-    /// The first of however many there are.
-    First,
-    /// A [`Detection`](recordio::Detection) label, whose boxes follow the transforms. [`Images::objects`](crate::Images::objects) reads it.
-    ///
-    /// The row is MXNet's: channels, height, width, the number of values, the values, and filler. After a final
-    /// [`Fit`](crate::Transform::Fit), the size is that of the picture without its margin, and the boxes are relative to that.
-    Detection {
-        /// The room for values. With `None`, all labels are read first to find the longest.
-        width: Option<usize>,
-        /// The value of the filler.
-        fill: f32,
-    },
+pub(crate) fn field_of_view(view: usize) -> usize {
+    if view == 0 { 0 } else { IDS + view }
 }
+
+pub(crate) fn field_of_mask(view: usize, views: usize) -> usize {
+    IDS + views + view
+}
+
+/// What a layer on top of the loader may do otherwise.
+pub(crate) trait Conventions: Send + Sync {
+    /// The stream that a row's steps draw from, or `None` for a row of zeros.
+    fn stream(&self, sample: &Sample) -> Option<Rng> {
+        Some(sample.rng())
+    }
+
+    /// The size of the batch's images, where the steps do not tell it.
+    fn size(&self) -> Option<Size> {
+        None
+    }
+}
+
+pub(crate) struct Usual;
+
+impl Conventions for Usual {}
 
 pub(crate) struct ImageRows {
-    source: Arc<dyn Source>,
-    pipeline: Pipeline,
-    size: Size,
-    labels: Labels,
-    label_width: usize,
-    checkpoints: Store,
+    pub source: Arc<dyn Source>,
+    pub conventions: Arc<dyn Conventions>,
+    pub pipeline: Pipeline,
+    /// What follows `data` and `masks` in the names of each view's fields.
+    pub suffixes: Vec<String>,
+    pub labels: LabelWriter,
+    pub masks: Option<Masks>,
+    pub extras: Vec<String>,
+    pub checkpoints: Checkpoints,
+    pub uses_seek_files: bool,
 }
 
+/// What one worker keeps from sample to sample.
 #[derive(Default)]
-pub(crate) struct RowScratch {
+pub(crate) struct Scratch {
     header: Header,
     record: Vec<u8>,
-    canvas: Scratch,
+    picture: PictureBuffers,
+    views: Vec<ViewState>,
+    view: ViewBuffers,
 }
 
 impl ImageRows {
-    pub fn new(source: Arc<dyn Source>, pipeline: Pipeline, labels: Labels) -> Result<Self> {
-        let size = pipeline.check()?;
-        let label_width = match labels {
-            // A bad first record is reported in its turn, like any other.
-            Labels::All => (0..source.len().min(16))
-                .find_map(|index| source.header(index).ok())
-                .map_or(1, |header| header.label.values().len()),
-            Labels::Exactly(width) => width,
-            Labels::First => 1,
-            Labels::Detection { width, .. } => {
-                let lengths = (0..source.len())
-                    .filter_map(|index| source.header(index).ok())
-                    .map(|header| header.label.values().len());
-                width.or_else(|| lengths.max()).unwrap_or(0).saturating_add(DETECTION_PREFIX)
+    fn write_views(&self, index: usize, rng: &Rng, row: &mut Row<'_>, scratch: &mut Scratch) -> Result<Size, BoxError> {
+        let (Scratch { header, record, picture, views, view }, pipeline) = (scratch, &self.pipeline);
+        let bytes = self.source.read(index, header, record)?;
+        row.field(IDS)?[0] = header.id;
+        Ok(located(&*self.source, index, || {
+            let file = self.source.seek_file(index).filter(|_| self.uses_seek_files);
+            let lookup = Lookup { checkpoints: &self.checkpoints, file, index };
+            let mut picture = Picture::open(bytes, &pipeline.decoder, Some(lookup), picture)?;
+            pipeline.start(&picture, rng, views);
+            self.labels.start(header.label.values(), &mut views[0].draft)?;
+            pipeline.draw(&mut picture, views)?;
+            for (number, (output, state)) in pipeline.outputs.iter().zip(&mut *views).enumerate() {
+                pipeline.store(output, state, &mut picture, view, row.bytes(field_of_view(number))?)?;
             }
-        };
-        Ok(Self { checkpoints: Store::new(pipeline.checkpoint_cache), source, pipeline, size, labels, label_width })
+            self.labels.write(header.label.values(), &mut views[0].draft, pipeline.decoder.channels, row)?;
+            Ok(picture.size())
+        })?)
     }
 
-    fn draw(&self, canvas: &mut Canvas<'_>, labels: &[f32], rng: &mut Rng, row: &mut Row<'_>) -> Result<()> {
-        let Labels::Detection { fill, .. } = self.labels else {
-            self.pipeline.run(canvas, self.size, rng, row.bytes(DATA)?)?;
-            return self.write_labels(labels, row.field(LABELS)?);
-        };
-        let room = self.label_width - DETECTION_PREFIX;
-        require(labels.len() <= room, || format!("it has {} labels, but the batch has room for {room}", labels.len()))?;
-        let header = canvas.boxes().load(labels)?;
-        self.pipeline.run(canvas, self.size, rng, row.bytes(DATA)?)?;
-
-        let content = canvas.content.unwrap_or(self.size);
-        let window = canvas.window(0.0, 0.0, content);
-        canvas.boxes().reframe(window);
-        let objects = canvas.boxes().values();
-        let prefix = [self.pipeline.decoder.channels, content.height, content.width, header.len() + objects.len()]
-            .map(|number| number as f32);
-        let values = prefix.iter().chain(header).chain(objects).chain(std::iter::repeat(&fill));
-        row.field(LABELS)?.iter_mut().zip(values).for_each(|(out, value)| *out = *value);
-        Ok(())
-    }
-
-    fn write_labels(&self, stored: &[f32], row: &mut [f32]) -> Result<()> {
-        let kept = if self.labels == Labels::First { &stored[..stored.len().min(1)] } else { stored };
-        require(kept.len() == row.len(), || {
-            format!("it has {} labels, but the batch holds {} for each image", kept.len(), row.len())
-        })?;
-        row.copy_from_slice(kept);
-        Ok(())
+    /// The image is done with, so the mask takes over its buffers.
+    fn write_masks(
+        &self,
+        masks: &Masks,
+        index: usize,
+        size: Size,
+        row: &mut Row<'_>,
+        scratch: &mut Scratch,
+    ) -> Result<(), BoxError> {
+        let (Scratch { header, record, picture, views, view }, mask_index) = (scratch, masks.index_for(index));
+        let bytes = masks.source.read(mask_index, header, record)?;
+        Ok(located(&*masks.source, mask_index, || {
+            let decoder = self.pipeline.decoder.channels(3);
+            let mut mask = Picture::of_mask(bytes, &decoder, picture)?;
+            if mask.size() != size {
+                let is_turned = mask.size() == Size::new(size.height, size.width);
+                return Err(Error::Invalid(format!(
+                    "the mask is {}, but its image {} is {size}{}",
+                    mask.size(),
+                    self.source.describe(index),
+                    if is_turned { "; if an EXIF orientation turns only one of them, change `exif`" } else { "" }
+                )));
+            }
+            for (number, state) in views.iter().enumerate() {
+                if state.draft.was_resized_by_user {
+                    return Err(Error::Invalid(
+                        "a user's transform changed the image's size, which the mask cannot follow".to_owned(),
+                    ));
+                }
+                masks.store(&mut mask, &state.draft.ops, view, row.field(field_of_mask(number, views.len()))?)?;
+            }
+            Ok(())
+        })?)
     }
 }
 
 impl Fill for ImageRows {
-    type Scratch = RowScratch;
+    type Scratch = Scratch;
 
     fn len(&self) -> usize {
         self.source.len()
     }
 
     fn fields(&self) -> Vec<Field> {
-        let (Size { width, height }, channels) = (self.size, self.pipeline.decoder.channels);
-        let shape =
-            if self.pipeline.layout == Layout::Nchw { [channels, height, width] } else { [height, width, channels] };
-        vec![
-            Field::new(self.pipeline.dtype, shape),
-            Field::new(DType::F32, [self.label_width]),
-            Field::new(DType::U64, []),
-        ]
+        let Pipeline { decoder, format, outputs } = &self.pipeline;
+        let sizes = || outputs.iter().map(|output| output.size).zip(&self.suffixes);
+        let mut fields = Vec::new();
+        for (Size { width, height }, suffix) in sizes() {
+            let shape = match format.layout {
+                Layout::Nchw => [decoder.channels, height, width],
+                _ => [height, width, decoder.channels],
+            };
+            fields.push(Field::new(format.dtype, shape).named(format!("data{suffix}")));
+        }
+        fields.splice(1..1, [self.labels.field().named("labels"), Field::new(DType::U64, []).named("ids")]);
+        if self.masks.is_some() {
+            fields.extend(sizes().map(|(size, suffix)| {
+                Field::new(DType::I64, [size.height, size.width]).named(format!("masks{suffix}"))
+            }));
+        }
+        fields
     }
 
-    fn fill(&self, sample: &Sample, row: &mut Row<'_>, scratch: &mut RowScratch) -> Result<(), BoxError> {
-        if sample.filler && self.pipeline.blank_filler {
+    fn lists(&self) -> Vec<String> {
+        self.extras.clone()
+    }
+
+    fn fill(&self, sample: &Sample, row: &mut Row<'_>, scratch: &mut Scratch) -> Result<(), BoxError> {
+        let Some(rng) = self.conventions.stream(sample) else {
             row.zero();
             return Ok(());
+        };
+        let size = self.write_views(sample.index, &rng, row, scratch)?;
+        if let Some(masks) = &self.masks {
+            self.write_masks(masks, sample.index, size, row, scratch)?;
         }
-        let mut rng = self.pipeline.salt.map_or_else(|| sample.rng(), |salt| Rng::new(sample.rng().next_u64() ^ salt));
-        let bytes = self.source.read(sample.index, &mut scratch.header, &mut scratch.record)?;
-        row.field(IDS)?[0] = scratch.header.id;
-        Ok(located(&*self.source, sample.index, || {
-            let file = self.source.seek_file(sample.index).filter(|_| self.pipeline.seek_files);
-            let lookup = Lookup { store: &self.checkpoints, file, index: sample.index };
-            let mut canvas = Canvas::encoded(bytes, &self.pipeline.decoder, Some(lookup), &mut scratch.canvas)?;
-            self.draw(&mut canvas, scratch.header.label.values(), &mut rng, row)
-        })?)
+        for (number, name) in self.extras.iter().enumerate() {
+            self.source.extra(sample.index, name, row.list(number)?)?;
+        }
+        Ok(())
     }
 
     fn fingerprint(&self) -> u64 {
@@ -148,6 +174,11 @@ impl Fill for ImageRows {
     }
 
     fn will_need(&self, samples: &[Sample]) {
-        samples.iter().for_each(|sample| self.source.will_need(sample.index));
+        for sample in samples {
+            self.source.will_need(sample.index);
+            if let Some(masks) = &self.masks {
+                masks.source.will_need(masks.index_for(sample.index));
+            }
+        }
     }
 }

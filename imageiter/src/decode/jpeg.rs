@@ -36,6 +36,15 @@ fn open(bytes: &[u8], strict: bool) -> Result<(JpegDecoder<ZCursor<&[u8]>>, Imag
     Ok((decoder, info))
 }
 
+pub(super) fn info_of_seekable(jpeg: &jpeg_seek::Jpeg<'_>) -> ImageInfo {
+    ImageInfo {
+        format: "jpg",
+        size: Size::new(jpeg.rect().width, jpeg.rect().height),
+        channels: if jpeg.is_grey() { 1 } else { 3 },
+        orientation: jpeg.exif().and_then(Orientation::from_exif_chunk).unwrap_or(Orientation::NoTransforms),
+    }
+}
+
 pub(super) fn info(bytes: &[u8]) -> Result<ImageInfo> {
     const BEYOND_THE_LIBRARY: [&str; 4] = ["arithmetic", "12-bit", "lossless", "hierarchical"];
     match jpeg_seek::Jpeg::parse(bytes) {

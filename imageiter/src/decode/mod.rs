@@ -1,17 +1,17 @@
 //! Encoded bytes to pixels. The format is told from the content.
 
 mod jpeg;
+pub(crate) mod mask;
 mod other;
-mod region;
 
 use image::metadata::Orientation;
+use pixels::colour::luma;
+use pixels::{Geometry, Size};
 use serde::{Deserialize, Serialize};
 
-use crate::canvas::{Canvas, Scratch};
-use crate::error::require;
-use crate::{Error, Image, Result, Rng, Size, Transform};
-
-pub(crate) use region::{JpegScratch, Seekable};
+use crate::decoded::Image;
+use crate::error::{Error, Result, require};
+use crate::limits::{MAX_PIXELS, admit};
 
 /// How images are decoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,7 +38,7 @@ pub struct ImageInfo {
 
 impl Default for Decoder {
     fn default() -> Self {
-        Self { channels: 3, exif: true, tolerant: false, max_pixels: 1 << 29 }
+        Self { channels: 3, exif: true, tolerant: false, max_pixels: MAX_PIXELS }
     }
 }
 
@@ -65,25 +65,30 @@ impl Decoder {
 
     /// Reads only the header.
     pub fn info(&self, bytes: &[u8]) -> Result<ImageInfo> {
-        self.info_of(bytes, Seekable::parse(bytes, None).as_ref())
+        self.info_of(bytes, jpeg_seek::Jpeg::parse(bytes).ok().as_ref())
     }
 
-    pub(crate) fn info_of(&self, bytes: &[u8], seekable: Option<&Seekable<'_>>) -> Result<ImageInfo> {
-        let by_library = || catching(|| if jpeg::is_jpeg(bytes) { jpeg::info(bytes) } else { other::info(bytes) });
-        let info = seekable.map_or_else(by_library, |jpeg| Ok(jpeg.info()))?;
+    pub(crate) fn info_of(&self, bytes: &[u8], seekable: Option<&jpeg_seek::Jpeg<'_>>) -> Result<ImageInfo> {
+        let info = match seekable {
+            Some(seekable) => jpeg::info_of_seekable(seekable),
+            None => catching(|| if jpeg::is_jpeg(bytes) { jpeg::info(bytes) } else { other::info(bytes) })?,
+        };
         self.admit(info.size).map(|()| info)
     }
 
-    /// Decodes a whole image into new memory.
-    pub fn decode(&self, bytes: &[u8]) -> Result<Image> {
-        self.decode_with(bytes, &[], &mut Rng::new(0))
-    }
-
-    /// Decodes and transforms an image into new memory. [`Transform::Normalize`] is refused: the result is bytes.
-    pub fn decode_with(&self, bytes: &[u8], transforms: &[Transform], rng: &mut Rng) -> Result<Image> {
-        self.check()?;
-        transforms.iter().try_for_each(Transform::check)?;
-        Scratch::of_this_thread(|scratch| Canvas::encoded(bytes, self, None, scratch)?.into_image(transforms, rng))
+    /// From an image as it is stored to how it is meant to be seen.
+    pub(crate) fn upright(&self, info: &ImageInfo) -> Geometry {
+        let (mut geometry, exif) = (Geometry::whole(info.size), if self.exif { info.orientation.to_exif() } else { 1 });
+        if exif >= 5 {
+            geometry.transpose();
+        }
+        if matches!(exif, 2 | 3 | 6 | 7) {
+            geometry.flip_horizontally();
+        }
+        if matches!(exif, 3 | 4 | 7 | 8) {
+            geometry.flip_vertically();
+        }
+        geometry
     }
 
     pub(crate) fn check(&self) -> Result<()> {
@@ -93,14 +98,7 @@ impl Decoder {
     }
 
     pub(crate) fn admit(&self, size: Size) -> Result<()> {
-        match size.area() {
-            0 => Err(Error::Decode(format!("its size is {size}"))),
-            pixels if pixels > self.max_pixels => Err(Error::Unsupported(format!(
-                "{size} is over the limit of {} pixels (`max_pixels`)",
-                self.max_pixels
-            ))),
-            _ => Ok(()),
-        }
+        admit(size, self.max_pixels)
     }
 
     /// Decodes the image as it is stored, with a library.
@@ -140,7 +138,7 @@ fn convert(image: &mut Image, channels: usize) {
             [] => unreachable!("an image has channels"),
         };
         match &mut bytes[pixel * channels..][..channels] {
-            [grey] => *grey = luma(&rgba),
+            [grey] => *grey = luma([rgba[0], rgba[1], rgba[2]]),
             colour => colour.copy_from_slice(&rgba[..channels]),
         }
     };
@@ -151,8 +149,4 @@ fn convert(image: &mut Image, channels: usize) {
         let bytes = image.reshape(image.size, channels);
         (0..pixels).rev().for_each(|pixel| convert_pixel(bytes, pixel));
     }
-}
-
-pub(crate) fn luma(rgb: &[u8]) -> u8 {
-    ((19595 * u32::from(rgb[0]) + 38470 * u32::from(rgb[1]) + 7471 * u32::from(rgb[2]) + 32768) >> 16) as u8
 }

@@ -8,14 +8,14 @@ use image::{ColorType, ImageDecoder, ImageError, ImageReader, Limits};
 use super::{Decoder, ImageInfo, convert};
 use crate::{Error, Image, Result, Size};
 
-fn failed(error: ImageError) -> Error {
+pub(super) fn failed(error: ImageError) -> Error {
     match error {
         ImageError::Unsupported(_) | ImageError::Limits(_) => Error::Unsupported(error.to_string()),
         _ => Error::Decode(error.to_string()),
     }
 }
 
-fn open(bytes: &[u8]) -> Result<(impl ImageDecoder, ImageInfo)> {
+pub(super) fn open(bytes: &[u8]) -> Result<(impl ImageDecoder, ImageInfo)> {
     let format = image::guess_format(bytes).map_err(|_| match bytes {
         [] => Error::Decode("there are no bytes".to_owned()),
         _ => Error::Decode(format!("no image format starts with the bytes {:02x?}", &bytes[..bytes.len().min(8)])),

@@ -11,28 +11,53 @@
 //! # Ok::<(), imageiter::Error>(())
 //! ```
 
+mod lists;
 mod mean_file;
 mod params;
-mod part;
+mod partition;
 mod steps;
 mod text;
 
 use std::path::Path;
 use std::sync::Arc;
 
-use dataloader::Sampler;
+use dataloader::{Sample, Sampler};
 
 use crate::error::require;
+use crate::rows::Conventions;
 use crate::{
-    Builder, DType, Decoder, Error, ImageLoader, Labels, LastBatch, MeanImage, Normalize, Result, Size, Source,
+    Builder, DType, Decoder, Error, ImageLoader, Labels, LastBatch, MeanImage, Normalize, Result, Rng, Size, Source,
     Transform,
 };
+pub use lists::Lists;
 use params::Iter;
 pub use params::Params;
-use part::Part;
+use partition::Partition;
 
 /// With one block at a time, a file that is sorted by class would give batches of one class.
 const MIXED_BLOCKS: usize = 4;
+
+/// Where MXNet's rows differ from ours.
+struct MxnetConventions {
+    size: Size,
+    /// Changes the transforms' random streams, and not the order.
+    seed_aug: Option<u64>,
+    has_blank_filler: bool,
+}
+
+impl Conventions for MxnetConventions {
+    fn stream(&self, sample: &Sample) -> Option<Rng> {
+        match self.seed_aug {
+            _ if sample.filler && self.has_blank_filler => None,
+            Some(seed) => Some(Rng::new(sample.rng().next_u64() ^ seed)),
+            None => Some(sample.rng()),
+        }
+    }
+
+    fn size(&self) -> Option<Size> {
+        Some(self.size)
+    }
+}
 
 impl Params {
     /// A loader that does what `ImageRecordIter` does. A `mean_img` file that is missing is computed and written now.
@@ -88,7 +113,7 @@ impl Params {
             )));
         };
         let batch_size = self.batch_size.ok_or_else(|| Error::Invalid("batch_size is required".to_owned()))?;
-        let part = Part::open(self, iter)?;
+        let part = Partition::open(self, iter)?;
         let (len, mut seed) = (part.len(), self.seed as u64);
         let sampler = match (self.shuffle, self.shuffle_chunk_size) {
             (false, _) => Sampler::sequential(len),
@@ -105,10 +130,10 @@ impl Params {
         let mut builder = ImageLoader::builder(part).sampler(sampler).seed(seed).batch_size(batch_size);
         builder = builder.decoder(Decoder::default().channels(channels)).dtype(self.dtype.parse()?);
         builder = builder.last_batch(if self.round_batch { LastBatch::Wrap } else { LastBatch::Pad });
-        builder.pipeline.size = Some(Size::new(width, height));
-        builder.pipeline.blank_filler = !self.round_batch;
-        builder.pipeline.salt = self.seed_aug.map(|seed| seed as u64);
-        Ok((self.preprocess_threads.into_iter().fold(builder, Builder::threads), Size::new(width, height)))
+        builder.spec.threads = self.preprocess_threads;
+        let (size, seed_aug) = (Size::new(width, height), self.seed_aug.map(|seed| seed as u64));
+        builder.conventions = Arc::new(MxnetConventions { size, seed_aug, has_blank_filler: !self.round_batch });
+        Ok((builder, size))
     }
 
     fn augments(&self, default: &str) -> Result<bool> {
@@ -131,14 +156,14 @@ impl Params {
     /// A mean that is made here is of the pixels after `steps`, with no random step and no normalising in it.
     fn mean_image(&self, builder: &Builder, steps: Vec<Transform>) -> Result<Option<Arc<MeanImage>>> {
         let path = Path::new(&self.mean_img);
-        if self.mean_img.is_empty() || builder.pipeline.dtype == DType::U8 {
+        if self.mean_img.is_empty() || builder.spec.dtype == DType::U8 {
             return Ok(None);
         }
         if !path.exists() {
             MeanImage::compute(builder.clone().transforms(steps))?.write(path, recordio::Overwrite::Yes)?;
         }
         let mean = MeanImage::read(path)?;
-        let fits = mean.check_fits(builder.pipeline.size.unwrap_or_default(), builder.pipeline.decoder.channels);
+        let fits = mean.check_fits(builder.conventions.size().unwrap_or_default(), builder.spec.channels);
         fits.map_err(|error| Error::Invalid(format!("{}: {error}", path.display())))?;
         Ok(Some(Arc::new(mean)))
     }

@@ -1,6 +1,6 @@
 //! Packs image files into `.rec` files, on all cores and in bounded memory.
 
-mod parts;
+mod division;
 mod prepare;
 
 use std::io::Write;
@@ -93,7 +93,7 @@ pub fn pack(
     require(rec.extension().is_some_and(|extension| extension == "rec"), || {
         format!("{}: the name must end in .rec", rec.display())
     })?;
-    let parts = parts::divide(&files.entries, rec, options)?;
+    let recs = division::divide(&files.entries, rec, options)?;
     let preparer = Preparer::new(files, options)?;
     let files = preparer.files();
 
@@ -105,31 +105,35 @@ pub fn pack(
     let seek_of = |rec: &Path| {
         options.writes_seek().then(|| SeekWriter::create(&SeekFile::path_for(rec), options.overwrite)).transpose()
     };
-    for part in &parts {
-        Writer::create_with(&part.rec, options.overwrite)?;
-        seek_of(&part.rec)?;
-        list_of(&part.rec).map(|list| Output::create(list, options.overwrite)).transpose()?;
+    for planned in &recs {
+        Writer::create_with(&planned.rec, options.overwrite)?;
+        seek_of(&planned.rec)?;
+        if let Some(list) = list_of(&planned.rec) {
+            Output::create(list, options.overwrite)?;
+        }
     }
     let mut outputs = Vec::new();
-    if !options.records_only && !files.classes().is_empty() {
+    if !options.records_only && files.list.is_none() && !files.classes().is_empty() {
         let write = |output: &mut Output| files.classes().iter().try_for_each(|name| writeln!(output, "{name}"));
         outputs.push(text_file(rec.with_extension("classes"), options.overwrite, write)?);
     }
 
-    let order = Sampler::subset(parts.iter().flat_map(|part| part.entries.iter().copied()).collect());
+    let order = Sampler::subset(recs.iter().flat_map(|planned| planned.entries.iter().copied()).collect());
     let builder = Loader::builder(preparer.collate(collate::List), Plan::new(order, IMAGES_PER_TASK)?);
     let mut loader = builder.threads(options.threads.map_or_else(dataloader::default_threads, Ok)?).build()?;
     let mut records =
         loader.iter().flat_map(|batch| batch.map_or_else(|error| vec![Err(error.into())], |batch| batch.into_data()));
 
     let (mut report, mut done) = (Report::default(), 0);
-    for part in &parts {
-        let (mut writer, mut written) = (Writer::create_with(&part.rec, options.overwrite)?, Vec::new());
-        let mut seek = seek_of(&part.rec)?;
-        for (&entry, record) in part.entries.iter().zip(&mut records) {
+    for planned in &recs {
+        let (mut writer, mut written) = (Writer::create_with(&planned.rec, options.overwrite)?, Vec::new());
+        let mut seek = seek_of(&planned.rec)?;
+        for (&entry, record) in planned.entries.iter().zip(&mut records) {
             match record {
                 Ok((record, checkpoints)) => {
-                    seek.as_mut().zip(checkpoints).map(|(seek, checkpoints)| seek.add(&checkpoints)).transpose()?;
+                    if let (Some(seek), Some(checkpoints)) = (&mut seek, checkpoints) {
+                        seek.add(&checkpoints)?;
+                    }
                     writer.write(files.entries[entry].id, &record)?;
                     written.push(&files.entries[entry]);
                 }
@@ -141,10 +145,10 @@ pub fn pack(
                 return Err(recordio::Error::Interrupted.into());
             }
         }
-        report.files.push((part.rec.clone(), written.len()));
+        report.files.push((planned.rec.clone(), written.len()));
         outputs.extend(writer.into_outputs()?);
         outputs.extend(seek.map(SeekWriter::finish).transpose()?);
-        if let Some(list) = list_of(&part.rec) {
+        if let Some(list) = list_of(&planned.rec) {
             outputs.push(text_file(list, options.overwrite, |output| recordio::write_list(output, written))?);
         }
     }

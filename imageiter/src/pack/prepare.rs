@@ -7,9 +7,10 @@ use recordio::{Header, Label};
 
 use super::{Content, Options};
 use crate::error::require;
+use crate::program::Program;
 use crate::seek::Entry;
 use crate::source::located;
-use crate::{BoxError, Decoder, Error, Files, Image, Result, Rng, Size, Source, Transform};
+use crate::{BoxError, Decoder, Error, Files, Image, Result, Rng, Size, Source};
 
 pub(super) struct Preparer {
     files: Arc<Files>,
@@ -25,7 +26,7 @@ impl Preparer {
     pub fn new(files: Files, options: &Options) -> Result<Self> {
         if let Content::Recoded { decoder, transforms, encoding } = &options.content {
             decoder.unwrap_or_default().check()?;
-            transforms.iter().try_for_each(Transform::check)?;
+            Program::compile_for_bytes(transforms)?;
             Image::new(Size::square(1), 1, vec![0])?.encode(*encoding)?;
         }
         for (index, entry) in files.entries.iter().enumerate().filter(|_| !options.round_labels) {

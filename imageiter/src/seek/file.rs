@@ -1,19 +1,20 @@
 //! The `.seek` file, which docs/formats.md describes: a hash table on disk, from an image's content to its checkpoints.
 //! A reader keeps none of it in memory, so all ranks of a machine share it through the page cache.
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jpeg_seek::Jpeg;
-use recordio::{Header, Output, Overwrite, Reader};
+use recordio::{Header, Output, Overwrite, Reader, read_exact_at};
 use twox_hash::XxHash3_64;
 
 use super::content_hash;
-use crate::canvas::Scratch;
-use crate::error::require;
-use crate::{Decoder, Error, Result};
+use crate::error::{Error, Result, require};
+use crate::limits::MAX_PIXELS;
+use crate::parallel::for_each_record;
 
 const MAGIC: [u8; 8] = *b"recseek\n";
 const VERSION: u64 = 1;
@@ -85,9 +86,12 @@ impl SeekFile {
             (SeekWriter::create(&path, overwrite)?, Arc::new(Reader::options().ignore_index().open([rec])?), 0);
         let total = reader.len();
         let entry = |record: &[u8]| Ok(Header::unpack(record).ok().and_then(|(_, image)| Entry::of(image)));
-        crate::inspect::for_each_record(reader, entry, |index, entry| {
-            count += usize::from(entry.is_some());
-            entry.map_or(Ok(()), |entry| writer.add(&entry)).map(|()| progress(index, total))
+        for_each_record(reader, entry, |index, entry| {
+            if let Some(entry) = entry {
+                writer.add(&entry)?;
+                count += 1;
+            }
+            Ok(progress(index, total))
         })?;
         Output::commit([writer.finish()?])?;
         Ok(count)
@@ -119,8 +123,8 @@ impl SeekFile {
 fn read_table(file: &File) -> io::Result<Table> {
     let (len, mut head, mut foot) = (file.metadata()?.len(), [[0; 8]; 2], [[0; 8]; 3]);
     let end = len.checked_sub(FOOT_LEN).filter(|&end| end >= HEAD_LEN).ok_or_else(|| io::Error::other("it is cut"))?;
-    read_at(file, head.as_flattened_mut(), 0)?;
-    read_at(file, foot.as_flattened_mut(), end)?;
+    read_exact_at(file, head.as_flattened_mut(), 0)?;
+    read_exact_at(file, foot.as_flattened_mut(), end)?;
     match (head[0], u64::from_le_bytes(head[1]), foot.map(u64::from_le_bytes)) {
         (MAGIC, VERSION, found @ [start, homes, _])
             if found == footer(start, homes, len) && start <= end && homes <= len =>
@@ -140,32 +144,24 @@ impl Table {
         let (mut slots, first) =
             ([[[0; 8]; 2]; PROBE], self.start.checked_add(home(hash, self.homes).checked_mul(SLOT_LEN)?)?);
         for offset in (first..self.end).step_by(size_of_val(&slots)).take(MAX_PROBES) {
-            read_at(file, slots.as_flattened_mut().as_flattened_mut(), offset).ok()?;
+            read_exact_at(file, slots.as_flattened_mut().as_flattened_mut(), offset).ok()?;
             let Some([found, place]) =
                 slots.iter().map(|slot| slot.map(u64::from_le_bytes)).find(|&[found, _]| found == 0 || found >= hash)
             else {
                 continue;
             };
             let (start, len) = (place >> LEN_BITS, place % (1 << LEN_BITS));
-            (found == hash && start + len + 8 <= self.start).then_some(())?;
+            if found != hash || start + len + 8 > self.start {
+                return None;
+            }
             checkpoints.resize(len as usize + 8, 0);
-            read_at(file, checkpoints, start).ok()?;
+            read_exact_at(file, checkpoints, start).ok()?;
             let checksum = u64::from_le_bytes(*checkpoints.last_chunk()?);
             checkpoints.truncate(len as usize);
             return (checksum == XxHash3_64::oneshot_with_seed(hash, checkpoints)).then_some(());
         }
         None
     }
-}
-
-fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-    #[cfg(unix)]
-    return std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset);
-    #[cfg(windows)]
-    return match std::os::windows::fs::FileExt::seek_read(file, buffer, offset)? {
-        count if count == buffer.len() => Ok(()),
-        _ => Err(io::ErrorKind::UnexpectedEof.into()),
-    };
 }
 
 /// One image's part of a file.
@@ -177,8 +173,10 @@ pub(crate) struct Entry {
 impl Entry {
     /// `None` unless the image is a sound JPEG of a kind that has checkpoints, and within the default pixel limit.
     pub fn of(image: &[u8]) -> Option<Self> {
-        let (jpeg, mut checkpoints) = (Decoder::default().info(image).ok().and(Jpeg::parse(image).ok())?, Vec::new());
-        Scratch::of_this_thread(|scratch| scratch.jpeg.decoder().open(&jpeg)?.survey(&mut checkpoints)).ok()?;
+        thread_local!(static DECODER: RefCell<jpeg_seek::Decoder> = RefCell::default());
+        let jpeg = Jpeg::parse(image).ok().filter(|jpeg| jpeg.rect().width * jpeg.rect().height <= MAX_PIXELS)?;
+        let mut checkpoints = Vec::new();
+        DECODER.with_borrow_mut(|decoder| decoder.open(&jpeg)?.survey(&mut checkpoints)).ok()?;
         Some(Self { hash: content_hash(image), checkpoints })
     }
 }

@@ -5,7 +5,6 @@
 mod cache;
 mod file;
 
-use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use jpeg_seek::Scan;
@@ -20,7 +19,7 @@ fn content_hash(image: &[u8]) -> u64 {
 }
 
 /// One loader's knowledge of checkpoints.
-pub(crate) struct Store {
+pub(crate) struct Checkpoints {
     cache: Cache,
     has_warned: AtomicBool,
     has_hinted: AtomicBool,
@@ -29,12 +28,12 @@ pub(crate) struct Store {
 /// One image's way to its checkpoints.
 #[derive(Clone, Copy)]
 pub(crate) struct Lookup<'a> {
-    pub store: &'a Store,
+    pub checkpoints: &'a Checkpoints,
     pub file: Option<&'a SeekFile>,
     pub index: usize,
 }
 
-impl Store {
+impl Checkpoints {
     pub fn new(cache_bytes: usize) -> Self {
         Self {
             cache: Cache::new(cache_bytes),
@@ -46,30 +45,28 @@ impl Store {
 
 impl Lookup<'_> {
     pub fn fetch(self, image: &[u8], scan: &mut Scan<'_>, checkpoints: &mut Vec<u8>) -> jpeg_seek::Result<()> {
-        let (Self { store, file, index }, hash) = (self, content_hash(image));
-        if file.is_some_and(|file| file.get(hash, checkpoints)) || store.cache.get(index, hash, checkpoints) {
+        let (Self { checkpoints: known, file, index }, hash) = (self, content_hash(image));
+        if file.is_some_and(|file| file.get(hash, checkpoints)) || known.cache.get(index, hash, checkpoints) {
             return Ok(());
         }
         scan.survey(checkpoints)?;
-        if let Some(file) = file {
-            say_once(&store.has_warned, || {
-                format!(
-                    "warning: {}; loading is slower until `recfeed index FILE.rec --seek --force` writes it again",
-                    file.complaint()
-                )
-            });
+        if let Some(file) = file
+            && is_first_time(&known.has_warned)
+        {
+            log::warn!(
+                "{}; loading is slower until `recfeed index FILE.rec --seek --force` writes it again",
+                file.complaint()
+            );
         }
-        if !store.cache.admit(index, hash, checkpoints) {
-            say_once(&store.has_hinted, || {
-                "hint: the cache of JPEG checkpoints is full, so some images stay slower; `recfeed index FILE.rec --seek` stores them all".to_owned()
-            });
+        if !known.cache.admit(index, hash, checkpoints) && is_first_time(&known.has_hinted) {
+            log::warn!(
+                "the cache of JPEG checkpoints is full, so some images stay slower; `recfeed index FILE.rec --seek` stores them all"
+            );
         }
         Ok(())
     }
 }
 
-fn say_once(said: &AtomicBool, message: impl FnOnce() -> String) {
-    if !said.load(Ordering::Relaxed) && !said.swap(true, Ordering::Relaxed) {
-        let _ = writeln!(std::io::stderr(), "recfeed {}", message());
-    }
+fn is_first_time(has_happened: &AtomicBool) -> bool {
+    !has_happened.load(Ordering::Relaxed) && !has_happened.swap(true, Ordering::Relaxed)
 }

@@ -6,7 +6,7 @@ use dataloader::sampler::fingerprint;
 use recordio::{Header, Label, ListEntry};
 use walkdir::WalkDir;
 
-use super::Source;
+use super::{KEY, PATH, Source, classes};
 use crate::{BoxError, Error, Result};
 
 const EXTENSIONS: [&str; 11] = ["jpg", "jpeg", "jpe", "jfif", "mpo", "png", "bmp", "tif", "tiff", "webp", "gif"];
@@ -29,7 +29,12 @@ impl Files {
 
     /// The files of a `.lst`.
     pub fn list(list: impl AsRef<Path>, root: impl Into<PathBuf>) -> Result<Self> {
-        Ok(Self { list: Some(list.as_ref().to_owned()), ..Self::new(root, recordio::read_list(list)?) })
+        let (list, entries) = (list.as_ref(), recordio::read_list(&list)?);
+        Ok(Self {
+            list: Some(list.to_owned()),
+            classes: classes::read(&classes::path_for(list)),
+            ..Self::new(root, entries)
+        })
     }
 
     /// A folder of class folders, or of bare images, which all get the label 0.
@@ -45,20 +50,15 @@ impl Files {
         for entry in walk.into_iter().filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
             let entry = entry
                 .map_err(|error| Error::Io { path: error.path().unwrap_or(&root).to_owned(), cause: error.into() })?;
-            let relative = entry.path().strip_prefix(&root).unwrap_or(entry.path());
-            let extension = relative.extension().unwrap_or_default();
+            let extension = entry.path().extension().unwrap_or_default();
             if entry.file_type().is_dir() {
-                files.classes.extend((entry.depth() == 1).then(|| entry.file_name().to_string_lossy().into_owned()));
+                if entry.depth() == 1 {
+                    files.classes.push(entry.file_name().to_string_lossy().into_owned());
+                }
             } else if entry.file_type().is_file()
                 && EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
             {
-                let not_text = || {
-                    Error::Invalid(format!(
-                        "{}: the name is not valid Unicode; rename the file",
-                        entry.path().display()
-                    ))
-                };
-                let path = relative.to_str().ok_or_else(not_text)?.replace(std::path::MAIN_SEPARATOR, "/");
+                let path = as_listed(entry.path(), &root)?;
                 let class = if entry.depth() == 1 { 0 } else { files.classes.len() - 1 };
                 in_classes |= entry.depth() > 1;
                 loose = loose.or((entry.depth() == 1).then(|| entry.path().to_owned()));
@@ -85,7 +85,7 @@ impl Files {
         &self.entries
     }
 
-    /// The names of the class folders, by label.
+    /// The names of the class folders, or those in the `.classes` file beside a list, by label.
     pub fn classes(&self) -> &[String] {
         &self.classes
     }
@@ -97,6 +97,14 @@ impl Files {
 
     fn entry(&self, index: usize) -> Result<&ListEntry, BoxError> {
         self.entries.get(index).ok_or_else(|| recordio::Error::OutOfRange { index, len: self.entries.len() }.into())
+    }
+}
+
+/// A path under a root, as a `.lst` holds it.
+pub(crate) fn as_listed(path: &Path, root: &Path) -> Result<String> {
+    match path.strip_prefix(root).unwrap_or(path).to_str() {
+        Some(relative) => Ok(relative.replace(std::path::MAIN_SEPARATOR, "/")),
+        None => Err(Error::Invalid(format!("{}: the name is not valid Unicode; rename the file", path.display()))),
     }
 }
 
@@ -127,6 +135,21 @@ impl Source for Files {
     fn describe(&self, index: usize) -> String {
         self.entry(index)
             .map_or_else(|error| error.to_string(), |entry| self.root.join(&entry.path).display().to_string())
+    }
+
+    fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    fn extras(&self) -> Vec<String> {
+        vec![PATH.to_owned(), KEY.to_owned()]
+    }
+
+    fn extra(&self, index: usize, name: &str, out: &mut Vec<u8>) -> Result<(), BoxError> {
+        let relative = Path::new(&self.entry(index)?.path);
+        let path = if name == KEY { relative.with_extension("") } else { self.root.join(relative) };
+        out.extend_from_slice(path.as_os_str().as_encoded_bytes());
+        Ok(())
     }
 
     fn fingerprint(&self) -> u64 {

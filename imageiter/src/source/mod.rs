@@ -1,13 +1,23 @@
 //! Where encoded images come from.
 
+mod classes;
 mod files;
+mod open;
 mod records;
 
 use recordio::Header;
 
 use crate::{BoxError, SeekFile};
 pub use files::Files;
+pub(crate) use files::as_listed;
+pub(crate) use open::open;
 pub use records::Records;
+
+/// The extra that is the path of an image's file.
+pub(crate) const PATH: &str = "path";
+
+/// The extra that names an image within its source.
+pub(crate) const KEY: &str = "key";
 
 /// Encoded images with their labels, by index.
 #[allow(clippy::len_without_is_empty)]
@@ -43,6 +53,22 @@ pub trait Source: Send + Sync + 'static {
 
     /// Is told that an image will be read soon. It must not wait.
     fn will_need(&self, _index: usize) {}
+
+    /// The names of the classes, by label, if the source knows them.
+    fn classes(&self) -> &[String] {
+        &[]
+    }
+
+    /// The names of what else it has for each image. [`Files`] have `path`, and `key`, which is the path under the root
+    /// without its extension. [`Records`] have `key`.
+    fn extras(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Appends one of an image's [`extras`](Self::extras) to `out`.
+    fn extra(&self, _index: usize, name: &str, _out: &mut Vec<u8>) -> Result<(), BoxError> {
+        Err(format!("the source has no {name:?}").into())
+    }
 }
 
 /// Runs `work` on one image, and adds the image's place to an error or a panic.

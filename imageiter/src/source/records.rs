@@ -1,9 +1,10 @@
+use std::io::Write;
 use std::path::Path;
 
 use dataloader::sampler::fingerprint;
 use recordio::{Header, Label, Reader};
 
-use super::Source;
+use super::{KEY, Source, classes};
 use crate::{BoxError, Result, SeekFile};
 
 /// Those of further files are opened for each read, so that thousands of shards fit any descriptor limit.
@@ -16,6 +17,7 @@ pub struct Records {
     fingerprint: u64,
     /// One for each file of the reader.
     seek_files: Vec<Option<SeekFile>>,
+    classes: Vec<String>,
 }
 
 impl Records {
@@ -36,10 +38,17 @@ impl Records {
         let fingerprint = fingerprint(reader.index().offsets().iter().copied().chain([reader.size()]));
         let open = |(number, rec): (usize, &Path)| {
             let mut file = SeekFile::open(SeekFile::path_for(rec))?;
-            (number >= MAX_OPEN_SEEK_FILES).then(|| file.release_descriptor());
+            if number >= MAX_OPEN_SEEK_FILES {
+                file.release_descriptor();
+            }
             Some(file)
         };
-        Self { seek_files: reader.paths().enumerate().map(open).collect(), reader, fingerprint }
+        Self {
+            seek_files: reader.paths().enumerate().map(open).collect(),
+            classes: class_names(&reader),
+            reader,
+            fingerprint,
+        }
     }
 
     /// The reader.
@@ -52,6 +61,15 @@ impl Records {
             labels.truncate(1);
         }
     }
+}
+
+/// Files that name their classes differently have no names together.
+fn class_names(reader: &Reader) -> Vec<String> {
+    let mut files: Vec<_> = reader.paths().map(classes::path_for).collect();
+    files.dedup();
+    let mut names = files.iter().map(|file| classes::read(file));
+    let first = names.next().unwrap_or_default();
+    if names.all(|other| other == first) { first } else { Vec::new() }
 }
 
 impl Source for Records {
@@ -85,6 +103,19 @@ impl Source for Records {
 
     fn will_need(&self, index: usize) {
         self.reader.will_need(index);
+    }
+
+    fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    fn extras(&self) -> Vec<String> {
+        vec![KEY.to_owned()]
+    }
+
+    fn extra(&self, index: usize, _: &str, out: &mut Vec<u8>) -> Result<(), BoxError> {
+        let key = self.reader.index().key(index).ok_or(recordio::Error::OutOfRange { index, len: self.len() })?;
+        Ok(write!(out, "{key}")?)
     }
 
     fn fingerprint(&self) -> u64 {

@@ -1,24 +1,12 @@
 //! Crops that are drawn until they suit the boxes.
 
-use serde::{Deserialize, Serialize};
+use pixels::Rect;
 
 use super::is_positive_range;
 use super::options::options;
-use crate::boxes::{Corners, area, intersection};
-use crate::canvas::Canvas;
+use crate::boxes::{Corners, KeepBox, area, intersection};
+use crate::draft::Draft;
 use crate::{Result, Rng, Size};
-
-/// Which boxes survive a crop. They are clipped to it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum KeepBox {
-    /// Those whose centre is inside. All plain crops go by this rule.
-    #[default]
-    Center,
-    /// Those that have more than this share of their area inside.
-    Overlap(f64),
-}
 
 options! {
     /// One way to draw a crop for [`Transform::RandomBoxCrop`](crate::Transform::RandomBoxCrop). Each pair is least and most.
@@ -49,14 +37,14 @@ impl BoxCrop {
             && self.trials <= 10_000
     }
 
-    fn draw(&self, Size { width, height }: Size, rng: &mut Rng) -> (usize, usize, Size) {
+    fn draw(&self, Size { width, height }: Size, rng: &mut Rng) -> Rect {
         let (scale, image_ratio) = (rng.uniform(self.scale.0, self.scale.1).max(1e-6), width as f64 / height as f64);
         // Beyond these bounds, one side would be longer than the image's.
         let fitting = |ratio: f64| (ratio / image_ratio).max(scale * scale).min(1.0 / (scale * scale));
         let stretch = rng.uniform(fitting(self.ratio.0), fitting(self.ratio.1)).sqrt();
         let side = |share: f64, whole: usize| ((share * whole as f64).round() as usize).clamp(1, whole);
         let size = Size::new(side(scale * stretch, width), side(scale / stretch, height));
-        (rng.below(width - size.width + 1), rng.below(height - size.height + 1), size)
+        Rect { left: rng.below(width - size.width + 1), top: rng.below(height - size.height + 1), size }
     }
 
     fn suits(&self, object: Corners, window: Corners) -> bool {
@@ -68,17 +56,17 @@ impl BoxCrop {
     }
 }
 
-pub(super) fn apply(canvas: &mut Canvas<'_>, ways: &[BoxCrop], keep: KeepBox, rng: &mut Rng) -> Result<()> {
+pub(super) fn draw(draft: &mut Draft, ways: &[BoxCrop], keep: KeepBox, rng: &mut Rng) -> Result<()> {
     let mut ways = ways.to_vec();
     rng.shuffle(&mut ways);
     for way in ways.iter().flat_map(|way| std::iter::repeat_n(way, way.trials)) {
-        let (left, top, size) = way.draw(canvas.size(), rng);
-        let window = canvas.window(left as f32, top as f32, size);
-        let boxes = canvas.boxes();
+        let rect = way.draw(draft.size(), rng);
+        let window = draft.window(rect.left as f32, rect.top as f32, rect.size);
+        let boxes = &draft.boxes;
         let suits = boxes.corners().any(|object| way.suits(object, window))
             && boxes.corners().any(|object| keep.keeps(object, window));
         if suits || boxes.values().is_empty() {
-            return canvas.crop_keeping(left, top, size, keep);
+            return draft.crop_keeping(rect, keep);
         }
     }
     Ok(())

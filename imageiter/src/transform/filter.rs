@@ -1,3 +1,4 @@
+use pixels::{Curve, Resampling};
 use serde::{Deserialize, Serialize};
 
 use crate::{Rng, Size};
@@ -41,15 +42,21 @@ impl Default for Filter {
 
 impl Filter {
     /// Settles `Auto` and `Random`.
-    pub(crate) fn choose(self, from: Size, to: Size, rng: &mut Rng) -> Self {
+    pub(crate) fn choose(self, from: Size, to: Size, rng: &mut Rng) -> Resampling {
         let kernel = match self.kernel {
-            Kernel::Auto if to.width > from.width && to.height > from.height => Kernel::Cubic,
-            Kernel::Auto if to.width < from.width && to.height < from.height => Kernel::Area,
-            Kernel::Auto => Kernel::Bilinear,
             Kernel::Random => Kernel::FIXED[rng.below(Kernel::FIXED.len())],
             kernel => kernel,
         };
-        Self { kernel, ..self }
+        let curve = match kernel {
+            Kernel::Auto if to.width > from.width && to.height > from.height => Curve::Cubic,
+            Kernel::Auto if to.width < from.width && to.height < from.height => Curve::Area,
+            Kernel::Nearest => Curve::Nearest,
+            Kernel::Cubic => Curve::Cubic,
+            Kernel::Area => Curve::Area,
+            Kernel::Lanczos => Curve::Lanczos,
+            Kernel::Bilinear | Kernel::Auto | Kernel::Random => Curve::Bilinear,
+        };
+        Resampling { curve, antialias: self.antialias }
     }
 }
 

@@ -13,11 +13,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::canvas::Canvas;
+use crate::boxes::KeepBox;
+use crate::draft::Draft;
 use crate::error::require;
 use crate::{BoxError, Error, Image, Result, Rng, Size};
 pub use affine::{Affine, Angles};
-pub use box_crop::{BoxCrop, KeepBox};
+pub use box_crop::BoxCrop;
 pub use filter::{Filter, Kernel};
 pub use normalize::{MeanImage, Normalize};
 
@@ -91,6 +92,22 @@ pub struct Custom(Arc<Edit>);
 
 type Edit = dyn Fn(&mut Image, &mut Rng) -> Result<(), BoxError> + Send + Sync;
 
+impl Custom {
+    pub(crate) fn call(&self, image: &mut Image, rng: &mut Rng) -> Result<()> {
+        self.0(image, rng).map_err(Error::Transform)
+    }
+}
+
+/// Where a step can run.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Stage {
+    /// On bytes, before the store.
+    Pixels,
+    Store,
+    /// Before the store, or after it.
+    Any,
+}
+
 impl fmt::Debug for Custom {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Custom")
@@ -160,54 +177,59 @@ impl Transform {
         }
     }
 
-    pub(crate) fn apply(&self, canvas: &mut Canvas<'_>, rng: &mut Rng) -> Result<()> {
-        let current = canvas.size();
+    pub(crate) fn stage(&self) -> Stage {
+        match self {
+            Self::Normalize(_) => Stage::Store,
+            Self::FlipHorizontal { .. } | Self::FlipVertical { .. } => Stage::Any,
+            _ => Stage::Pixels,
+        }
+    }
+
+    /// Turns the step into plain numbers for one image.
+    pub(crate) fn draw(&self, draft: &mut Draft, rng: &mut Rng) -> Result<()> {
+        let current = draft.size();
+        let resize = |draft: &mut Draft, size, filter: Filter, rng: &mut Rng| {
+            draft.resize(size, filter.choose(draft.size(), size, rng))
+        };
         match *self {
-            Self::Resize { size, filter } => canvas.resize(size, filter.choose(current, size, rng)),
-            Self::ResizeShort { side, filter } => {
-                Self::Resize { size: crop::with_short_side(current, side), filter }.apply(canvas, rng)
-            }
-            Self::Enlarge { size, filter } => crop::enlarge(canvas, size, filter, rng),
-            Self::Crop { left, top, size } => canvas.crop(left, top, size),
-            Self::CenterCrop { size } => crop::center(canvas, size),
-            Self::CenterSquare => crop::center(canvas, Size::square(current.width.min(current.height))),
-            Self::RandomCrop { size } => crop::random(canvas, size, rng),
+            Self::Resize { size, filter } => resize(draft, size, filter, rng)?,
+            Self::ResizeShort { side, filter } => resize(draft, crop::with_short_side(current, side), filter, rng)?,
+            Self::Enlarge { size, filter } => crop::enlarge(draft, size, filter, rng)?,
+            Self::Crop { left, top, size } => draft.crop(left, top, size)?,
+            Self::CenterCrop { size } => crop::center(draft, size)?,
+            Self::CenterSquare => crop::center(draft, Size::square(current.width.min(current.height)))?,
+            Self::RandomCrop { size } => crop::random(draft, size, rng)?,
             Self::RandomResizedCrop { size, area, ratio, filter } => {
-                crop::random_share(canvas, area, ratio, rng)?;
-                Self::Resize { size, filter }.apply(canvas, rng)
+                crop::random_share(draft, area, ratio, rng)?;
+                resize(draft, size, filter, rng)?;
             }
-            Self::RandomAreaCrop { size, area, ratio, filter } => match crop::random_area(canvas, area, ratio, rng)? {
-                true => Self::Resize { size, filter }.apply(canvas, rng),
-                false => crop::enlarge(canvas, size, filter, rng).and_then(|()| crop::center(canvas, size)),
-            },
-            Self::RandomSideCrop { sides, centered } => crop::random_side(canvas, sides, centered, rng),
-            Self::RandomBoxCrop { ref ways, keep } => box_crop::apply(canvas, ways, keep, rng),
-            Self::Pad { width, fill } => crop::place(canvas, width, width, padded(current, width), fill),
-            Self::RandomExpand { max_scale, fill } => crop::expand(canvas, max_scale, fill, rng),
-            Self::Fit { size, enlarge, filter } => crop::fit(canvas, size, enlarge, filter, rng),
-            Self::Affine(ref affine) => affine.apply(canvas, rng),
+            Self::RandomAreaCrop { size, area, ratio, filter } => {
+                if crop::random_area(draft, area, ratio, rng)? {
+                    resize(draft, size, filter, rng)?;
+                } else {
+                    crop::enlarge(draft, size, filter, rng)?;
+                    crop::center(draft, size)?;
+                }
+            }
+            Self::RandomSideCrop { sides, centered } => crop::random_side(draft, sides, centered, rng)?,
+            Self::RandomBoxCrop { ref ways, keep } => box_crop::draw(draft, ways, keep, rng)?,
+            Self::Pad { width, fill } => crop::place(draft, width, width, padded(current, width), fill)?,
+            Self::RandomExpand { max_scale, fill } => crop::expand(draft, max_scale, fill, rng)?,
+            Self::Fit { size, enlarge, filter } => crop::fit(draft, size, enlarge, filter, rng)?,
+            Self::Affine(ref affine) => affine.draw(draft, rng)?,
             Self::ColorJitter { brightness, contrast, saturation } => {
-                canvas.pixels().map(|image| colour::jitter(image, [brightness, contrast, saturation], rng))
+                colour::jitter(draft, [brightness, contrast, saturation], rng);
             }
             Self::Hsl { hue, saturation, lightness, uniform } => {
-                canvas.pixels().map(|image| colour::shift_hsl(image, [hue, saturation, lightness], uniform, rng))
+                colour::shift_hsl(draft, [hue, saturation, lightness], uniform, rng);
             }
-            Self::PcaNoise { std } => canvas.pixels().map(|image| colour::add_pca_noise(image, std, rng)),
-            Self::Sometimes { probability, ref transform } if rng.chance(probability) => transform.apply(canvas, rng),
-            Self::Sometimes { .. } => Ok(()),
-            Self::FlipHorizontal { probability } => {
-                rng.chance(probability).then(|| canvas.flip_horizontally());
-                Ok(())
-            }
-            Self::FlipVertical { probability } => {
-                rng.chance(probability).then(|| canvas.flip_vertically());
-                Ok(())
-            }
-            Self::Normalize(_) => Err(Error::Invalid(
-                "`Normalize` can only stand at the end of a pipeline, or before its last flips".to_owned(),
-            )),
-            Self::Custom(ref custom) => canvas.edit(|image| custom.0(image, rng).map_err(Error::Transform)),
+            Self::PcaNoise { std } => colour::add_pca_noise(draft, std, rng),
+            Self::FlipHorizontal { probability } => draft.flip_horizontally(probability, rng),
+            Self::FlipVertical { probability } => draft.flip_vertically(probability, rng),
+            Self::Normalize(ref normalize) => draft.ops.push(normalize.draw(rng)),
+            Self::Sometimes { .. } | Self::Custom(_) => unreachable!("{self:?} compiles to other instructions"),
         }
+        Ok(())
     }
 }
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::options::options;
 use crate::error::require;
+use crate::op::Op;
 use crate::{DType, Result, Rng, Size};
 
 options! {
@@ -49,10 +50,14 @@ impl Normalize {
         require(finite && !self.std.contains(&0.0), || format!("{self:?} must be finite, with no deviation of 0"))
     }
 
-    /// Scale and shift of each channel, for one image. It draws the same numbers for every dtype.
-    pub(crate) fn draw(&self, dtype: DType, rng: &mut Rng) -> ([f32; 4], [f32; 4]) {
+    pub(super) fn draw(&self, rng: &mut Rng) -> Op {
         let [contrast, illumination] =
             [self.contrast, self.illumination].map(|limit| limit * rng.uniform(-1.0, 1.0) as f32);
+        Op::Normalize { contrast, illumination }
+    }
+
+    /// For each channel of one image, with what was drawn for it.
+    pub(crate) fn scale_and_shift(&self, dtype: DType, contrast: f32, illumination: f32) -> ([f32; 4], [f32; 4]) {
         let mean = if self.mean_image.is_some() { [0.0; 4] } else { self.mean };
         match dtype {
             DType::U8 => ([1.0; 4], [0.0; 4]),

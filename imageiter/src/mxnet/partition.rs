@@ -10,7 +10,7 @@ use super::{Iter, Params};
 use crate::error::require;
 use crate::{BoxError, Records, Result, Source};
 
-pub(super) struct Part {
+pub(super) struct Partition {
     records: Records,
     /// The indices of the part's records, by offset.
     order: Order,
@@ -20,7 +20,7 @@ pub(super) struct Part {
     list: Option<(String, HashMap<u64, Vec<f32>>)>,
 }
 
-impl Part {
+impl Partition {
     pub fn open(params: &Params, iter: Iter) -> Result<Self> {
         let Params { path_imgrec, path_imgidx, path_imglist, num_parts, part_index, .. } = params;
         require(!path_imgrec.is_empty(), || "path_imgrec is required".to_owned())?;
@@ -82,7 +82,7 @@ impl Part {
     }
 }
 
-impl Source for Part {
+impl Source for Partition {
     fn len(&self) -> usize {
         self.len
     }
@@ -107,6 +107,18 @@ impl Source for Part {
 
     fn seek_file(&self, index: usize) -> Option<&crate::SeekFile> {
         self.records.seek_file(self.record(index))
+    }
+
+    fn classes(&self) -> &[String] {
+        if self.list.is_some() { &[] } else { self.records.classes() }
+    }
+
+    fn extras(&self) -> Vec<String> {
+        self.records.extras()
+    }
+
+    fn extra(&self, index: usize, name: &str, out: &mut Vec<u8>) -> Result<(), BoxError> {
+        self.records.extra(self.record(index), name, out)
     }
 
     fn will_need(&self, index: usize) {

@@ -9,12 +9,12 @@ use super::Options;
 use crate::error::require;
 use crate::{Result, Rng};
 
-pub(super) struct Part {
+pub(super) struct PlannedRec {
     pub rec: PathBuf,
     pub entries: Vec<usize>,
 }
 
-pub(super) fn divide(entries: &[ListEntry], rec: &Path, options: &Options) -> Result<Vec<Part>> {
+pub(super) fn divide(entries: &[ListEntry], rec: &Path, options: &Options) -> Result<Vec<PlannedRec>> {
     let Options { validation, shards, shuffle, .. } = *options;
     require((0.0..1.0).contains(&validation), || {
         format!("the validation share is {validation}, but must be from 0 to below 1")
@@ -33,14 +33,16 @@ pub(super) fn divide(entries: &[ListEntry], rec: &Path, options: &Options) -> Re
         name.push(format!("{suffix}.rec"));
         rec.with_file_name(name)
     };
-    let mut parts = Vec::new();
+    let mut recs = Vec::new();
     for shard in 0..shards.max(1) {
         let suffix = if shards > 1 { format!("-{shard:05}-of-{shards:05}") } else { String::new() };
         let places = Sampler::split(kept.len(), shard, shards.max(1))?.order(0, 0)?;
-        parts.push(Part { rec: named(&suffix), entries: places.iter().map(|place| kept[place]).collect() });
+        recs.push(PlannedRec { rec: named(&suffix), entries: places.iter().map(|place| kept[place]).collect() });
     }
-    parts.extend((validation > 0.0).then(|| Part { rec: named("_val"), entries: held }));
-    Ok(parts)
+    if validation > 0.0 {
+        recs.push(PlannedRec { rec: named("_val"), entries: held });
+    }
+    Ok(recs)
 }
 
 /// Takes entries at even steps through a random order that is sorted by class, so each class gives its share within one.

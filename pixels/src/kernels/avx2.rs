@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 
 use super::columns::Arranged;
-use super::{Kernels, Portable, Rows, STRIP, Strip, Task, WEIGHT_BITS};
+use super::{Kernels, Portable, STRIP, SourceRows, Strip, Task, WEIGHT_BITS};
 
 /// Proof that the processor has AVX2.
 #[derive(Clone, Copy)]
@@ -38,6 +38,7 @@ impl Avx2 {
 impl Kernels for Avx2 {
     const GROUP: usize = 4;
     type Floats = [__m256; 2];
+
     #[inline(always)]
     fn vertical(self, plane: &[u8], stride: usize, weights: &[i16], out: &mut [u8]) {
         let last = weights.len() - 1;
@@ -78,7 +79,7 @@ impl Kernels for Avx2 {
     }
 
     #[inline(always)]
-    fn horizontal<const N: usize>(self, rows: Rows<'_, N>, strip: usize, offsets: [i32; N]) -> [Self::Floats; N] {
+    fn horizontal<const N: usize>(self, rows: SourceRows<'_, N>, strip: usize, offsets: [i32; N]) -> [Self::Floats; N] {
         let Some(Arranged { rows, starts, shuffle, weights }) = rows.arranged(strip) else {
             return Portable.horizontal(rows, strip, offsets).map(bytemuck::cast);
         };
@@ -104,6 +105,45 @@ impl Kernels for Avx2 {
                 floats[row] = [_mm256_cvtepi32_ps(sums[row][0]), _mm256_cvtepi32_ps(sums[row][1])];
             }
             floats
+        }
+    }
+
+    /// A byte shuffle looks into a sixteenth of the table, and gives 0 for an index whose top bit is set. Each half of the
+    /// table is stored as differences, so that the shuffles which a byte passes add up to its entry.
+    #[inline(always)]
+    fn look_up(self, table: &[u8; 256], bytes: &mut [u8]) {
+        let differences: [[u8; 16]; 16] = std::array::from_fn(|row| {
+            std::array::from_fn(|n| table[16 * row + n] ^ if row % 8 == 0 { 0 } else { table[16 * (row - 1) + n] })
+        });
+        let (vectors, rest) = bytes.as_chunks_mut::<32>();
+        for vector in vectors {
+            // SAFETY: `self` proves AVX2.
+            unsafe {
+                let values: __m256i = bytemuck::cast(*vector);
+                let mut index = _mm256_and_si256(values, _mm256_set1_epi8(127));
+                let mut halves = [_mm256_setzero_si256(); 2];
+                for row in 0..8 {
+                    for half in 0..2 {
+                        let entries = _mm256_broadcastsi128_si256(bytemuck::cast(differences[8 * half + row]));
+                        halves[half] = _mm256_xor_si256(halves[half], _mm256_shuffle_epi8(entries, index));
+                    }
+                    index = _mm256_sub_epi8(index, _mm256_set1_epi8(16));
+                }
+                *vector = bytemuck::cast(_mm256_blendv_epi8(halves[0], halves[1], values));
+            }
+        }
+        Portable.look_up(table, rest);
+    }
+
+    #[inline(always)]
+    fn widen(self, bytes: [u8; STRIP]) -> Self::Floats {
+        let bytes: __m128i = bytemuck::cast(bytes);
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            [
+                _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(bytes)),
+                _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_srli_si128(bytes, 8))),
+            ]
         }
     }
 

@@ -1,16 +1,27 @@
 //! The loop of the fused pass. A strip of pixels stays in registers from its resampling to its store.
 
-use super::kernels::{Kernels, Rows, SLACK, STRIP, Strip, Task};
-use super::weights::WEIGHT_BITS;
-use super::{Plane, Renderer, Tables, Target};
-use crate::Size;
+use crate::kernels::{Columns, Kernels, SLACK, SourceRows, Strip, Task};
+use crate::target::Lines;
+use crate::weights::{WEIGHT_BITS, Weights};
+use crate::{Plane, Size, Target};
 
 /// Turns a resampled sum into a pixel.
 const UNIT: f32 = 1.0 / (1 << WEIGHT_BITS) as f32;
 const NEUTRAL_CHROMA: i32 = 128 << WEIGHT_BITS;
 
+#[derive(Default)]
+pub(super) struct Tables {
+    pub columns: Columns,
+    pub rows: Weights,
+}
+
 pub(super) struct Pass<'a, 'b> {
-    pub renderer: &'a mut Renderer,
+    /// For whole planes, and then for subsampled chroma if there is any.
+    pub tables: &'a mut [Tables],
+    /// Bytes, in lines of the cache.
+    pub blended: &'a mut Vec<Strip>,
+    pub lines: &'a mut Lines,
+    /// Each starts at the first sample that its tables read.
     pub planes: &'a [Plane<'a>],
     pub is_ycbcr: bool,
     pub target: &'a mut Target<'b>,
@@ -19,17 +30,16 @@ pub(super) struct Pass<'a, 'b> {
 impl Task for Pass<'_, '_> {
     #[inline(always)]
     fn run<K: Kernels>(self, kernels: K) {
-        let Self { renderer, planes, is_ycbcr, target } = self;
-        let Renderer { tables, has_subsampled_chroma, blended, lines, interleaved, .. } = renderer;
-        for tables in &mut tables[..=usize::from(*has_subsampled_chroma)] {
+        let Self { tables, blended, lines, planes, is_ycbcr, target } = self;
+        for tables in &mut *tables {
             tables.columns.arrange(K::GROUP);
         }
-        let (full, chroma) = (&tables[0], &tables[usize::from(*has_subsampled_chroma)]);
+        let (full, chroma) = (&tables[0], &tables[tables.len() - 1]);
         let size = Size::new(full.columns.weights.spans.len(), full.rows.spans.len());
         let widest = full.columns.weights.samples.len().max(chroma.columns.weights.samples.len());
         let room = widest.div_ceil(size_of::<Strip>()) + SLACK / size_of::<Strip>();
         blended.resize(planes.len() * room, Strip::default());
-        lines.iter_mut().for_each(|line| line.resize(size.width.div_ceil(STRIP), Strip::default()));
+        lines.make_room(size.width);
         let (scale, shift) = (target.scale, target.shift);
 
         for y in 0..size.height {
@@ -49,12 +59,12 @@ impl Task for Pass<'_, '_> {
                 line.colours::<true>(kernels, rows);
                 continue;
             }
-            let [red, green, blue, alpha] = lines;
+            let [red, green, blue, alpha] = &mut lines.channels;
             line.colours::<false>(kernels, [red, green, blue]);
             if target.channels == 4 {
                 line.alpha(kernels, alpha);
             }
-            target.store(lines.each_mut().map(|line| bytemuck::cast_slice_mut(line)), size, y, interleaved);
+            target.store(lines, size, y);
         }
     }
 }
@@ -97,22 +107,23 @@ impl Line<'_> {
             };
         }
         if self.planes == 1 {
-            let grey = Rows::new([first], full);
+            let grey = SourceRows::new([first], full);
             for_each_strip!(|strip| [times(kernels, kernels.horizontal(grey, strip, [0])[0], UNIT); 3]);
         } else if !self.is_ycbcr {
-            let rgb = Rows::new([first, second, third], full);
+            let rgb = SourceRows::new([first, second, third], full);
             for_each_strip!(|strip| {
                 let [red, green, blue] = kernels.horizontal(rgb, strip, [0; 3]);
                 [times(kernels, red, UNIT), times(kernels, green, UNIT), times(kernels, blue, UNIT)]
             });
         } else if std::ptr::eq(self.full, self.chroma) {
-            let all = Rows::new([first, second, third], full);
+            let all = SourceRows::new([first, second, third], full);
             for_each_strip!(|strip| to_rgb(
                 kernels,
                 kernels.horizontal(all, strip, [0, -NEUTRAL_CHROMA, -NEUTRAL_CHROMA])
             ));
         } else {
-            let (luma, chroma) = (Rows::new([first], full), Rows::new([second, third], &self.chroma.columns));
+            let (luma, chroma) =
+                (SourceRows::new([first], full), SourceRows::new([second, third], &self.chroma.columns));
             for_each_strip!(|strip| {
                 let [to_blue, to_red] = kernels.horizontal(chroma, strip, [-NEUTRAL_CHROMA; 2]);
                 to_rgb(kernels, [kernels.horizontal(luma, strip, [0])[0], to_blue, to_red])
@@ -126,7 +137,7 @@ impl Line<'_> {
             let alpha = match self.planes {
                 4 => times(
                     kernels,
-                    kernels.horizontal(Rows::new([self.sources[3]], &self.full.columns), strip, [0])[0],
+                    kernels.horizontal(SourceRows::new([self.sources[3]], &self.full.columns), strip, [0])[0],
                     UNIT,
                 ),
                 _ => kernels.splat(255.0),

@@ -1,10 +1,10 @@
 //! Horizontal weights, arranged for byte shuffles.
 
-use super::super::weights::Weights;
 use super::SLACK;
+use crate::weights::Weights;
 
 /// The outputs that the kernels make at a time.
-pub(in crate::render) const STRIP: usize = 16;
+pub(crate) const STRIP: usize = 16;
 
 /// The most bytes that one load takes.
 const WINDOW: usize = 4 * STRIP;
@@ -15,7 +15,7 @@ const WINDOW: usize = 4 * STRIP;
 pub(super) struct Lanes(pub [[i16; 2]; STRIP]);
 
 #[derive(Default)]
-pub(in crate::render) struct Columns {
+pub(crate) struct Columns {
     pub weights: Weights,
     /// The size of the groups that it is arranged for, or 0.
     group: usize,
@@ -72,9 +72,9 @@ impl Columns {
     }
 }
 
-/// Rows that are long enough for all that the kernels read with these columns.
+/// SourceRows that are long enough for all that the kernels read with these columns.
 #[derive(Clone, Copy)]
-pub(in crate::render) struct Rows<'a, const N: usize> {
+pub(crate) struct SourceRows<'a, const N: usize> {
     rows: [&'a [u8]; N],
     weights: &'a Weights,
     // Copied out of the columns, so that they need not be loaded again after each store.
@@ -83,7 +83,7 @@ pub(in crate::render) struct Rows<'a, const N: usize> {
     pairs: usize,
 }
 
-/// One strip of [`Rows`]. From each start on, every row has two bytes for each of the `weights`, and 64 more.
+/// One strip of [`SourceRows`]. From each start on, every row has two bytes for each of the `weights`, and 64 more.
 pub(super) struct Arranged<'a, const N: usize> {
     pub rows: [&'a [u8]; N],
     pub starts: &'a [u32; 4],
@@ -91,7 +91,7 @@ pub(super) struct Arranged<'a, const N: usize> {
     pub weights: &'a [Lanes],
 }
 
-impl<'a, const N: usize> Rows<'a, N> {
+impl<'a, const N: usize> SourceRows<'a, N> {
     #[inline(always)]
     pub fn new(rows: [&'a [u8]; N], Columns { weights, starts, lanes, pairs, group, reach }: &'a Columns) -> Self {
         assert!(*group > 0 && (starts.is_empty() || rows.iter().all(|row| *reach <= row.len())));

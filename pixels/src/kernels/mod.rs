@@ -1,4 +1,6 @@
-//! The inner loops of the fused pass. They are exact sums and single IEEE operations, so every version gives the same bytes.
+//! The one dispatch on the processor, and the few loops that need intrinsics.
+//!
+//! All arithmetic is exact sums and single IEEE operations, so every version gives the same bytes.
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
@@ -8,19 +10,20 @@ mod columns;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 
-use super::weights::WEIGHT_BITS;
-pub(super) use columns::{Columns, Rows, STRIP};
+use crate::rounding::nearest_integer;
+use crate::weights::WEIGHT_BITS;
+pub(crate) use columns::{Columns, STRIP, SourceRows};
 
 /// Kernels work in whole vectors, so every row and plane has this many spare bytes after its end.
-pub(super) const SLACK: usize = 128;
+pub(crate) const SLACK: usize = 128;
 
 /// The numbers of a strip, which fill one line of the cache.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
-pub(super) struct Strip(pub [f32; STRIP]);
+pub(crate) struct Strip(pub [f32; STRIP]);
 
 /// The steps of the pass, on a strip of outputs at a time.
-pub(super) trait Kernels: Copy {
+pub(crate) trait Kernels: Copy {
     /// The outputs that one byte shuffle serves, from four bytes of the row for each.
     const GROUP: usize;
 
@@ -31,7 +34,16 @@ pub(super) trait Kernels: Copy {
     fn vertical(self, plane: &[u8], stride: usize, weights: &[i16], out: &mut [u8]);
 
     /// Resamples one strip of several rows. The sums start at `offsets`, and keep the scale of the weights.
-    fn horizontal<const N: usize>(self, rows: Rows<'_, N>, strip: usize, offsets: [i32; N]) -> [Self::Floats; N];
+    fn horizontal<const N: usize>(self, rows: SourceRows<'_, N>, strip: usize, offsets: [i32; N]) -> [Self::Floats; N];
+
+    /// Replaces each byte by its entry in the table.
+    #[inline(always)]
+    fn look_up(self, table: &[u8; 256], bytes: &mut [u8]) {
+        bytes.iter_mut().for_each(|byte| *byte = table[usize::from(*byte)]);
+    }
+
+    /// Sixteen pixels as numbers.
+    fn widen(self, bytes: [u8; STRIP]) -> Self::Floats;
 
     fn splat(self, value: f32) -> Self::Floats;
     fn add(self, a: Self::Floats, b: Self::Floats) -> Self::Floats;
@@ -52,7 +64,7 @@ pub(super) trait Kernels: Copy {
 
 /// The reference for the other versions.
 #[derive(Clone, Copy)]
-pub(super) struct Portable;
+pub(crate) struct Portable;
 
 impl Kernels for Portable {
     const GROUP: usize = 4;
@@ -71,8 +83,13 @@ impl Kernels for Portable {
     }
 
     #[inline(always)]
-    fn horizontal<const N: usize>(self, rows: Rows<'_, N>, strip: usize, offsets: [i32; N]) -> [[f32; STRIP]; N] {
+    fn horizontal<const N: usize>(self, rows: SourceRows<'_, N>, strip: usize, offsets: [i32; N]) -> [[f32; STRIP]; N] {
         std::array::from_fn(|plane| rows.resample(plane, strip, offsets[plane]))
+    }
+
+    #[inline(always)]
+    fn widen(self, bytes: [u8; STRIP]) -> [f32; STRIP] {
+        bytes.map(f32::from)
     }
 
     #[inline(always)]
@@ -92,7 +109,7 @@ impl Kernels for Portable {
 
     #[inline(always)]
     fn to_pixels(self, values: [f32; STRIP]) -> [f32; STRIP] {
-        values.map(|value| super::nearest_integer(value).clamp(0, 255) as f32)
+        values.map(|value| nearest_integer(value).clamp(0, 255) as f32)
     }
 
     #[inline(always)]
@@ -102,12 +119,28 @@ impl Kernels for Portable {
 }
 
 /// Work that is compiled once for each set of kernels, so that its plain loops are vectorised for that set too.
-pub(super) trait Task {
+pub(crate) trait Task {
     fn run<K: Kernels>(self, kernels: K);
 }
 
+/// Runs plain loops with the best instructions that this processor has. The closure must be `#[inline(always)]`, as must
+/// all that it calls: anything else is compiled without them.
+#[inline(always)]
+pub(crate) fn vectorised(loops: impl FnOnce()) {
+    struct Plain<F>(F);
+
+    impl<F: FnOnce()> Task for Plain<F> {
+        #[inline(always)]
+        fn run<K: Kernels>(self, _: K) {
+            self.0();
+        }
+    }
+
+    dispatch(Plain(loops));
+}
+
 /// Runs a task with the best kernels that this processor has.
-pub(super) fn dispatch(task: impl Task) {
+pub(crate) fn dispatch(task: impl Task) {
     #[cfg(target_arch = "x86_64")]
     if let Some(kernels) = avx512::Avx512::detect() {
         return kernels.run(task);
@@ -125,10 +158,10 @@ pub(super) fn dispatch(task: impl Task) {
 
 #[cfg(test)]
 mod tests {
-    use super::super::weights::{Recipe, Weights};
     use super::*;
-    use crate::geometry::Axis;
-    use crate::{Filter, Kernel};
+    use crate::geometry::{Axis, AxisPlan};
+    use crate::weights::Weights;
+    use crate::{Curve, Resampling};
 
     struct Resample<'a>(&'a [u8], &'a mut Columns, &'a mut Vec<f32>);
 
@@ -139,13 +172,19 @@ mod tests {
             let (outputs, mut blended) = (columns.weights.spans.len(), [0; 128]);
             let mut strips = vec![[Strip::default(); 3]; outputs.div_ceil(STRIP)];
             for (strip, out) in strips.iter_mut().enumerate() {
-                let [a, b] = kernels.horizontal(Rows::new([plane, &plane[9..]], columns), strip, [0, -(128 << 14)]);
+                let [a, b] =
+                    kernels.horizontal(SourceRows::new([plane, &plane[9..]], columns), strip, [0, -(128 << 14)]);
                 let mixed = kernels.multiply(kernels.add(a, b), kernels.splat(1.0 / 16384.0));
                 kernels.store(a, &mut out[0]);
                 kernels.store(b, &mut out[1]);
                 kernels.store(kernels.to_pixels(mixed), &mut out[2]);
             }
             results.extend_from_slice(bytemuck::cast_slice(&strips));
+            let mut looked_up = plane[256..256 + 2 * outputs].to_vec();
+            kernels.look_up(plane.first_chunk().unwrap(), &mut looked_up);
+            results.extend(looked_up.into_iter().map(f32::from));
+            kernels.store(kernels.widen(*plane[outputs..].first_chunk().unwrap()), &mut strips[0][0]);
+            results.extend(strips[0][0].0);
             for output in 0..outputs {
                 kernels.vertical(plane, 7, columns.weights.of_output(output).1, &mut blended);
                 results.extend(blended.map(f32::from));
@@ -159,30 +198,31 @@ mod tests {
         let plane: Vec<u8> = (0..4000).map(|_| if rng.bool() { rng.u8(..) } else { 255 * rng.u8(..2) }).collect();
         for _ in 0..1000 {
             let (len, resized) = (rng.usize(1..300), rng.usize(1..150));
-            let kernel =
-                rng.choice([Kernel::Nearest, Kernel::Bilinear, Kernel::Cubic, Kernel::Area, Kernel::Lanczos]).unwrap();
+            let curve =
+                rng.choice([Curve::Nearest, Curve::Bilinear, Curve::Cubic, Curve::Area, Curve::Lanczos]).unwrap();
             let axis =
                 Axis { start: 3, len, reversed: rng.bool(), resized, offset: 0, out: resized, flipped: rng.bool() };
-            let (filter, halved_len) =
-                (Some(Filter { kernel, antialias: rng.bool() }), rng.bool().then_some((len + 3).div_ceil(2)));
+            let (resampling, halved_len) =
+                (Some(Resampling { curve, antialias: rng.bool() }), rng.bool().then_some((len + 3).div_ceil(2)));
             let (mut columns, mut best, mut portable) = (Columns::default(), Vec::new(), Vec::new());
-            let (mut full, recipe) = (Weights::default(), Recipe { axis, filter, either_side_grows: resized > len });
-            full.build(recipe);
+            let (mut full, plan) =
+                (Weights::default(), AxisPlan { axis, resampling, either_side_grows: resized > len });
+            full.build(plan);
             columns.update(|weights| match halved_len {
                 Some(plane_len) => weights.halve(&full, plane_len),
-                None => weights.build(recipe),
+                None => weights.build(plan),
             });
             assert!((0..resized).all(|output| {
                 columns.weights.of_output(output).1.iter().map(|&weight| i32::from(weight)).sum::<i32>() == 1 << 14
             }));
             Resample(&plane, &mut columns, &mut portable).run(Portable);
             dispatch(Resample(&plane, &mut columns, &mut best));
-            assert!(best == portable, "{axis:?} {filter:?}");
+            assert!(best == portable, "{axis:?} {resampling:?}");
             #[cfg(target_arch = "x86_64")]
             if let Some(second_best) = avx2::Avx2::detect() {
                 best.clear();
                 second_best.run(Resample(&plane, &mut columns, &mut best));
-                assert!(best == portable, "{axis:?} {filter:?}");
+                assert!(best == portable, "{axis:?} {resampling:?}");
             }
         }
     }

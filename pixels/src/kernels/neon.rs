@@ -3,7 +3,7 @@
 use std::arch::aarch64::*;
 
 use super::columns::Arranged;
-use super::{Kernels, Portable, Rows, STRIP, Strip, WEIGHT_BITS};
+use super::{Kernels, Portable, STRIP, SourceRows, Strip, WEIGHT_BITS};
 
 /// Proof that the processor has NEON.
 #[derive(Clone, Copy)]
@@ -43,7 +43,7 @@ impl Kernels for Neon {
     }
 
     #[inline(always)]
-    fn horizontal<const N: usize>(self, rows: Rows<'_, N>, strip: usize, offsets: [i32; N]) -> [Self::Floats; N] {
+    fn horizontal<const N: usize>(self, rows: SourceRows<'_, N>, strip: usize, offsets: [i32; N]) -> [Self::Floats; N] {
         let Some(Arranged { rows, starts, shuffle, weights }) = rows.arranged(strip) else {
             return Portable.horizontal(rows, strip, offsets).map(bytemuck::cast);
         };
@@ -65,6 +65,31 @@ impl Kernels for Neon {
             }
         }
         floats
+    }
+
+    #[inline(always)]
+    fn look_up(self, table: &[u8; 256], bytes: &mut [u8]) {
+        let quarters: [uint8x16x4_t; 4] = bytemuck::cast(*table);
+        let (vectors, rest) = bytes.as_chunks_mut::<16>();
+        for vector in vectors {
+            // SAFETY: `self` proves NEON.
+            unsafe {
+                let mut index: uint8x16_t = bytemuck::cast(*vector);
+                let mut entries = vdupq_n_u8(0);
+                for quarter in quarters {
+                    // An index past the quarter leaves its entry alone.
+                    entries = vqtbx4q_u8(entries, quarter, index);
+                    index = vsubq_u8(index, vdupq_n_u8(64));
+                }
+                *vector = bytemuck::cast(entries);
+            }
+        }
+        Portable.look_up(table, rest);
+    }
+
+    #[inline(always)]
+    fn widen(self, bytes: [u8; STRIP]) -> Self::Floats {
+        bytemuck::cast(Portable.widen(bytes))
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use std::mem::transmute;
 
 use super::avx2::Fence;
 use super::columns::Arranged;
-use super::{Kernels, Portable, Rows, STRIP, Strip, Task, WEIGHT_BITS};
+use super::{Kernels, Portable, STRIP, SourceRows, Strip, Task, WEIGHT_BITS};
 
 /// Proof that the processor has AVX-512 as it is from Ice Lake and Zen 4 on. Earlier ones slow down when it is used.
 #[derive(Clone, Copy)]
@@ -68,7 +68,7 @@ impl Kernels for Avx512 {
     }
 
     #[inline(always)]
-    fn horizontal<const N: usize>(self, rows: Rows<'_, N>, strip: usize, offsets: [i32; N]) -> [__m512; N] {
+    fn horizontal<const N: usize>(self, rows: SourceRows<'_, N>, strip: usize, offsets: [i32; N]) -> [__m512; N] {
         const LOW_BYTES: __mmask64 = 0x5555_5555_5555_5555;
         // SAFETY: `self` proves AVX-512. `Arranged` vouches for the loads from the rows, and the others are of whole
         // arrays. Any 16 floats are a vector.
@@ -94,6 +94,27 @@ impl Kernels for Avx512 {
             }
             floats
         }
+    }
+
+    #[inline(always)]
+    fn look_up(self, table: &[u8; 256], bytes: &mut [u8]) {
+        // SAFETY: `self` proves AVX-512. Any 64 bytes are a vector, and the mask keeps each access within its chunk.
+        unsafe {
+            let [a, b, c, d] = transmute::<[u8; 256], [__m512i; 4]>(*table);
+            for chunk in bytes.chunks_mut(64) {
+                let within = u64::MAX >> (64 - chunk.len());
+                let values = _mm512_maskz_loadu_epi8(within, chunk.as_ptr().cast());
+                let (low, high) = (_mm512_permutex2var_epi8(a, values, b), _mm512_permutex2var_epi8(c, values, d));
+                let entries = _mm512_mask_blend_epi8(_mm512_movepi8_mask(values), low, high);
+                _mm512_mask_storeu_epi8(chunk.as_mut_ptr().cast(), within, entries);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn widen(self, bytes: [u8; STRIP]) -> __m512 {
+        // SAFETY: `self` proves AVX-512.
+        unsafe { _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(bytemuck::cast(bytes))) }
     }
 
     #[inline(always)]

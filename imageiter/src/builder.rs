@@ -1,0 +1,287 @@
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use dataloader::sampler::Batches;
+use dataloader::{Job, Loader, Plan, Sampler};
+use pixels::Layout;
+
+use crate::decode::Decoder;
+use crate::error::{Result, require};
+use crate::images::{Form, Images};
+use crate::labels::{LabelWriter, Labels};
+use crate::loader::ImageLoader;
+use crate::masks::Masks;
+use crate::pipeline::{Format, Pipeline};
+use crate::preset::Preset;
+use crate::rows::{Conventions, ImageRows, Usual};
+use crate::seek::Checkpoints;
+use crate::source::{self, Records, Source};
+use crate::spec::Spec;
+use crate::transform::Transform;
+use crate::{BadSamples, DType, LastBatch};
+
+impl ImageLoader {
+    /// Starts a loader over `.rec` files. See [`Records::open`] for what the path can be.
+    pub fn open(path: impl AsRef<Path>) -> Result<Builder> {
+        Records::open(path).map(Self::builder)
+    }
+
+    /// Starts a loader over any source.
+    pub fn builder(source: impl Source) -> Builder {
+        Builder::new(Arc::new(source), Spec::default())
+    }
+}
+
+impl Spec {
+    /// Opens the source and the masks. The other options are checked when the loader is built.
+    pub fn builder(self) -> Result<Builder> {
+        require(!self.source.is_empty(), || "source is empty, but must name files or a folder".to_owned())?;
+        let source = source::open(&self.source, self.root.as_deref())?;
+        let masks = if self.masks.is_empty() { None } else { Some(source::open(&self.masks, None)?) };
+        Ok(Builder { masks, ..Builder::new(source, self) })
+    }
+}
+
+/// The options of an [`ImageLoader`]. Give it a [`preset`](Self::preset) or [`transforms`](Self::transforms).
+///
+/// Cloning it shares the source.
+#[derive(Clone)]
+#[must_use]
+pub struct Builder {
+    source: Arc<dyn Source>,
+    masks: Option<Arc<dyn Source>>,
+    order: Option<Order>,
+    pub(crate) conventions: Arc<dyn Conventions>,
+    /// Its paths are no longer looked at.
+    pub(crate) spec: Spec,
+}
+
+/// An order that a [`Spec`] cannot name.
+#[derive(Clone)]
+enum Order {
+    Samples(Sampler),
+    Batches(Batches),
+}
+
+impl Builder {
+    fn new(source: Arc<dyn Source>, spec: Spec) -> Self {
+        Self { source, masks: None, order: None, conventions: Arc::new(Usual), spec }
+    }
+
+    /// The source.
+    pub fn source(&self) -> &dyn Source {
+        &*self.source
+    }
+
+    /// Sets the transforms and the shuffling of a preset.
+    pub fn preset(mut self, preset: Preset) -> Self {
+        (self.spec.preset, self.spec.transforms, self.spec.views) = (Some(preset), None, None);
+        self.shuffle(preset.shuffles())
+    }
+
+    /// Sets the steps. They must give all images one size.
+    pub fn transforms(mut self, transforms: impl IntoIterator<Item = Transform>) -> Self {
+        (self.spec.transforms, self.spec.views) = (Some(transforms.into_iter().collect()), None);
+        self
+    }
+
+    /// Makes several outputs of each image, which is read and decoded once. Each has a name, steps and a random stream
+    /// of its own. The streams go by the places in the list, and the first is that of plain [`transforms`](Self::transforms).
+    pub fn views(mut self, views: impl IntoIterator<Item = (impl Into<String>, Vec<Transform>)>) -> Self {
+        let views = views.into_iter().map(|(name, steps)| (name.into(), steps)).collect();
+        (self.spec.transforms, self.spec.views) = (None, Some(views));
+        self
+    }
+
+    /// Adds a segmentation mask to each view. It takes the view's geometry with the nearest kernel, and none of its colour.
+    ///
+    /// If both sources are files, an image's mask is the one with its stem. Otherwise it is the one with its index.
+    pub fn masks(self, masks: impl Source) -> Self {
+        Self { masks: Some(Arc::new(masks)), ..self }
+    }
+
+    /// Sets the value of the pixels that padding and warps add to a mask. The default is 255.
+    pub fn ignore_index(mut self, value: i64) -> Self {
+        self.spec.ignore_index = value;
+        self
+    }
+
+    /// Sets channels, EXIF orientation, tolerance and the pixel limit.
+    pub fn decoder(mut self, decoder: Decoder) -> Self {
+        let spec = &mut self.spec;
+        Decoder { channels: spec.channels, exif: spec.exif, tolerant: spec.tolerant, max_pixels: spec.max_pixels } =
+            decoder;
+        self
+    }
+
+    /// Sets the type of the data, which is `float32` by default. [`Normalize`](crate::Normalize) says what each holds.
+    pub fn dtype(mut self, dtype: DType) -> Self {
+        self.spec.dtype = dtype;
+        self
+    }
+
+    /// Sets the order of the axes, which is NCHW by default.
+    pub fn layout(mut self, layout: Layout) -> Self {
+        self.spec.layout = layout;
+        self
+    }
+
+    /// Stores blue first and red third. The steps, `Normalize` too, still go by red, green and blue.
+    pub fn bgr(mut self, bgr: bool) -> Self {
+        self.spec.bgr = bgr;
+        self
+    }
+
+    /// Sets which labels the batch holds.
+    pub fn labels(mut self, labels: Labels) -> Self {
+        self.spec.labels = labels;
+        self
+    }
+
+    /// Numbers the source's [classes](Source::classes) by their places in this list, such as that of another loader.
+    /// A class that it lacks is an error. A source that does not name its classes keeps its numbers.
+    pub fn classes(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.spec.classes = names.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Adds a list to the batch for each of these [extras](Source::extras) of the source, such as `path` or `key`.
+    pub fn extras(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.spec.extras = names.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Limits the memory for JPEG checkpoints that are learned in the first epoch. The default is 256 MB, which holds
+    /// those of about 15 GB of photos. It changes the speed, and never the batches.
+    pub fn checkpoint_cache(mut self, bytes: usize) -> Self {
+        self.spec.checkpoint_cache = bytes;
+        self
+    }
+
+    /// Whether to use [`SeekFile`](crate::SeekFile)s. On by default. It changes the speed, and never the batches.
+    pub fn seek_files(mut self, used: bool) -> Self {
+        self.spec.seek_files = used;
+        self
+    }
+
+    /// Chooses between the source's order, which is the default, and a new random one in each epoch.
+    pub fn shuffle(mut self, shuffle: bool) -> Self {
+        (self.spec.shuffle, self.order) = (Some(shuffle), None);
+        self
+    }
+
+    /// Sets any other order.
+    pub fn sampler(self, sampler: Sampler) -> Self {
+        Self { order: Some(Order::Samples(sampler)), ..self }
+    }
+
+    /// Takes batches as they are, in place of an order and a batch size.
+    pub fn batch_sampler(self, batches: Batches) -> Self {
+        Self { order: Some(Order::Batches(batches)), ..self }
+    }
+
+    /// Sets the rows of one rank's batch. The default is 64.
+    pub fn batch_size(mut self, batch_size: usize) -> Self {
+        self.spec.batch_size = batch_size;
+        self
+    }
+
+    /// Sets the seed of the order and the transforms. The default is 0.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.spec.seed = seed;
+        self
+    }
+
+    /// See [`Plan::last_batch`].
+    pub fn last_batch(mut self, last_batch: LastBatch) -> Self {
+        self.spec.last_batch = last_batch;
+        self
+    }
+
+    /// See [`Plan::rank`].
+    pub fn rank(mut self, rank: usize, ranks: usize) -> Self {
+        (self.spec.rank, self.spec.ranks) = (rank, ranks);
+        self
+    }
+
+    /// See [`dataloader::Builder::threads`].
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.spec.threads = Some(threads);
+        self
+    }
+
+    /// See [`dataloader::Builder::prefetch`].
+    pub fn prefetch(mut self, batches: usize) -> Self {
+        self.spec.prefetch = Some(batches);
+        self
+    }
+
+    /// See [`dataloader::Builder::bad_samples`].
+    pub fn bad_samples(mut self, bad_samples: BadSamples) -> Self {
+        (self.spec.bad_samples, self.spec.budget) = (bad_samples, None);
+        self
+    }
+
+    /// See [`dataloader::Builder::timeout`].
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.spec.timeout = Some(limit);
+        self
+    }
+
+    /// The work alone, for a [`Loader`] with a plan or workers of your own.
+    pub fn job(&self) -> Result<Job<Images>> {
+        let (spec, source, steps) = (&self.spec, &*self.source, self.spec.steps()?);
+        let has_boxes = matches!(spec.labels, Labels::Detection { .. });
+        require(!has_boxes || steps.len() == 1, || {
+            format!("detection labels hold the boxes of one view, but there are {} views", steps.len())
+        })?;
+        let offered = source.extras();
+        for name in &spec.extras {
+            require(offered.contains(name), || format!("extras has {name:?}, but the source offers {offered:?}"))?;
+        }
+        let format = Format { dtype: spec.dtype, layout: spec.layout, bgr: spec.bgr };
+        let views = steps.iter().map(|(name, steps)| (name.as_deref(), &steps[..]));
+        let rows = ImageRows {
+            source: Arc::clone(&self.source),
+            conventions: Arc::clone(&self.conventions),
+            pipeline: Pipeline::new(spec.decoder(), format, views, self.conventions.size())?,
+            suffixes: steps.iter().map(|(name, _)| name.iter().map(|name| format!(".{name}")).collect()).collect(),
+            labels: LabelWriter::new(source, spec.labels, &spec.classes)?,
+            masks: self.masks.clone().map(|masks| Masks::pair(source, masks, spec.ignore_index)).transpose()?,
+            extras: spec.extras.clone(),
+            checkpoints: Checkpoints::new(spec.checkpoint_cache),
+            uses_seek_files: spec.seek_files,
+        };
+        let form = Form { layout: spec.layout, bgr: spec.bgr, views: steps.len(), has_boxes };
+        Ok(Job::fields(rows).map(move |fields| Ok(Images::new(fields, form))))
+    }
+
+    fn plan(&self) -> Result<Plan> {
+        let (spec, len) = (&self.spec, self.source.len());
+        let plan = match self.order.clone() {
+            Some(Order::Batches(batches)) => Plan::from_batches(batches),
+            Some(Order::Samples(sampler)) => Plan::new(sampler, spec.batch_size)?,
+            None if spec.shuffles() => Plan::new(Sampler::random(len), spec.batch_size)?,
+            None => Plan::new(Sampler::sequential(len), spec.batch_size)?,
+        };
+        Ok(plan.seed(spec.seed).last_batch(spec.last_batch).rank(spec.rank, spec.ranks)?)
+    }
+
+    /// Checks the options and starts the threads.
+    pub fn build(self) -> Result<ImageLoader> {
+        let spec = &self.spec;
+        let mut builder = Loader::builder(self.job()?, self.plan()?).bad_samples(spec.policy());
+        if let Some(threads) = spec.threads {
+            builder = builder.threads(threads);
+        }
+        if let Some(batches) = spec.prefetch {
+            builder = builder.prefetch(batches);
+        }
+        if let Some(limit) = spec.timeout {
+            builder = builder.timeout(limit);
+        }
+        let classes = if spec.classes.is_empty() { self.source.classes() } else { &spec.classes };
+        Ok(ImageLoader::new(builder.build()?, classes.to_vec()))
+    }
+}

@@ -1,0 +1,83 @@
+//! A segmentation mask, whose pixels are class numbers and not colours.
+//!
+//! It becomes an image of three channels, so that it can take any view's geometry: the low byte, the high byte, and 0.
+//! The third is 1 in [`BORDER`], which tells the pixels that a step adds from every class.
+
+use std::io::Cursor;
+
+use image::DynamicImage;
+use png::{BitDepth, ColorType};
+
+use super::{Decoder, catching, jpeg, other};
+use crate::Size;
+use crate::decoded::Image;
+use crate::error::{Error, Result};
+
+pub(crate) const BORDER: [u8; 4] = [0, 0, 1, 0];
+
+/// The header must have been admitted.
+pub(crate) fn decode(bytes: &[u8], decoder: &Decoder, mask: &mut Image) -> Result<()> {
+    catching(|| {
+        if let Ok(reader) =
+            png::Decoder::new_with_limits(Cursor::new(bytes), png::Limits { bytes: usize::MAX }).read_info()
+            && matches!(reader.info().color_type, ColorType::Indexed | ColorType::Grayscale)
+        {
+            return decode_png(reader, mask);
+        }
+        if jpeg::is_jpeg(bytes) {
+            jpeg::decode(bytes, decoder, mask)?;
+            return keep_greys(mask);
+        }
+        let (reader, info) = other::open(bytes)?;
+        if matches!(image::ImageDecoder::color_type(&reader), image::ColorType::L16 | image::ColorType::La16) {
+            let values = DynamicImage::from_decoder(reader).map_err(other::failed)?.into_luma16();
+            write(values.iter().copied(), info.size, mask);
+            return Ok(());
+        }
+        if matches!(image::ImageDecoder::color_type(&reader), image::ColorType::Rgb16 | image::ColorType::Rgba16) {
+            return Err(in_colour());
+        }
+        other::decode(bytes, decoder, mask)?;
+        keep_greys(mask)
+    })
+}
+
+/// The `image` crate would turn indices into colours, and stretch levels of fewer than 8 bits.
+fn decode_png(mut reader: png::Reader<Cursor<&[u8]>>, mask: &mut Image) -> Result<()> {
+    let failed = |error: png::DecodingError| Error::Decode(format!("PNG: {error}"));
+    let mut stored = vec![0; reader.output_buffer_size().ok_or_else(|| failed(png::DecodingError::LimitsExceeded))?];
+    let frame = reader.next_frame(&mut stored).map_err(failed)?;
+    let (size, bits) = (Size::new(frame.width as usize, frame.height as usize), frame.bit_depth as usize);
+    let value = |row: &[u8], x: usize| match frame.bit_depth {
+        BitDepth::Sixteen => u16::from_be_bytes([row[2 * x], row[2 * x + 1]]),
+        BitDepth::Eight => row[x].into(),
+        _ => u16::from(row[x * bits / 8] << (x * bits % 8) >> (8 - bits)),
+    };
+    write(stored.chunks_exact(frame.line_size).flat_map(|row| (0..size.width).map(move |x| value(row, x))), size, mask);
+    Ok(())
+}
+
+fn write(values: impl Iterator<Item = u16>, size: Size, mask: &mut Image) {
+    let mut pixels = mask.reshape(size, 3).as_chunks_mut().0.iter_mut();
+    values.for_each(|value| {
+        if let (Some(pixel), [low, high]) = (pixels.next(), value.to_le_bytes()) {
+            *pixel = [low, high, 0];
+        }
+    });
+}
+
+/// Editors often save a grey mask as RGB.
+fn keep_greys(mask: &mut Image) -> Result<()> {
+    for pixel in mask.pixels.as_chunks_mut().0 {
+        let [red, green, blue] = *pixel;
+        if red != green || red != blue {
+            return Err(in_colour());
+        }
+        *pixel = [red, 0, 0];
+    }
+    Ok(())
+}
+
+fn in_colour() -> Error {
+    Error::Unsupported("a mask in colours tells no class numbers; save it as a palette or a grey PNG".to_owned())
+}

@@ -1,0 +1,138 @@
+use image::ImageEncoder;
+use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+use ndarray::{ArrayView3, ArrayViewD};
+
+use pixels::Size;
+
+use crate::error::{Error, Result, require};
+
+/// A decoded image: rows of grey, RGB or RGBA pixels, one byte to a channel.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Image {
+    pub(crate) size: Size,
+    pub(crate) channels: usize,
+    pub(crate) pixels: Vec<u8>,
+}
+
+/// A file format to encode to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Encoding {
+    /// Baseline JPEG with 4:2:0 chroma, at a quality from 1 to 100. Alpha is dropped.
+    Jpeg(u8),
+    /// PNG, at a compression level from 0 to 9. More acts as 9.
+    Png(u8),
+}
+
+impl Image {
+    /// Takes over `height × width × channels` bytes. There are 1, 3 or 4 channels, and no side is 0.
+    pub fn new(size: Size, channels: usize, pixels: Vec<u8>) -> Result<Self> {
+        require(
+            matches!(channels, 1 | 3 | 4) && size.area() > 0 && size.area().checked_mul(channels) == Some(pixels.len()),
+            || format!("{} bytes are not an image of {size} with {channels} channels (1, 3 or 4)", pixels.len()),
+        )?;
+        Ok(Self { size, channels, pixels })
+    }
+
+    /// Width and height.
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    /// 1, 3 or 4.
+    pub fn channels(&self) -> usize {
+        self.channels
+    }
+
+    /// The bytes, row by row.
+    pub fn pixels(&self) -> &[u8] {
+        &self.pixels
+    }
+
+    /// The bytes, to change in place.
+    pub fn pixels_mut(&mut self) -> &mut [u8] {
+        &mut self.pixels
+    }
+
+    /// The bytes, without a copy.
+    pub fn into_pixels(self) -> Vec<u8> {
+        self.pixels
+    }
+
+    /// A view of shape (height, width, channels).
+    pub fn view(&self) -> ArrayView3<'_, u8> {
+        ArrayView3::from_shape((self.size.height, self.size.width, self.channels), &self.pixels)
+            .expect("checked in `new`")
+    }
+
+    /// The bytes of an image file.
+    pub fn encode(&self, encoding: Encoding) -> Result<Vec<u8>> {
+        let failed =
+            |cause: &dyn std::error::Error| Error::Invalid(format!("cannot encode an image of {}: {cause}", self.size));
+        let mut file = Vec::with_capacity(self.pixels.len() / 4);
+        match encoding {
+            Encoding::Jpeg(quality) => {
+                use jpeg_encoder::{ChromaSubsamplingMethod, ColorType, SamplingFactor};
+                require((1..=100).contains(&quality), || {
+                    format!("the JPEG quality is {quality}, but must be from 1 to 100")
+                })?;
+                let side = |len: usize| u16::try_from(len).map_err(|error| failed(&error));
+                let color = self.by_channels(ColorType::Luma, ColorType::Rgb, ColorType::Rgba);
+                let mut encoder = jpeg_encoder::Encoder::new(&mut file, quality);
+                encoder.set_sampling_factor(SamplingFactor::F_2_2);
+                encoder.set_chroma_subsampling_method(ChromaSubsamplingMethod::Average);
+                encoder
+                    .encode(&self.pixels, side(self.size.width)?, side(self.size.height)?, color)
+                    .map_err(|error| failed(&error))?;
+            }
+            Encoding::Png(level) => {
+                use image::ExtendedColorType::{L8, Rgb8, Rgba8};
+                let side = |len: usize| u32::try_from(len).map_err(|error| failed(&error));
+                let compression =
+                    if level == 0 { CompressionType::Uncompressed } else { CompressionType::Level(level.min(9)) };
+                PngEncoder::new_with_quality(&mut file, compression, FilterType::Adaptive)
+                    .write_image(
+                        &self.pixels,
+                        side(self.size.width)?,
+                        side(self.size.height)?,
+                        self.by_channels(L8, Rgb8, Rgba8),
+                    )
+                    .map_err(|error| failed(&error))?;
+            }
+        }
+        Ok(file)
+    }
+
+    pub(crate) fn by_channels<T>(&self, grey: T, rgb: T, rgba: T) -> T {
+        match self.channels {
+            1 => grey,
+            3 => rgb,
+            _ => rgba,
+        }
+    }
+
+    /// Gives the image another shape in the memory that it has. The pixels are left to be written.
+    pub(crate) fn reshape(&mut self, size: Size, channels: usize) -> &mut [u8] {
+        (self.size, self.channels) = (size, channels);
+        self.pixels.resize(size.area() * channels, 0);
+        &mut self.pixels
+    }
+}
+
+impl std::fmt::Debug for Image {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Image({}, {} channels)", self.size, self.channels)
+    }
+}
+
+impl dataloader::collate::Numeric for Image {
+    type Element = u8;
+
+    fn numbers(&self) -> ArrayViewD<'_, u8> {
+        self.view().into_dyn()
+    }
+}
+
+impl dataloader::collate::DefaultCollate for Image {
+    type Collate = dataloader::collate::Stack;
+}

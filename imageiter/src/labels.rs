@@ -1,0 +1,160 @@
+//! From an image's stored labels to their field of the row.
+
+use dataloader::{Field, Row};
+use serde::{Deserialize, Deserializer};
+
+use crate::DType;
+use crate::draft::Draft;
+use crate::error::{Error, Result, require};
+use crate::source::Source;
+
+pub(crate) const LABELS: usize = 1;
+
+/// Channels, height, width and the number of values.
+pub(crate) const DETECTION_PREFIX: usize = 4;
+
+/// Which of an image's labels go into the batch. It deserializes from `all`, `first`, `class` and `detection`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Labels {
+    /// All. Every image must have as many as the first one.
+    #[default]
+    All,
+    /// All, and there must be this many.
+    Exactly(usize),
+    /// The first of however many there are.
+    First,
+    /// A [`Detection`](recordio::Detection) label, whose boxes follow the transforms. [`Images::objects`](crate::Images::objects) reads it.
+    ///
+    /// The row is MXNet's: channels, height, width, the number of values, the values, and filler. After a final
+    /// [`Fit`](crate::Transform::Fit), the size is that of the picture without its margin, and the boxes are relative to that.
+    Detection {
+        /// The room for values. With `None`, all labels are read first to find the longest.
+        width: Option<usize>,
+        /// The value of the filler.
+        fill: f32,
+    },
+    /// The one label, as an `int64` for each row, which is what a cross-entropy loss takes.
+    /// [`Images::class_labels`](crate::Images::class_labels) reads it. A label that is not whole is a bad sample.
+    Class,
+}
+
+impl<'de> Deserialize<'de> for Labels {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match String::deserialize(deserializer)?.as_str() {
+            "all" => Ok(Self::All),
+            "first" => Ok(Self::First),
+            "class" => Ok(Self::Class),
+            "detection" => Ok(Self::Detection { width: None, fill: -1.0 }),
+            other => Err(serde::de::Error::unknown_variant(other, &["all", "first", "class", "detection"])),
+        }
+    }
+}
+
+pub(crate) struct LabelWriter {
+    pub choice: Labels,
+    width: usize,
+    /// The new number of each of the source's classes, if they change.
+    renumbered: Option<Vec<f32>>,
+}
+
+impl LabelWriter {
+    /// With `classes`, the source's are numbered by their places in that list.
+    pub fn new(source: &dyn Source, choice: Labels, classes: &[String]) -> Result<Self> {
+        let len_of = |index| source.header(index).ok().map(|header| header.label.values().len());
+        let width = match choice {
+            // A bad first record is reported in its turn, like any other.
+            Labels::All => (0..source.len().min(16)).find_map(len_of).unwrap_or(1),
+            Labels::Exactly(width) => width,
+            Labels::First | Labels::Class => 1,
+            Labels::Detection { width, .. } => {
+                let longest = || (0..source.len()).filter_map(len_of).max();
+                width.or_else(longest).unwrap_or(0).saturating_add(DETECTION_PREFIX)
+            }
+        };
+        Ok(Self { choice, width, renumbered: renumber(source.classes(), classes)? })
+    }
+
+    pub fn field(&self) -> Field {
+        if self.choice == Labels::Class { Field::new(DType::I64, []) } else { Field::new(DType::F32, [self.width]) }
+    }
+
+    /// Before the steps are drawn: gives the draft its boxes, if there are any.
+    pub fn start(&self, stored: &[f32], draft: &mut Draft) -> Result<()> {
+        if let Labels::Detection { .. } = self.choice {
+            let room = self.width - DETECTION_PREFIX;
+            require(stored.len() <= room, || {
+                format!("it has {} labels, but the batch has room for {room}", stored.len())
+            })?;
+            draft.boxes.load(stored)?;
+        }
+        Ok(())
+    }
+
+    pub fn write(&self, stored: &[f32], draft: &mut Draft, channels: usize, row: &mut Row<'_>) -> Result<()> {
+        match self.choice {
+            Labels::Class => row.field(LABELS)?[0] = self.class(stored)?,
+            Labels::Detection { fill, .. } => write_boxes(stored, draft, channels, fill, row.field(LABELS)?)?,
+            _ => {
+                let kept = if self.choice == Labels::First { &stored[..stored.len().min(1)] } else { stored };
+                require(kept.len() == self.width, || {
+                    format!("it has {} labels, but the batch holds {} for each image", kept.len(), self.width)
+                })?;
+                let out = row.field(LABELS)?;
+                out.copy_from_slice(kept);
+                if let Some(first) = out.first_mut() {
+                    *first = self.renumber(*first)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn class(&self, stored: &[f32]) -> Result<i64> {
+        let &[label] = stored else {
+            return Err(Error::Invalid(format!(
+                "it has {} labels, but a class is one; ask for the first",
+                stored.len()
+            )));
+        };
+        require(label as i64 as f32 == label && label.abs() < i64::MAX as f32, || {
+            format!("its label is {label}, but a class is a whole number")
+        })?;
+        Ok(self.renumber(label)? as i64)
+    }
+
+    fn renumber(&self, label: f32) -> Result<f32> {
+        let Some(numbers) = &self.renumbered else { return Ok(label) };
+        let number = numbers.get(label as usize).filter(|_| label as usize as f32 == label);
+        number.copied().ok_or_else(|| {
+            Error::Invalid(format!("its label is {label}, but the source names {} classes", numbers.len()))
+        })
+    }
+}
+
+/// `None` if nothing changes, as for a source that does not name its classes.
+fn renumber(own: &[String], wanted: &[String]) -> Result<Option<Vec<f32>>> {
+    let mut numbers = std::collections::HashMap::new();
+    for (number, name) in wanted.iter().enumerate() {
+        require(numbers.insert(name, number as f32).is_none(), || format!("classes has {name:?} twice"))?;
+    }
+    if own.is_empty() || wanted.is_empty() || own == wanted {
+        return Ok(None);
+    }
+    let number = |name| {
+        let missing =
+            || Error::Invalid(format!("the source has the class {name:?}, which is not among the given classes"));
+        numbers.get(name).copied().ok_or_else(missing)
+    };
+    own.iter().map(number).collect::<Result<_>>().map(Some)
+}
+
+fn write_boxes(stored: &[f32], draft: &mut Draft, channels: usize, fill: f32, out: &mut [f32]) -> Result<()> {
+    let (header, content) = (recordio::Detection::parse(stored)?.header(), draft.content.unwrap_or(draft.size()));
+    draft.boxes.reframe(draft.window(0.0, 0.0, content));
+    let objects = draft.boxes.values();
+    let prefix = [channels, content.height, content.width, header.len() + objects.len()].map(|number| number as f32);
+    let values = prefix.iter().chain(header).chain(objects).chain(std::iter::repeat(&fill));
+    out.iter_mut().zip(values).for_each(|(out, value)| *out = *value);
+    Ok(())
+}

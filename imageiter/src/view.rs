@@ -1,0 +1,180 @@
+//! One output of a picture while its drawn steps are applied. Geometry and look-up tables wait until pixels are needed.
+
+use std::mem;
+
+use pixels::{Geometry, Lut, Planes, Rect, Renderer, Size, Target, colour};
+
+use crate::Rng;
+use crate::decoded::Image;
+use crate::draft::Draft;
+use crate::error::{Result, require};
+use crate::op::{ColourOp, Op};
+use crate::picture::Picture;
+use crate::program::Program;
+use crate::transform::Custom;
+
+/// What one worker keeps from view to view.
+#[derive(Default)]
+pub(crate) struct ViewBuffers {
+    planes: Planes,
+    spare: Planes,
+    renderer: Renderer,
+    /// For a user's step.
+    image: Image,
+}
+
+pub(crate) struct View<'a, 'p> {
+    /// What `geometry` reads, until the view has `planes` of its own.
+    picture: Option<&'a mut Picture<'p>>,
+    /// Waits to be applied to `planes`. Crops and flips may pass it, and a resize may not.
+    lut: Option<Lut>,
+    geometry: Geometry,
+    channels: usize,
+    buffers: &'a mut ViewBuffers,
+}
+
+impl<'a, 'p> View<'a, 'p> {
+    pub fn new(picture: &'a mut Picture<'p>, buffers: &'a mut ViewBuffers) -> Self {
+        Self { geometry: picture.upright(), channels: picture.channels(), picture: Some(picture), lut: None, buffers }
+    }
+
+    pub fn size(&self) -> Size {
+        self.geometry.size()
+    }
+
+    /// Applies what is drawn. At each user's step it calls that, and draws on from the instruction `next`.
+    pub fn follow(&mut self, program: &Program, mut next: usize, draft: &mut Draft, rng: &mut Rng) -> Result<()> {
+        let mut applied = 0;
+        loop {
+            draft.ops[applied..].iter().try_for_each(|op| self.apply(op))?;
+            let Some(custom) = program.custom_at(next) else { return Ok(()) };
+            self.edit(custom, rng)?;
+            draft.resume_at(self.size());
+            (applied, next) = (draft.ops.len(), next + 1);
+            program.draw(&mut next, draft, rng)?;
+        }
+    }
+
+    pub fn apply(&mut self, op: &Op) -> Result<()> {
+        if matches!(op, Op::Resize(..)) && (self.geometry.resizes() || self.lut.is_some()) {
+            self.pixels()?;
+        }
+        if op.fold_into(&mut self.geometry) {
+            return Ok(());
+        }
+        match *op {
+            Op::Pad { left, top, size, border } => self.redraw(|from, to| from.pad_into(to, left, top, size, border)),
+            Op::Warp(warp) => self.redraw(|from, to| warp.apply(from, to)),
+            Op::Colour(op) => self.change_colour(op),
+            _ => unreachable!("{op:?} folds"),
+        }
+    }
+
+    fn change_colour(&mut self, op: ColourOp) -> Result<()> {
+        let lut = match op {
+            ColourOp::Brightness(blend) => colour::brightness(blend),
+            ColourOp::Offset(levels) => colour::offset(levels, self.channels),
+            ColourOp::Contrast(blend) => colour::contrast(self.pixels()?, blend),
+            ColourOp::Saturation(blend) => return self.pixels().map(|planes| colour::saturate(planes, blend)),
+            ColourOp::Hsl { hue, saturation, lightness } => {
+                return self.pixels().map(|planes| colour::shift_hsl(planes, hue, saturation, lightness));
+            }
+        };
+        if self.picture.is_some() || self.geometry.resizes() {
+            self.pixels()?;
+        }
+        self.lut = Some(match &self.lut {
+            Some(waiting) => waiting.then(&lut),
+            None => lut,
+        });
+        Ok(())
+    }
+
+    fn is_rendered(&self) -> bool {
+        self.picture.is_none() && self.geometry == Geometry::whole(self.buffers.planes.size())
+    }
+
+    /// Does all that waits, and gives the result to change in place.
+    pub fn pixels(&mut self) -> Result<&mut Planes> {
+        if !self.is_rendered() {
+            let mut result = mem::take(&mut self.buffers.spare);
+            result.reshape(self.size(), self.channels);
+            self.render(&mut result.target())?;
+            self.buffers.spare = mem::replace(&mut self.buffers.planes, result);
+            (self.picture, self.geometry) = (None, Geometry::whole(self.size()));
+        }
+        if let Some(lut) = self.lut.take() {
+            lut.apply(&mut self.buffers.planes);
+        }
+        Ok(&mut self.buffers.planes)
+    }
+
+    /// Does the geometry, and leaves the table waiting.
+    fn render(&mut self, target: &mut Target<'_>) -> Result<()> {
+        let ViewBuffers { planes, renderer, .. } = &mut *self.buffers;
+        match &mut self.picture {
+            Some(picture) => picture.render(&self.geometry, renderer, target)?,
+            None => renderer.render(&planes.input(), &self.geometry, target),
+        }
+        Ok(())
+    }
+
+    fn redraw(&mut self, draw: impl FnOnce(&Planes, &mut Planes)) -> Result<()> {
+        self.pixels()?;
+        let ViewBuffers { planes, spare, .. } = &mut *self.buffers;
+        draw(planes, spare);
+        mem::swap(planes, spare);
+        self.geometry = Geometry::whole(planes.size());
+        Ok(())
+    }
+
+    /// Lets a user's code change the image, and its size too.
+    fn edit(&mut self, custom: &Custom, rng: &mut Rng) -> Result<()> {
+        self.pixels()?;
+        let (ViewBuffers { planes, image, .. }, channels) = (&mut *self.buffers, self.channels);
+        planes.interleave(image.reshape(planes.size(), channels));
+        custom.call(image, rng)?;
+        require(image.channels == channels, || {
+            format!("a transform made {} channels out of {channels}", image.channels)
+        })?;
+        planes.separate(&image.pixels, image.size, channels, Rect::whole(image.size));
+        self.geometry = Geometry::whole(image.size);
+        Ok(())
+    }
+
+    /// Does all that waits, straight into the target.
+    pub fn store(mut self, target: &mut Target<'_>) -> Result<()> {
+        if self.is_rendered() {
+            self.buffers.renderer.store(&self.buffers.planes, self.lut.as_ref(), target);
+            return Ok(());
+        }
+        if let Some(lut) = self.lut.take() {
+            lut.apply(&mut self.buffers.planes);
+        }
+        self.render(target)
+    }
+
+    /// Where nothing is resized or changed, a JPEG gives libjpeg-turbo's very pixels.
+    pub fn into_image(mut self) -> Result<Image> {
+        let exact = match &mut self.picture {
+            Some(picture) => picture.exact_window(&self.geometry)?,
+            None => None,
+        };
+        let mut result = Image::default();
+        let Some(window) = exact else {
+            let planes = self.pixels()?;
+            planes.interleave(result.reshape(planes.size(), planes.channels()));
+            return Ok(result);
+        };
+        if self.geometry.only_crops() {
+            return Ok(window);
+        }
+        let (ViewBuffers { planes, spare, renderer, .. }, Rect { left, top, .. }) =
+            (self.buffers, self.geometry.reach());
+        planes.separate(&window.pixels, window.size, 3, Rect::whole(window.size));
+        spare.reshape(self.geometry.size(), 3);
+        renderer.render(&planes.input().placed_at(left, top), &self.geometry, &mut spare.target());
+        spare.interleave(result.reshape(spare.size(), 3));
+        Ok(result)
+    }
+}

@@ -1,0 +1,98 @@
+//! The fused pass, from planes to their target.
+//!
+//! For each line of the output it blends source rows, resamples the blend across, converts the colours, normalises and
+//! stores. A line stays in the first-level cache all the way, and only output pixels pay for colour and normalising.
+
+mod pass;
+
+use std::mem;
+
+use crate::input::Colours;
+use crate::kernels::{self, Strip};
+use crate::store::Store;
+use crate::target::Lines;
+use crate::weights::Weights;
+use crate::{Geometry, Input, Lut, Plane, Planes, Target};
+use pass::{Pass, Tables};
+
+/// Tables and buffers. Keep one for each thread.
+#[derive(Default)]
+pub struct Renderer {
+    /// For whole planes, and for subsampled chroma.
+    tables: [Tables; 2],
+    blended: Vec<Strip>,
+    lines: Lines,
+    /// A result before it is transposed, and after.
+    turned: [Planes; 2],
+}
+
+impl Renderer {
+    /// Does what the geometry plans. The input must hold its [`reach`](Geometry::reach), and the target its size.
+    ///
+    /// A grey input gives equal colours, and a missing alpha is opaque. A grey target takes the first plane.
+    pub fn render(&mut self, input: &Input<'_>, geometry: &Geometry, target: &mut Target<'_>) {
+        if !geometry.transposes() {
+            return self.resample(input, geometry, target);
+        }
+        let ([mut sideways, mut upright], mut as_stored) = (mem::take(&mut self.turned), *geometry);
+        as_stored.transpose();
+        sideways.reshape(as_stored.size(), target.channels);
+        self.resample(input, &as_stored, &mut sideways.target());
+        sideways.transpose_into(&mut upright);
+        self.store(&upright, None, target);
+        self.turned = [sideways, upright];
+    }
+
+    /// Writes whole planes, through a table if there is one, into a target of their size and channels.
+    pub fn store(&mut self, planes: &Planes, lut: Option<&Lut>, target: &mut Target<'_>) {
+        assert_eq!(planes.channels(), target.channels, "the target has other channels");
+        target.check_holds(planes.size());
+        kernels::dispatch(Store { planes, lut, row: &mut self.blended, lines: &mut self.lines, target });
+    }
+
+    fn resample(&mut self, input: &Input<'_>, geometry: &Geometry, target: &mut Target<'_>) {
+        target.check_holds(geometry.size());
+        let count = input.planes().len().min(target.channels);
+        let halved = match input.colours {
+            Colours::YCbCr { halved } if count > 1 => halved,
+            _ => [None; 2],
+        };
+        let used = self.build_tables(geometry, halved);
+        let mut planes = [Plane::default(); 4];
+        for (number, (window, plane)) in planes.iter_mut().zip(input.planes()).enumerate().take(count) {
+            let Tables { columns, rows } = &self.tables[number.min(used - 1)];
+            *window = plane.starting_at(columns.weights.samples.start, rows.samples.start);
+        }
+        kernels::dispatch(Pass {
+            tables: &mut self.tables[..used],
+            blended: &mut self.blended,
+            lines: &mut self.lines,
+            planes: &planes[..count],
+            is_ycbcr: matches!(input.colours, Colours::YCbCr { .. }),
+            target,
+        });
+    }
+
+    /// Tells how many of the tables are in use.
+    fn build_tables(&mut self, geometry: &Geometry, halved: [Option<usize>; 2]) -> usize {
+        let ([x, y], [full, chroma]) = (geometry.axes(), &mut self.tables);
+        full.columns.update(|weights| weights.build(x));
+        full.rows.build(y);
+        if halved == [None; 2] {
+            return 1;
+        }
+        let follow = |weights: &mut Weights, full: &Weights, plan, halved| match halved {
+            Some(plane_len) => weights.halve(full, plane_len),
+            None => weights.build(plan),
+        };
+        chroma.columns.update(|weights| follow(weights, &full.columns.weights, x, halved[0]));
+        follow(&mut chroma.rows, &full.rows, y, halved[1]);
+        2
+    }
+}
+
+impl std::fmt::Debug for Renderer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Renderer").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,113 @@
+//! Resampling along one axis as a table of weights, whatever the kernel. Crops, flips and the upsampling of chroma are
+//! all folded into it.
+
+use std::ops::Range;
+
+use crate::geometry::AxisPlan;
+use crate::rounding::nearest_integer;
+
+/// Weights are integers, and those of one output add up to `1 << WEIGHT_BITS`.
+pub(crate) const WEIGHT_BITS: u32 = 14;
+
+#[derive(Default)]
+pub(crate) struct Weights {
+    built_for: Option<AxisPlan>,
+    /// The length of the plane, if that has one sample for two pixels.
+    halved_len: Option<usize>,
+    /// For each output: its first sample, counted from `samples.start`, and the number of samples that it reads.
+    pub spans: Vec<(u32, u32)>,
+    /// `stride` weights for each output, of which those past its span are 0.
+    pub weights: Vec<i16>,
+    /// An even number, since the vector kernels take two samples at a time.
+    pub stride: usize,
+    /// The samples that any output reads.
+    pub samples: Range<usize>,
+    taps: Vec<f32>,
+}
+
+impl Weights {
+    pub fn of_output(&self, output: usize) -> (usize, &[i16]) {
+        let (first, len) = self.spans[output];
+        (first as usize, &self.weights[output * self.stride..][..len as usize])
+    }
+
+    /// Tells whether anything changed.
+    pub fn build(&mut self, plan: AxisPlan) -> bool {
+        if (self.built_for, self.halved_len) == (Some(plan), None) {
+            return false;
+        }
+        (self.built_for, self.halved_len) = (Some(plan), None);
+        let (axis, curve) = (plan.axis, plan.scaled_curve());
+        let most_taps = curve.most_taps;
+        self.start(axis.out, most_taps);
+        self.taps.resize(most_taps, 0.0);
+        for (output, weights) in self.weights.chunks_exact_mut(self.stride).enumerate() {
+            let place = axis.offset + if axis.flipped { axis.out - 1 - output } else { output };
+            let (mut first, len) = curve.span(place);
+            let taps = &mut self.taps[..len];
+            curve.weigh(place, first, taps);
+            if axis.reversed {
+                first = axis.len - first - len;
+                taps.reverse();
+            }
+            quantize(taps, weights);
+            self.spans.push(((first + axis.start) as u32, len as u32));
+        }
+        self.finish()
+    }
+
+    /// The same resampling, of a plane of `plane_len` that has one sample for two pixels. As in libjpeg, a pixel is 3/4
+    /// of the sample that it lies in, and 1/4 of the next nearest. Tells whether anything changed.
+    pub fn halve(&mut self, full: &Self, plane_len: usize) -> bool {
+        if (self.built_for, self.halved_len) == (full.built_for, Some(plane_len)) {
+            return false;
+        }
+        (self.built_for, self.halved_len) = (full.built_for, Some(plane_len));
+        self.start(full.spans.len(), full.stride / 2 + 2);
+        for (output, weights) in self.weights.chunks_exact_mut(self.stride).enumerate() {
+            let (first, taps) = full.of_output(output);
+            let first = first + full.samples.start;
+            let (start, last) = (first.saturating_sub(1) / 2, ((first + taps.len()) / 2).min(plane_len - 1));
+            // Rounding the running sum gives the quarters no bias.
+            let (mut sum, mut given) = (2, 0);
+            for (pixel, &tap) in (first..).zip(taps) {
+                sum += i32::from(tap);
+                let quarter = ((sum >> 2) - std::mem::replace(&mut given, sum >> 2)) as i16;
+                let other = (pixel / 2 + 2 * (pixel % 2)).saturating_sub(1).min(last);
+                weights[pixel / 2 - start] += tap - quarter;
+                weights[other - start] += quarter;
+            }
+            self.spans.push((start as u32, (last + 1 - start) as u32));
+        }
+        self.finish()
+    }
+
+    fn start(&mut self, outputs: usize, most_taps: usize) {
+        self.stride = most_taps.next_multiple_of(2);
+        self.weights.clear();
+        self.weights.resize(outputs * self.stride, 0);
+        self.spans.clear();
+    }
+
+    fn finish(&mut self) -> bool {
+        let (start, end) = self
+            .spans
+            .iter()
+            .fold((u32::MAX, 0), |(start, end), &(first, len)| (start.min(first), end.max(first + len)));
+        self.spans.iter_mut().for_each(|(first, _)| *first -= start);
+        self.samples = start as usize..end as usize;
+        true
+    }
+}
+
+/// Rounds the running sum and not each weight, so that a flat picture stays flat however many weights there are.
+#[inline]
+fn quantize(taps: &[f32], weights: &mut [i16]) {
+    let scale = (1 << WEIGHT_BITS) as f32 / taps.iter().sum::<f32>();
+    let (mut sum, mut given) = (0.0, 0);
+    for (tap, weight) in taps.iter().zip(weights) {
+        sum += tap;
+        let due = nearest_integer(sum * scale);
+        (*weight, given) = ((due - given) as i16, due);
+    }
+}
