@@ -84,7 +84,8 @@ pub(crate) fn memory_limit() -> usize {
     let mut status = MEMORYSTATUSEX { dwLength: size_of::<MEMORYSTATUSEX>() as u32, ..Default::default() };
     // SAFETY: the structure is writable, and states its length.
     let known = unsafe { GlobalMemoryStatusEx(&mut status) } != 0;
-    usize::try_from(status.ullTotalPhys).ok().filter(|_| known).unwrap_or(usize::MAX)
+    // Wine can answer 0 to a thread that asks while another does.
+    usize::try_from(status.ullTotalPhys).ok().filter(|&bytes| known && bytes > 0).unwrap_or(usize::MAX)
 }
 
 /// Puts a copy of a handle into another process, and gives its value there. It is safe from our death from then on.
