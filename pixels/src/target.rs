@@ -123,15 +123,32 @@ impl<'a> Target<'a> {
         if self.bgr && self.channels > 1 && channel < 3 { 2 - channel } else { channel }
     }
 
+    /// Where the red, green and blue of a line start, if they need no more than scaling and shifting.
+    #[inline(always)]
+    fn starts_of_line(&self, size: Size, y: usize) -> Option<[usize; 3]> {
+        let is_plain = (self.layout, self.channels) == (Layout::Nchw, 3) && self.means.is_none();
+        is_plain.then(|| [0, 1, 2].map(|channel| (self.place_of(channel) * size.height + y) * size.width))
+    }
+
     /// The red, green and blue of a line, if the kernels can store their numbers there as they are.
     #[inline(always)]
     pub(crate) fn whole_strips(&mut self, size: Size, y: usize) -> Option<[&mut [Strip]; 3]> {
-        let is_plain = (self.layout, self.channels) == (Layout::Nchw, 3) && self.means.is_none();
-        let len = size.width / STRIP;
-        let starts = [0, 1, 2].map(|channel| (self.place_of(channel) * size.height + y) * len);
+        let lines = self.starts_of_line(size, y)?.map(|start| start / STRIP..(start + size.width) / STRIP);
         match &mut self.numbers {
-            Numbers::F32(numbers) if is_plain && size.width.is_multiple_of(STRIP) => {
-                bytemuck::try_cast_slice_mut(numbers).ok()?.get_disjoint_mut(starts.map(|at| at..at + len)).ok()
+            Numbers::F32(numbers) if size.width.is_multiple_of(STRIP) => {
+                bytemuck::try_cast_slice_mut(numbers).ok()?.get_disjoint_mut(lines).ok()
+            }
+            _ => None,
+        }
+    }
+
+    /// The red, green and blue of a line, if they are the pixels as they are.
+    #[inline(always)]
+    pub(crate) fn plain_bytes(&mut self, size: Size, y: usize) -> Option<[&mut [u8]; 3]> {
+        let lines = self.starts_of_line(size, y)?.map(|start| start..start + size.width);
+        match &mut self.numbers {
+            Numbers::U8(bytes) if (self.scale, self.shift) == ([1.0; 4], [0.0; 4]) => {
+                bytes.get_disjoint_mut(lines).ok()
             }
             _ => None,
         }

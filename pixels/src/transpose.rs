@@ -1,48 +1,58 @@
+use crate::kernels::{self, Kernels, Task};
 use crate::{Planes, Size};
 
-const BLOCK: usize = 8;
+const BLOCK: usize = 16;
 
 impl Planes {
     /// Makes `to` this image with rows and columns swapped.
     pub fn transpose_into(&self, to: &mut Self) {
         to.reshape(self.size().transposed(), self.channels());
         for (from, to) in self.iter().zip(to.iter_mut()) {
-            transpose(from, to, self.size());
+            kernels::dispatch(Transpose { from, to, size: self.size() });
         }
     }
 }
 
-fn transpose(from: &[u8], to: &mut [u8], Size { width, height }: Size) {
-    if width < BLOCK || height < BLOCK {
-        for (place, &value) in from.iter().enumerate() {
-            to[place % width * height + place / width] = value;
+struct Transpose<'a> {
+    from: &'a [u8],
+    to: &'a mut [u8],
+    size: Size,
+}
+
+impl Task for Transpose<'_> {
+    #[inline(always)]
+    fn run<K: Kernels>(self, kernels: K) {
+        let Self { from, to, size: Size { width, height } } = self;
+        if width < BLOCK || height < BLOCK {
+            for (place, &value) in from.iter().enumerate() {
+                to[place % width * height + place / width] = value;
+            }
+            return;
         }
-        return;
-    }
-    // The last block of a side overlaps the one before.
-    let starts = |len: usize| (0..len).step_by(BLOCK).map(move |start| start.min(len - BLOCK));
-    for top in starts(height) {
-        for left in starts(width) {
-            let row = |y: usize| *from[(top + y) * width + left..].first_chunk().expect("the block is inside");
-            let columns = transpose_block(std::array::from_fn(|y| u64::from_le_bytes(row(y))));
-            for (x, column) in columns.into_iter().enumerate() {
-                to[(left + x) * height + top..][..BLOCK].copy_from_slice(&column.to_le_bytes());
+        // The last block of a side overlaps the one before.
+        let starts = |len: usize| (0..len).step_by(BLOCK).map(move |start| start.min(len - BLOCK));
+        for top in starts(height) {
+            for left in starts(width) {
+                let mut block = [[0; BLOCK]; BLOCK];
+                for (y, row) in block.iter_mut().enumerate() {
+                    row.copy_from_slice(&from[(top + y) * width + left..][..BLOCK]);
+                }
+                // Each shuffle rotates the eight bits of a byte's place by one, so four swap its row and its column.
+                let block = shuffle(kernels, shuffle(kernels, shuffle(kernels, shuffle(kernels, block))));
+                for (x, column) in block.iter().enumerate() {
+                    to[(left + x) * height + top..][..BLOCK].copy_from_slice(column);
+                }
             }
         }
     }
 }
 
-/// Swaps the two squares beside the diagonal: in the whole block, then in its quarters, and then in theirs.
+/// Takes bytes from the upper and the lower half in turn.
 #[inline(always)]
-fn transpose_block(mut rows: [u64; BLOCK]) -> [u64; BLOCK] {
-    for (side, left_squares) in [(4, 0x0000_0000_FFFF_FFFF), (2, 0x0000_FFFF_0000_FFFF), (1, 0x00FF_00FF_00FF_00FF)] {
-        for upper in 0..BLOCK {
-            if upper & side == 0 {
-                let difference = ((rows[upper] >> (8 * side)) ^ rows[upper + side]) & left_squares;
-                rows[upper] ^= difference << (8 * side);
-                rows[upper + side] ^= difference;
-            }
-        }
+fn shuffle(kernels: impl Kernels, block: [[u8; BLOCK]; BLOCK]) -> [[u8; BLOCK]; BLOCK] {
+    let mut shuffled = block;
+    for (row, pair) in shuffled.as_chunks_mut().0.iter_mut().enumerate() {
+        *pair = kernels.zip(block[row], block[row + BLOCK / 2]);
     }
-    rows
+    shuffled
 }

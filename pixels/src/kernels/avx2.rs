@@ -19,6 +19,13 @@ impl Drop for Fence {
     }
 }
 
+#[inline(always)]
+pub(super) fn zip(a: [u8; 16], b: [u8; 16]) -> [[u8; 16]; 2] {
+    let (a, b) = (bytemuck::cast(a), bytemuck::cast(b));
+    // SAFETY: every x86-64 processor has SSE2.
+    bytemuck::cast(unsafe { [_mm_unpacklo_epi8(a, b), _mm_unpackhi_epi8(a, b)] })
+}
+
 impl Avx2 {
     pub fn detect() -> Option<Self> {
         is_x86_feature_detected!("avx2").then_some(Self(()))
@@ -136,6 +143,11 @@ impl Kernels for Avx2 {
     }
 
     #[inline(always)]
+    fn zip(self, a: [u8; 16], b: [u8; 16]) -> [[u8; 16]; 2] {
+        zip(a, b)
+    }
+
+    #[inline(always)]
     fn widen(self, bytes: [u8; STRIP]) -> Self::Floats {
         let bytes: __m128i = bytemuck::cast(bytes);
         // SAFETY: `self` proves AVX2.
@@ -144,6 +156,17 @@ impl Kernels for Avx2 {
                 _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(bytes)),
                 _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_srli_si128(bytes, 8))),
             ]
+        }
+    }
+
+    #[inline(always)]
+    fn narrow(self, [low, high]: Self::Floats) -> [u8; STRIP] {
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            // Packing works within each half of a vector, so the quarters of the result are out of order.
+            let words = _mm256_packs_epi32(_mm256_cvtps_epi32(low), _mm256_cvtps_epi32(high));
+            let bytes = _mm_packus_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
+            bytemuck::cast(_mm_shuffle_epi32(bytes, 0b11_01_10_00))
         }
     }
 

@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::avx2::Fence;
+use super::avx2::{Fence, zip};
 use super::columns::Arranged;
 use super::{Kernels, Portable, STRIP, SourceRows, Strip, Task, WEIGHT_BITS};
 
@@ -112,9 +112,20 @@ impl Kernels for Avx512 {
     }
 
     #[inline(always)]
+    fn zip(self, a: [u8; 16], b: [u8; 16]) -> [[u8; 16]; 2] {
+        zip(a, b)
+    }
+
+    #[inline(always)]
     fn widen(self, bytes: [u8; STRIP]) -> __m512 {
         // SAFETY: `self` proves AVX-512.
         unsafe { _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(bytemuck::cast(bytes))) }
+    }
+
+    #[inline(always)]
+    fn narrow(self, values: __m512) -> [u8; STRIP] {
+        // SAFETY: `self` proves AVX-512.
+        bytemuck::cast(unsafe { _mm512_cvtusepi32_epi8(_mm512_cvtps_epi32(_mm512_max_ps(values, self.splat(0.0)))) })
     }
 
     #[inline(always)]

@@ -42,8 +42,17 @@ pub(crate) trait Kernels: Copy {
         bytes.iter_mut().for_each(|byte| *byte = table[usize::from(*byte)]);
     }
 
+    /// The bytes of both in turn.
+    #[inline(always)]
+    fn zip(self, a: [u8; 16], b: [u8; 16]) -> [[u8; 16]; 2] {
+        bytemuck::cast(std::array::from_fn::<_, 16, _>(|place| [a[place], b[place]]))
+    }
+
     /// Sixteen pixels as numbers.
     fn widen(self, bytes: [u8; STRIP]) -> Self::Floats;
+
+    /// The nearest levels. Halves go to the even one.
+    fn narrow(self, values: Self::Floats) -> [u8; STRIP];
 
     fn splat(self, value: f32) -> Self::Floats;
     fn add(self, a: Self::Floats, b: Self::Floats) -> Self::Floats;
@@ -90,6 +99,11 @@ impl Kernels for Portable {
     #[inline(always)]
     fn widen(self, bytes: [u8; STRIP]) -> [f32; STRIP] {
         bytes.map(f32::from)
+    }
+
+    #[inline(always)]
+    fn narrow(self, values: [f32; STRIP]) -> [u8; STRIP] {
+        values.map(|value| nearest_integer(value).clamp(0, 255) as u8)
     }
 
     #[inline(always)]
@@ -178,6 +192,7 @@ mod tests {
                 kernels.store(a, &mut out[0]);
                 kernels.store(b, &mut out[1]);
                 kernels.store(kernels.to_pixels(mixed), &mut out[2]);
+                results.extend(kernels.narrow(mixed).map(f32::from));
             }
             results.extend_from_slice(bytemuck::cast_slice(&strips));
             let mut looked_up = plane[256..256 + 2 * outputs].to_vec();
@@ -185,6 +200,8 @@ mod tests {
             results.extend(looked_up.into_iter().map(f32::from));
             kernels.store(kernels.widen(*plane[outputs..].first_chunk().unwrap()), &mut strips[0][0]);
             results.extend(strips[0][0].0);
+            let zipped = kernels.zip(*plane.first_chunk().unwrap(), *plane[outputs..].first_chunk().unwrap());
+            results.extend(zipped.as_flattened().iter().copied().map(f32::from));
             for output in 0..outputs {
                 kernels.vertical(plane, 7, columns.weights.of_output(output).1, &mut blended);
                 results.extend(blended.map(f32::from));

@@ -88,8 +88,23 @@ impl Kernels for Neon {
     }
 
     #[inline(always)]
+    fn zip(self, a: [u8; 16], b: [u8; 16]) -> [[u8; 16]; 2] {
+        // SAFETY: `self` proves NEON.
+        bytemuck::cast(unsafe { vzipq_u8(bytemuck::cast(a), bytemuck::cast(b)) })
+    }
+
+    #[inline(always)]
     fn widen(self, bytes: [u8; STRIP]) -> Self::Floats {
         bytemuck::cast(Portable.widen(bytes))
+    }
+
+    #[inline(always)]
+    fn narrow(self, values: Self::Floats) -> [u8; STRIP] {
+        // SAFETY: `self` proves NEON.
+        unsafe {
+            let [a, b, c, d] = values.map(|group| vqmovun_s32(vcvtnq_s32_f32(group)));
+            bytemuck::cast(vcombine_u8(vqmovn_u16(vcombine_u16(a, b)), vqmovn_u16(vcombine_u16(c, d))))
+        }
     }
 
     #[inline(always)]

@@ -1,6 +1,6 @@
 //! The loop of the fused pass. A strip of pixels stays in registers from its resampling to its store.
 
-use crate::kernels::{Columns, Kernels, SLACK, SourceRows, Strip, Task};
+use crate::kernels::{Columns, Kernels, SLACK, STRIP, SourceRows, Strip, Task};
 use crate::target::Lines;
 use crate::weights::{WEIGHT_BITS, Weights};
 use crate::{Plane, Size, Target};
@@ -56,11 +56,22 @@ impl Task for Pass<'_, '_> {
             }
             let line = Line { sources, planes: planes.len(), is_ycbcr, full, chroma, scale, shift };
             if let Some(rows) = target.whole_strips(size, y) {
-                line.colours::<true>(kernels, rows);
+                line.colours::<IntoBatch>(kernels, rows);
                 continue;
             }
             let [red, green, blue, alpha] = &mut lines.channels;
-            line.colours::<false>(kernels, [red, green, blue]);
+            if let Some(rows) = target.plain_bytes(size, y) {
+                line.colours::<AsBytes>(
+                    kernels,
+                    [&mut *red, green, blue]
+                        .map(|line| &mut bytemuck::cast_slice_mut(line)[..size.width.div_ceil(STRIP)]),
+                );
+                for (row, line) in rows.into_iter().zip([red, green, blue]) {
+                    row.copy_from_slice(&bytemuck::cast_slice(line)[..size.width]);
+                }
+                continue;
+            }
+            line.colours::<IntoLine>(kernels, [red, green, blue]);
             if target.channels == 4 {
                 line.alpha(kernels, alpha);
             }
@@ -93,16 +104,16 @@ struct Line<'a> {
 
 impl Line<'_> {
     #[inline(always)]
-    fn colours<const INTO_BATCH: bool>(&self, kernels: impl Kernels, [red, green, blue]: [&mut [Strip]; 3]) {
+    fn colours<S: Sink>(&self, kernels: impl Kernels, [red, green, blue]: [&mut [S::Strip]; 3]) {
         let ([first, second, third, _], full) = (self.sources, &self.full.columns);
         // A macro and not a closure, which would be compiled without the kernels' instruction set.
         macro_rules! for_each_strip {
             (|$strip:ident| $colours:expr) => {
                 for ($strip, ((red, green), blue)) in red.iter_mut().zip(green).zip(blue).enumerate() {
                     let colours = $colours;
-                    self.finish::<_, INTO_BATCH>(kernels, colours[0], 0, red);
-                    self.finish::<_, INTO_BATCH>(kernels, colours[1], 1, green);
-                    self.finish::<_, INTO_BATCH>(kernels, colours[2], 2, blue);
+                    S::put(kernels, colours[0], self.scale[0], self.shift[0], red);
+                    S::put(kernels, colours[1], self.scale[1], self.shift[1], green);
+                    S::put(kernels, colours[2], self.scale[2], self.shift[2], blue);
                 }
             };
         }
@@ -142,23 +153,54 @@ impl Line<'_> {
                 ),
                 _ => kernels.splat(255.0),
             };
-            self.finish::<_, false>(kernels, alpha, 3, out);
+            IntoLine::put(kernels, alpha, self.scale[3], self.shift[3], out);
         }
     }
+}
 
-    /// Rounds to whole pixels, so that every dtype holds the same picture, and normalises those.
+/// What becomes of a resampled strip of one channel.
+trait Sink {
+    type Strip;
+
+    fn put<K: Kernels>(kernels: K, values: K::Floats, scale: f32, shift: f32, out: &mut Self::Strip);
+}
+
+struct IntoLine;
+struct IntoBatch;
+/// For a target that neither scales nor shifts.
+struct AsBytes;
+
+impl Sink for IntoLine {
+    type Strip = Strip;
+
     #[inline(always)]
-    fn finish<K: Kernels, const INTO_BATCH: bool>(
-        &self,
-        kernels: K,
-        values: K::Floats,
-        channel: usize,
-        out: &mut Strip,
-    ) {
-        let scaled = times(kernels, kernels.to_pixels(values), self.scale[channel]);
-        let values = kernels.add(scaled, kernels.splat(self.shift[channel]));
-        if INTO_BATCH { kernels.stream(values, out) } else { kernels.store(values, out) }
+    fn put<K: Kernels>(kernels: K, values: K::Floats, scale: f32, shift: f32, out: &mut Strip) {
+        kernels.store(normalised(kernels, values, scale, shift), out);
     }
+}
+
+impl Sink for IntoBatch {
+    type Strip = Strip;
+
+    #[inline(always)]
+    fn put<K: Kernels>(kernels: K, values: K::Floats, scale: f32, shift: f32, out: &mut Strip) {
+        kernels.stream(normalised(kernels, values, scale, shift), out);
+    }
+}
+
+impl Sink for AsBytes {
+    type Strip = [u8; STRIP];
+
+    #[inline(always)]
+    fn put<K: Kernels>(kernels: K, values: K::Floats, _: f32, _: f32, out: &mut [u8; STRIP]) {
+        *out = kernels.narrow(values);
+    }
+}
+
+/// Rounds to whole pixels first, so that every number type holds the same picture.
+#[inline(always)]
+fn normalised<K: Kernels>(kernels: K, values: K::Floats, scale: f32, shift: f32) -> K::Floats {
+    kernels.add(times(kernels, kernels.to_pixels(values), scale), kernels.splat(shift))
 }
 
 #[inline(always)]
