@@ -39,6 +39,7 @@ def train(rec: Path, classes: int, epochs: int, checkpoint: Path, stop_after: in
         rec,
         transforms=[T.RandomResizedCrop(48, area=(0.7, 1)), T.FlipHorizontal(), T.Normalize.imagenet()],
         batch_size=16,
+        labels="class",
         shuffle=True,
         distributed=True,
         last_batch="pad",
@@ -57,7 +58,7 @@ def train(rec: Path, classes: int, epochs: int, checkpoint: Path, stop_after: in
     for _ in range(loader.epoch, epochs):
         for batch in loader:
             # Filler stands in for bad records and evens out the last step. It must not count.
-            losses = nn.functional.cross_entropy(model(batch.data), batch.labels[:, 0].long(), reduction="none")
+            losses = nn.functional.cross_entropy(model(batch.data), batch.labels, reduction="none")
             loss = (losses * torch.from_numpy(~batch.rows.filler)).mean()
             optimizer.zero_grad()
             loss.backward()

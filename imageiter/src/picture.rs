@@ -19,6 +19,7 @@ pub(crate) struct PictureBuffers {
     spare: Planes,
 }
 
+#[allow(clippy::large_enum_variant, reason = "it lives on the stack, and a box would allocate for each image")]
 enum Progress<'a> {
     /// A JPEG of which any part can be had. `jpeg_planes` hold what is `decoded`.
     Seekable { jpeg: jpeg_seek::Jpeg<'a>, bytes: &'a [u8], decoded: Option<Rect> },

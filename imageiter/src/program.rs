@@ -61,7 +61,7 @@ impl Program {
             return Ok(());
         }
         require(!self.is_past_store || step.stage() == Stage::Any, || {
-            format!("only flips may follow `Normalize`, but {step:?} does")
+            format!("only flips may follow `Normalize`, but `{}` does", step.name())
         })?;
         if let Transform::Normalize(normalize) = step {
             if !always_runs {

@@ -1,54 +1,79 @@
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _arguments as takes
 from . import _recfeed
-from ._loader import Loader, Options, Rows, to_json
-from ._records import PathLike, as_paths
+from ._loader import Loader, Options, Rows, UsersOrder
+from ._records import PathLike
 from .transforms import Transform
+from .transforms._base import NativeStep, native_steps
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+Steps = Sequence[Transform] | Transform
+
+_SPEC_KINDS = {
+    "preset": takes.choice("train", "val", "faces").or_none(),
+    "dtype": takes.DTYPE,
+    "layout": takes.choice("nchw", "nhwc", chw="nchw", hwc="nhwc"),
+    "channels": takes.COUNT,
+    "exif": takes.FLAG,
+    "tolerant": takes.FLAG,
+    "max_pixels": takes.whole(1),
+    "labels": takes.choice("all", "first", "class", "detection"),
+    "checkpoint_cache": takes.COUNT,
+    "ignore_index": takes.whole(-(2**63), 2**63 - 1),
+    "classes": takes.NAMES.or_none(),
+    "extras": takes.NAMES.or_none(),
+    "bgr": takes.FLAG,
+}
+
+
+def _spec(**options: object) -> dict[str, Any]:
+    checked = {name: _SPEC_KINDS[name].take(name, value) for name, value in options.items()}
+    return {name: value for name, value in checked.items() if value is not None}
+
+
+class _BesideJson(NamedTuple):
+    source: list[str]
+    root: str | None
+    masks: list[str]
+    transforms: list[NativeStep] | None
+    views: list[tuple[str, list[NativeStep]]] | None
+    order: UsersOrder | None
 
 
 @dataclass(frozen=True)
 class ImageBatch:
     """Arrays or tensors that keep their memory for as long as they live. It unpacks as `data, labels`.
 
-    `labels` is float32, with a row for each image. `ids` are those in the records' headers.
+    With `views`, `data` and `masks` are lists or dicts. `labels` is float32 with a row for each image, or int64 with
+    one class for each. `ids` are those in the records' headers. `extras` has a list for each name that was asked for.
     """
 
     data: Any
     labels: Any
     ids: NDArray[np.uint64]
     rows: Rows
+    masks: Any = None
+    extras: dict[str, list[Any]] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.data, self.labels))
-
-
-def _source(source: PathLike | Sequence[PathLike], root: PathLike | None) -> tuple[str, list[str]]:
-    paths = as_paths(source)
-    if len(paths) == 1 and paths[0].endswith(".lst"):
-        return "list", [paths[0], os.path.dirname(paths[0]) if root is None else os.fspath(root)]
-    if root is not None:
-        raise ValueError("root goes with a .lst file")
-    return "folder" if len(paths) == 1 and os.path.isdir(paths[0]) and not any(
-        Path(paths[0]).glob("*.rec")
-    ) else "records", paths
 
 
 class ImageLoader(Loader[ImageBatch]):
     """Augmented batches of images, made on threads that never take the GIL.
 
     `source` is one or more `.rec` files, folders of them or globs; a folder of class folders; or a `.lst`, whose paths
-    are relative to `root`. Give a `preset`, or `transforms` that make all images one size. With `labels="all"`, every
-    image must have as many as the first. `checkpoint_cache` is in bytes.
+    are relative to `root`. Give a `preset`, `transforms` that make all images one size, or a list or dict of such
+    `views`. docs/python.md describes the other arguments.
     """
 
     def __init__(
@@ -58,49 +83,78 @@ class ImageLoader(Loader[ImageBatch]):
         batch_size: int = 64,
         shuffle: bool | None = None,
         *,
-        transforms: Sequence[Transform] | None = None,
+        transforms: Steps | None = None,
         root: PathLike | None = None,
-        dtype: Literal["float32", "float16", "bfloat16", "uint8", "int8"] = "float32",
+        dtype: Any = "float32",
         layout: Literal["nchw", "nhwc"] = "nchw",
         channels: int = 3,
         exif: bool = True,
         tolerant: bool = False,
         max_pixels: int = 1 << 29,
-        labels: Literal["all", "first", "detection"] = "all",
+        labels: Literal["all", "first", "class", "detection"] = "all",
         checkpoint_cache: int = 256_000_000,
+        views: Sequence[Steps] | Mapping[Any, Steps] | None = None,
+        masks: PathLike | Sequence[PathLike] | None = None,
+        ignore_index: int = 255,
+        classes: Sequence[str] | None = None,
+        extras: Sequence[str] | None = None,
+        bgr: bool = False,
         **options: "Unpack[Options]",
     ) -> None:
-        settings, order = self._configure(batch_size, shuffle, options, lambda: 0)
-        if dtype == "bfloat16" and not self._to_torch:
-            raise ValueError("NumPy has no bfloat16; give framework='torch'")
-        decoder = {"channels": channels, "exif": exif, "tolerant": tolerant, "max_pixels": max_pixels}
-        chosen: dict[str, object] = {
-            "preset": preset,
-            "shuffle": shuffle,
-            "decoder": decoder,
-            "dtype": dtype,
-            "layout": layout.lower(),
-        }
-        chosen |= {"labels": labels, "checkpoint_cache": checkpoint_cache}
-        steps = None if transforms is None else [transform._step() for transform in transforms]
-        steps = steps and [self._lend(step) if callable(step) else step for step in steps]
-        self.batch_size = batch_size
-        self._start(_recfeed.image_loader(_source(source, root), steps, to_json(chosen), settings, order))
-
-    def _assemble(self, arrays: list[tuple[NDArray[np.uint8], str, list[int]]], skeleton: Any) -> ImageBatch:
-        data, labels = (
-            self._array(memory, "int16", shape, dtype)
-            if dtype == "bfloat16"
-            else self._array(memory, dtype, shape, "numpy")
-            for memory, dtype, shape in arrays[:2]
+        spec, order = self._configure(batch_size, shuffle, options)
+        spec |= _spec(preset=preset, dtype=dtype, layout=layout, bgr=bgr, checkpoint_cache=checkpoint_cache)
+        spec |= _spec(channels=channels, exif=exif, tolerant=tolerant, max_pixels=max_pixels)
+        spec |= _spec(labels=labels, classes=classes, extras=extras, ignore_index=ignore_index)
+        if spec["dtype"] == "bfloat16" and not self._to_torch:
+            raise ValueError("dtype is bfloat16, which NumPy lacks; give framework='torch'")
+        self._view_keys = list(views) if isinstance(views, Mapping) else None
+        beside = _BesideJson(
+            source=takes.PATHS.take("source", source),
+            root=takes.PATH.or_none().take("root", root),
+            masks=[] if masks is None else takes.PATHS.take("masks", masks),
+            transforms=None if transforms is None else native_steps("transforms", transforms, self._lend),
+            views=None if views is None else self._native_views(views),
+            order=order,
         )
+        self._start(_recfeed.image_loader(takes.to_json(spec), beside))
+        self._classes = self._native.classes()
+
+    def _native_views(self, views: object) -> list[tuple[str, list[NativeStep]]]:
+        kind = takes.Kind("a list or a dict of lists of steps", takes.items_of)
+        named = views.items() if isinstance(views, Mapping) else enumerate(kind.take("views", views))
+        return [(repr(key), native_steps(f"views[{key!r}]", steps, self._lend)) for key, steps in named]
+
+    @property
+    def classes(self) -> list[str]:
+        """The names of the classes, by label. It is empty if neither the source nor `classes` names them."""
+        return self._classes
+
+    def _assemble(self, fetched: "_recfeed.Fetched") -> ImageBatch:
+        arrays = {array.name: array for array in fetched.arrays}
         # Ids are often kept for a whole epoch, and a view of them would keep their images too.
-        return ImageBatch(data, labels, arrays[2][0].view(np.uint64).copy(), self.rows)
+        ids = arrays["ids"].memory.view(np.uint64).copy()
+        extras = {name: [os.fsdecode(item) for item in items] for name, items in fetched.lists.items()}
+        data, labels, masks = (self._field(name, arrays) for name in ("data", "labels", "masks"))
+        return ImageBatch(data, labels, ids, self.rows, masks, extras)
+
+    def _field(self, name: str, arrays: "dict[str, _recfeed.BatchArray]") -> Any:
+        """One array, a list or dict of those of all views, or None."""
+        if name in arrays:
+            return self._typed(arrays[name])
+        views = [self._typed(array) for key, array in arrays.items() if key.startswith(f"{name}.")]
+        if not views:
+            return None
+        return views if self._view_keys is None else dict(zip(self._view_keys, views, strict=True))
+
+    def _typed(self, array: "_recfeed.BatchArray") -> Any:
+        if array.dtype == "bfloat16":
+            return self._array(array.memory, "int16", array.shape, "bfloat16")
+        return self._array(array.memory, array.dtype, array.shape, "numpy")
 
 
 def decode(
-    encoded: bytes, transforms: Sequence[Transform] = (), *, seed: int = 0, channels: int = 3, exif: bool = True
+    encoded: bytes, transforms: Steps = (), *, seed: int = 0, channels: int = 3, exif: bool = True
 ) -> NDArray[np.uint8]:
     """One image as a new array of shape (height, width, channels). It releases the GIL."""
-    decoder = to_json({"channels": channels, "exif": exif})
-    return _recfeed.decode(bytes(encoded), decoder, [transform._step() for transform in transforms], seed)
+    decoder, steps = takes.to_json(_spec(channels=channels, exif=exif)), native_steps("transforms", transforms)
+    return _recfeed.decode(takes.BYTES.take("encoded", encoded), decoder, steps, takes.COUNT.take("seed", seed))

@@ -5,7 +5,7 @@ import pickle
 import random
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
@@ -83,7 +83,15 @@ class Job:
             return cloudpickle.dumps(skeleton), arrays
 
 
-def worker_launch(job: Job, count: int) -> tuple[int, bytes, list[str], dict[str, str]]:
+class Launch(NamedTuple):
+    processes: int
+    pickled_job: bytes
+    program: str
+    arguments: list[str]
+    environment: dict[str, str]
+
+
+def worker_launch(job: Job, count: int) -> Launch:
     """Workers start from this module, so the user's main script never runs again."""
     try:
         spec = cloudpickle.dumps(job)
@@ -100,7 +108,7 @@ def worker_launch(job: Job, count: int) -> tuple[int, bytes, list[str], dict[str
         # There, a virtual environment's python is a launcher, whose child would not get the channel.
         program, environment["__PYVENV_LAUNCHER__"] = getattr(sys, "_base_executable", program), program
     code = f"import sys; sys.path[:] = {[str(path) for path in sys.path]!r}; from recfeed._job import serve; serve()"
-    return count, spec, [program, "-u", "-c", code], environment
+    return Launch(count, spec, program, ["-u", "-c", code], environment)
 
 
 def serve() -> None:

@@ -9,16 +9,17 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass
 from operator import index as as_index
 from types import TracebackType
-from typing import Any, Generic, Literal, TypedDict, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypedDict, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _arguments as takes
 from . import _recfeed
+from ._arguments import ArgumentError, to_json
 
 BatchT = TypeVar("BatchT")
 LoaderT = TypeVar("LoaderT", bound="Loader[Any]")
-Order = tuple[Callable[[int], list[Any]], int | None] | None
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,28 @@ class Options(TypedDict, total=False):
     pin_memory: bool
 
 
-def to_json(value: object) -> str:
-    """NumPy's numbers and arrays count as Python's."""
-    return json.dumps(value, default=lambda number: number.tolist(), allow_nan=False)
+_OPTION_KINDS = {
+    "seed": takes.COUNT.or_none(),
+    "last_batch": takes.choice("keep", "discard", "rollover", "pad", "wrap"),
+    "distributed": takes.FLAG,
+    "threads": takes.COUNT.or_none(),
+    "prefetch": takes.COUNT.or_none(),
+    "timeout": takes.SECONDS.or_none(),
+    "bad_samples": takes.choice("fail", "replace", "zero"),
+    "budget": takes.COUNT,
+    "framework": takes.choice("numpy", "torch", pytorch="torch"),
+    "pin_memory": takes.FLAG,
+}
+_STATE = takes.Kind(
+    "what state_dict gave", lambda state: to_json({key: takes.plain(item) for key, item in dict(state).items()})
+)
+
+
+class UsersOrder(NamedTuple):
+    """`of_epoch` gives an epoch's indices, of which there are `length`; or with no length, its batches."""
+
+    of_epoch: Callable[[int], list[Any]]
+    length: int | None
 
 
 def _rank_and_ranks() -> tuple[int, int]:
@@ -86,7 +106,7 @@ def _rank_and_ranks() -> tuple[int, int]:
         raise ValueError("distributed=True needs RANK and WORLD_SIZE, as torchrun sets them") from None
 
 
-def _users_order(options: Options, shuffle: bool | None) -> Order:
+def _users_order(options: Options, shuffle: bool | None) -> UsersOrder | None:
     sampler, batches = options.get("sampler"), options.get("batch_sampler")
     own = batches if sampler is None else sampler
     if own is None:
@@ -94,13 +114,15 @@ def _users_order(options: Options, shuffle: bool | None) -> Order:
     if shuffle or options.get("distributed") or (sampler is not None and batches is not None):
         raise ValueError("a sampler or batch_sampler decides the order alone: give one, with no shuffle or distributed")
     if sampler is not None and not isinstance(sampler, Sized):
-        raise TypeError("a sampler needs a length")
+        raise ArgumentError(f"sampler is {sampler!r}, but must be an iterable of indices that has a length")
+    if not hasattr(own, "__iter__") and not hasattr(own, "__getitem__"):
+        raise ArgumentError(f"batch_sampler is {own!r}, but must be an iterable of lists of indices")
 
     def of_epoch(_: int) -> list[Any]:
         items: Any = own
         return [list(map(as_index, batch)) for batch in items] if sampler is None else list(map(as_index, items))
 
-    return of_epoch, len(sampler) if isinstance(sampler, Sized) else None
+    return UsersOrder(of_epoch, len(sampler) if isinstance(sampler, Sized) else None)
 
 
 _open_loaders: "weakref.WeakSet[Loader[Any]]" = weakref.WeakSet()
@@ -119,44 +141,29 @@ class Loader(Generic[BatchT]):
     """Each loop over it is one epoch, also if it is left early. An error takes the place of its batch."""
 
     _native: _recfeed.Loader
-    _latest: tuple[int, list[int], list[bool], list[tuple[int, int, str]]] | None
+    _latest: "_recfeed.Samples | None"
 
     def _configure(
-        self, batch_size: int, shuffle: bool | None, options: Options, default_seed: Callable[[], int]
-    ) -> tuple[str, Order]:
+        self, batch_size: int, shuffle: bool | None, options: Options
+    ) -> tuple[dict[str, Any], UsersOrder | None]:
+        """Checks the options. It gives those that were set and that Rust needs, under their names there."""
         if unknown := options.keys() - Options.__annotations__.keys():
             raise TypeError(f"{type(self).__name__} has no argument {min(unknown)!r}")
-        framework, policy = options.get("framework", "numpy"), options.get("bad_samples", "fail")
-        if framework not in ("numpy", "torch") or policy not in ("fail", "replace", "zero"):
-            raise ValueError(
-                f"framework is {framework!r} (numpy or torch) and bad_samples is {policy!r} (fail, replace or zero)"
-            )
-        self._to_torch, self._pins = framework == "torch", options.get("pin_memory", False)
+        settings = {
+            name: _OPTION_KINDS[name].take(name, value) for name, value in options.items() if name in _OPTION_KINDS
+        }
+        settings["shuffle"] = takes.FLAG.or_none().take("shuffle", shuffle)
+        settings["batch_size"] = self.batch_size = takes.COUNT.take("batch_size", batch_size)
+        self._to_torch, self._pins = settings.pop("framework", None) == "torch", settings.pop("pin_memory", False)
         if self._pins and not self._to_torch:
             raise ValueError("pin_memory needs framework='torch'")
         self._batch_sampler, self._loop, self._latest = options.get("batch_sampler"), 0, None
-        order, distributed, seed = (
-            _users_order(options, shuffle),
-            options.get("distributed", False),
-            options.get("seed"),
-        )
-        rank, ranks = _rank_and_ranks() if distributed else (0, 1)
-        settings: dict[str, object] = {
-            "batch_size": batch_size,
-            "shuffle": bool(shuffle),
-            # Ranks that each drew a seed would each have another order.
-            "seed": seed if seed is not None else 0 if distributed else default_seed(),
-            "last_batch": options.get("last_batch", "keep"),
-            "rank": rank,
-            "ranks": ranks,
-            "bad_samples": "Fail" if policy == "fail" else {policy.title(): {"budget": options.get("budget", 1000)}},
-        }
-        settings |= {name: options.get(name) for name in ("threads", "prefetch", "timeout")}
-        for name, value in settings.items():
-            if isinstance(value, (int, float)) and value < 0:
-                raise ValueError(f"{name} is {value}, but must not be negative")
         self._lent: list[object] = []
-        return to_json(settings), order and (self._lend(order[0]), order[1])
+        if order := _users_order(options, shuffle):
+            order = order._replace(of_epoch=self._lend(order.of_epoch))
+        if settings.pop("distributed", False):
+            settings["rank"], settings["ranks"] = _rank_and_ranks()
+        return {name: value for name, value in settings.items() if value is not None}, order
 
     def _lend(self, users_code: object) -> Any:
         """Rust gets only a weak reference, since the garbage collector could not see a cycle through a strong one."""
@@ -176,10 +183,10 @@ class Loader(Generic[BatchT]):
         tensor = torch.from_numpy(array).view(torch.bfloat16) if kind == "bfloat16" else torch.from_numpy(array)
         return tensor.pin_memory() if self._pins and torch.cuda.is_available() else tensor
 
-    def _fetch(self) -> Any:
+    def _fetch(self) -> "_recfeed.Fetched | None":
         return self._native.next_batch()
 
-    def _assemble(self, arrays: list[tuple[NDArray[np.uint8], str, list[int]]], skeleton: Any) -> BatchT:
+    def _assemble(self, fetched: "_recfeed.Fetched") -> BatchT:
         raise NotImplementedError
 
     def __iter__(self) -> Iterator[BatchT]:
@@ -195,10 +202,8 @@ class Loader(Generic[BatchT]):
         """The samples of the latest batch."""
         if self._latest is None:
             raise ValueError("no batch has been taken yet")
-        epoch, indices, filler, bad_samples = self._latest
-        return Rows(
-            epoch, np.array(indices, np.int64), np.array(filler, np.bool_), [BadSample(*bad) for bad in bad_samples]
-        )
+        latest, bad_samples = self._latest, [BadSample(**bad) for bad in self._latest.bad_samples]
+        return Rows(latest.epoch, np.array(latest.indices, np.int64), np.array(latest.filler, np.bool_), bad_samples)
 
     @property
     def epoch(self) -> int:
@@ -207,7 +212,7 @@ class Loader(Generic[BatchT]):
 
     def set_epoch(self, epoch: int) -> None:
         """Makes the next loop run this epoch. If it would have anyway, a resumed place is kept."""
-        self._native.set_epoch(epoch)
+        self._native.set_epoch(takes.COUNT.take("epoch", epoch))
         self._loop += 1
 
     def state_dict(self) -> dict[str, int | str]:
@@ -216,12 +221,12 @@ class Loader(Generic[BatchT]):
 
     def load_state_dict(self, state: Mapping[str, int | str]) -> None:
         """Makes the next loop go on from a state. Workers, batch size and ranks may have changed."""
-        self._native.load_state(to_json(dict(state)))
+        self._native.load_state(_STATE.take("state", state))
         self._loop += 1
 
     def stats(self) -> Stats:
         """Where the time has gone so far."""
-        return Stats(*self._native.stats())
+        return Stats(**self._native.stats())
 
     def close(self) -> None:
         """Stops the workers now, and not when the loader is collected. Batches stay valid."""
@@ -249,5 +254,5 @@ class _Epoch(Iterator[BatchT]):
         fetched = loader._fetch()
         if fetched is None:
             raise StopIteration
-        arrays, skeleton, loader._latest = fetched
-        return loader._assemble(arrays, skeleton)
+        loader._latest = fetched.samples
+        return loader._assemble(fetched)

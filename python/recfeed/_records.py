@@ -39,7 +39,7 @@ class Header(NamedTuple):
     @staticmethod
     def unpack(record: bytes) -> "tuple[Header, bytes]":
         fields, payload = _recfeed.unpack(bytes(record))
-        return _header(*fields), payload
+        return _header(**fields), payload
 
 
 def _header(labels: list[float], is_vector: bool, id: int, id2: int) -> Header:
@@ -125,7 +125,7 @@ class Reader(Sequence[bytes]):
 
     def header(self, index: int) -> Header:
         """The header of a record. The image is not read."""
-        return _header(*self._native.header(position(index, len(self))))
+        return _header(**self._native.header(position(index, len(self))))
 
     @property
     def keys(self) -> Keys:

@@ -2,6 +2,8 @@
 #![allow(unsafe_code)]
 
 use dataloader::Tensor;
+use dataloader::collate::{Frozen, Placement};
+use imageiter::Images;
 use numpy::ndarray::ArrayView1;
 use numpy::{PyArray1, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
@@ -9,22 +11,52 @@ use pyo3::prelude::*;
 
 /// The base of an array, which keeps its batch's memory from being reused.
 #[pyclass(frozen, module = "recfeed._recfeed")]
-struct Lease(#[allow(dead_code, reason = "it is only held")] Tensor);
+struct TensorOwner(#[allow(dead_code, reason = "it is only held")] Tensor);
 
-/// Bytes, dtype and shape.
-pub type Lent<'py> = (Bound<'py, PyArray1<u8>>, String, Vec<usize>);
+/// One array of a batch.
+#[pyclass(frozen, get_all, module = "recfeed._recfeed")]
+pub struct BatchArray {
+    name: String,
+    memory: Py<PyArray1<u8>>,
+    dtype: String,
+    shape: Vec<usize>,
+}
 
-/// Takes the tensor, which must be the only one of its bytes: Python may write them.
-pub fn lend(py: Python<'_>, tensor: Tensor) -> PyResult<Lent<'_>> {
-    let (dtype, shape, start, len) =
-        (tensor.dtype().to_string(), tensor.shape().to_vec(), tensor.as_ptr(), tensor.bytes().len());
-    let lease = Bound::new(py, Lease(tensor))?.into_any();
-    // SAFETY: the bytes are valid while the lease lives, which the array sees to, and Rust never looks at them again.
-    Ok((
-        unsafe { PyArray1::borrow_from_array(&ArrayView1::from_shape_ptr(len, start.cast_const()), lease) },
-        dtype,
-        shape,
-    ))
+/// Hands all tensors of a batch to Python, which may write them.
+pub fn lend_all(py: Python<'_>, tensors: Unshared) -> PyResult<Vec<Py<BatchArray>>> {
+    // SAFETY: `Unshared` vouches for it.
+    tensors.0.into_iter().map(|(name, tensor)| Py::new(py, unsafe { lend(py, name, tensor) }?)).collect()
+}
+
+/// Named tensors whose bytes nothing else in Rust can reach.
+pub struct Unshared(Vec<(String, Tensor)>);
+
+impl Unshared {
+    /// Takes a batch as the loader has handed it out. The binding never clones one.
+    pub fn of_images(images: Images) -> Self {
+        Self(images.fields().named_tensors().map(|(name, tensor)| (name.to_owned(), tensor.clone())).collect())
+    }
+
+    /// The placements must be those that one arena gave, each once.
+    pub fn of_collated(memory: &Frozen, placements: Vec<Placement>) -> dataloader::Result<Self> {
+        placements
+            .into_iter()
+            .map(|placement| Ok((String::new(), Tensor::new(memory, placement)?)))
+            .collect::<Result<_, _>>()
+            .map(Self)
+    }
+}
+
+/// # Safety
+///
+/// Nothing in Rust may read or write the tensor's bytes from now on, through a clone or otherwise.
+unsafe fn lend(py: Python<'_>, name: String, tensor: Tensor) -> PyResult<BatchArray> {
+    let (dtype, shape) = (tensor.dtype().to_string(), tensor.shape().to_vec());
+    let (start, len) = (tensor.as_ptr().cast_const(), tensor.bytes().len());
+    let owner = Bound::new(py, TensorOwner(tensor))?.into_any();
+    // SAFETY: the bytes are valid while the owner lives, which the array sees to, and the caller leaves them alone.
+    let memory = unsafe { PyArray1::borrow_from_array(&ArrayView1::from_shape_ptr(len, start), owner) };
+    Ok(BatchArray { name, memory: memory.unbind(), dtype, shape })
 }
 
 fn byte_len(array: &Bound<'_, PyUntypedArray>) -> usize {

@@ -3,29 +3,24 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::sync::Arc;
+use std::time::Duration;
 
 use dataloader::collate::{Arena, Collate, Frozen, Placement};
 use dataloader::process::{Registry, RemoteError, Spawn};
-use dataloader::{BoxError, Dataset, Job, Rng, Tensor};
+use dataloader::{BadSamples, BoxError, Builder, Dataset, Job, LastBatch, Plan, Rng, Sampler};
 use numpy::PyUntypedArray;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use crate::arrays::{join, joined_len};
+use crate::arrays::{Unshared, join, joined_len};
+use crate::batch::{Contents, Skeleton};
 use crate::errors::{OrRaise, from_json};
-use crate::loader::{Contents, Engine, Loader, Options, UsersOrder};
+use crate::loader::{Engine, Loader};
+use crate::order::{Order, UsersOrder};
 
 const ENTRY: &str = "python";
-
-/// A batch with its arrays taken out.
-#[derive(Serialize, Deserialize)]
-pub enum Skeleton {
-    Pickled(Vec<u8>),
-    #[serde(skip)]
-    Object(Py<PyAny>),
-}
 
 #[derive(Clone)]
 struct PythonJob {
@@ -100,33 +95,73 @@ impl Collate<Py<PyAny>> for PythonJob {
     }
 
     fn read(&self, (placements, skeleton): Self::Staged, memory: &Frozen) -> Result<Contents, BoxError> {
-        Ok((
-            placements.into_iter().map(|placement| Tensor::new(memory, placement)).collect::<Result<_, _>>()?,
-            Some(skeleton),
-        ))
+        let tensors = Unshared::of_collated(memory, placements)?;
+        Ok(Contents { tensors, skeleton: Some(skeleton), lists: HashMap::new() })
     }
 }
 
-/// The number of processes, the pickled job, the command and its environment.
-type Processes<'py> = (usize, Bound<'py, PyBytes>, Vec<OsString>, HashMap<OsString, OsString>);
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Options {
+    batch_size: usize,
+    shuffle: bool,
+    seed: u64,
+    last_batch: LastBatch,
+    rank: usize,
+    ranks: usize,
+    threads: usize,
+    prefetch: Option<usize>,
+    timeout: Option<f64>,
+    bad_samples: BadSamples,
+}
+
+impl Options {
+    fn builder<B, S>(&self, job: Job<B, S>, len: usize, order: Option<Order>) -> dataloader::Result<Builder<B, S>> {
+        let plan = match order {
+            Some(Order::Batches(batches)) => Plan::from_batches(batches),
+            Some(Order::Samples(sampler)) => Plan::new(sampler, self.batch_size)?,
+            None if self.shuffle => Plan::new(Sampler::random(len), self.batch_size)?,
+            None => Plan::new(Sampler::sequential(len), self.batch_size)?,
+        };
+        let plan = plan.seed(self.seed).last_batch(self.last_batch).rank(self.rank, self.ranks)?;
+        let mut builder = dataloader::Loader::builder(job, plan).bad_samples(self.bad_samples).threads(self.threads);
+        if let Some(batches) = self.prefetch {
+            builder = builder.prefetch(batches);
+        }
+        if let Some(seconds) = self.timeout {
+            builder = builder.timeout(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
+        }
+        Ok(builder)
+    }
+}
+
+#[derive(FromPyObject)]
+pub struct Launch<'py> {
+    processes: usize,
+    pickled_job: Bound<'py, PyBytes>,
+    program: OsString,
+    arguments: Vec<OsString>,
+    environment: HashMap<OsString, OsString>,
+}
 
 #[pyfunction]
 pub fn data_loader(
     job: Bound<'_, PyAny>,
     options: &str,
-    order: UsersOrder,
-    processes: Option<Processes<'_>>,
+    order: Option<UsersOrder>,
+    launch: Option<Launch<'_>>,
 ) -> PyResult<Loader> {
-    let (py, len) = (job.py(), job.len()?);
-    let mut builder = from_json::<Options>(options)?.builder(PythonJob::build(job, false)?, len, false, order)?;
-    if let Some((count, spec, command, environment)) = processes {
-        let mut command = command.into_iter();
-        let spawn =
-            Spawn::new(ENTRY, spec.as_bytes()).or_raise()?.program(command.next().unwrap_or_default()).args(command);
-        builder = builder
-            .processes(count, environment.into_iter().fold(spawn, |spawn, (name, value)| spawn.env(name, value)));
+    let (py, len, options) = (job.py(), job.len()?, from_json::<Options>("the options", options)?);
+    let mut builder = options.builder(PythonJob::build(job, false)?, len, order.map(Order::from)).or_raise()?;
+    if let Some(launch) = launch {
+        let mut spawn =
+            Spawn::new(ENTRY, launch.pickled_job.as_bytes()).or_raise()?.program(launch.program).args(launch.arguments);
+        for (name, value) in launch.environment {
+            spawn = spawn.env(name, value);
+        }
+        builder = builder.processes(launch.processes, spawn);
     }
-    Ok(Loader::new(Engine::General(py.detach(|| builder.build()).or_raise()?)))
+    Ok(Loader::new(Engine::Dataset(py.detach(|| builder.build()).or_raise()?)))
 }
 
 /// Works as a worker process, and exits. `load` makes the job from its pickle.

@@ -2,9 +2,8 @@
 
 use dataloader::BoxError;
 use dataloader::process::RemoteError;
-use pyo3::exceptions::{
-    PyFileExistsError, PyIndexError, PyKeyError, PyMemoryError, PyRuntimeError, PyTimeoutError, PyValueError,
-};
+use imageiter::ErrorKind;
+use pyo3::exceptions::{PyIndexError, PyKeyError, PyMemoryError, PyRuntimeError, PyTimeoutError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -21,41 +20,23 @@ impl<T, E: Into<imageiter::Error>> OrRaise<T> for Result<T, E> {
 }
 
 fn exception(error: imageiter::Error) -> PyErr {
-    use dataloader::Error as Loader;
-    use dataloader::sampler::Error as Plan;
-    use imageiter::Error as Images;
-    use recordio::Error as Records;
     let message = error.to_string();
-    match error {
-        Images::Io { cause, .. } | Images::Records(Records::Io { cause, .. } | Records::RecordIo { cause, .. }) => {
-            std::io::Error::new(cause.kind(), message).into()
+    match error.kind() {
+        ErrorKind::Invalid => PyValueError::new_err(message),
+        ErrorKind::Io(kind) => std::io::Error::new(kind, message).into(),
+        ErrorKind::NoSuchKey => PyKeyError::new_err(message),
+        ErrorKind::OutOfRange => PyIndexError::new_err(message),
+        ErrorKind::Timeout => PyTimeoutError::new_err(message),
+        ErrorKind::Memory => PyMemoryError::new_err(message),
+        _ => {
+            let users = error.into_foreign_cause().and_then(|cause| users_exception(cause, &message));
+            users.unwrap_or_else(|| Error::new_err(message))
         }
-        Images::Records(Records::Exists(_)) => PyFileExistsError::new_err(message),
-        Images::Records(Records::NoSuchKey(_)) => PyKeyError::new_err(message),
-        Images::Records(Records::OutOfRange { .. }) => PyIndexError::new_err(message),
-        Images::Loader(Loader::Timeout { .. }) => PyTimeoutError::new_err(message),
-        Images::Loader(Loader::Memory(_)) => PyMemoryError::new_err(message),
-        Images::Loader(
-            Loader::Sample { cause, .. } | Loader::Collate { cause, .. } | Loader::Plan(Plan::Custom { cause, .. }),
-        )
-        | Images::Transform(cause) => users_exception(cause, &message).unwrap_or_else(|| Error::new_err(message)),
-        Images::Invalid(_) | Images::Loader(Loader::Invalid(_) | Loader::Plan(_)) => PyValueError::new_err(message),
-        Images::Records(Records::Invalid(_) | Records::InexactLabel(_) | Records::Line { .. }) => {
-            PyValueError::new_err(message)
-        }
-        _ => Error::new_err(message),
     }
 }
 
 /// The exception that the user's own code raised, with its type and traceback, and a note of where.
 fn users_exception(cause: BoxError, place: &str) -> Option<PyErr> {
-    let cause = match cause.downcast::<imageiter::Error>().map(|error| *error) {
-        Ok(imageiter::Error::Image { cause, .. } | imageiter::Error::Transform(cause)) => {
-            return users_exception(cause, place);
-        }
-        Ok(_) => return None,
-        Err(cause) => cause,
-    };
     Python::attach(|py| {
         let exception = match cause.downcast::<PyErr>() {
             Ok(local) => local.into_value(py).into_any(),
@@ -71,6 +52,9 @@ fn users_exception(cause: BoxError, place: &str) -> Option<PyErr> {
     })
 }
 
-pub fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> PyResult<T> {
-    serde_json::from_str(text).map_err(|error| PyValueError::new_err(error.to_string()))
+/// The package checks its arguments itself, so only what it passes on unseen, such as a state, can fail here.
+pub fn from_json<T: serde::de::DeserializeOwned>(what: &str, text: &str) -> PyResult<T> {
+    let refusal = |error: &dyn std::fmt::Display| PyValueError::new_err(format!("{what}: {error}"));
+    let value: serde_json::Value = serde_json::from_str(text).map_err(|error| refusal(&error))?;
+    serde_path_to_error::deserialize(value).map_err(|error| refusal(&error))
 }

@@ -3,122 +3,52 @@
 use std::path::PathBuf;
 
 use imageiter::mxnet::Params;
-use imageiter::{
-    BoxError, DType, Decoder, Encoding, Files, Image, ImageLoader, Images, Labels, Layout, Preset, Records, Rng, Size,
-    Transform,
-};
-use numpy::{PyArray1, PyArray3, PyArrayMethods, PyReadonlyArray3};
+use imageiter::{Decoder, Encoding, Rng, Spec};
+use numpy::{PyArray3, PyReadonlyArray3};
 use pyo3::prelude::*;
-use serde::Deserialize;
 
 use crate::errors::{OrRaise, from_json};
-use crate::loader::{Contents, Engine, Loader, Options, UsersOrder};
+use crate::loader::{Engine, Loader};
+use crate::order::{Order, UsersOrder};
+use crate::steps::{Step, to_array, to_image, transforms};
+use crate::warnings;
 
-/// A transform as JSON, or the user's function of an image and a seed.
+/// The options that JSON cannot carry: a path need not be text, and a step may be a function.
 #[derive(FromPyObject)]
-pub enum Step {
-    Native(String),
-    Custom(Py<PyAny>),
+pub struct BesideJson {
+    source: Vec<PathBuf>,
+    root: Option<PathBuf>,
+    masks: Vec<PathBuf>,
+    transforms: Option<Vec<Step>>,
+    views: Option<Vec<(String, Vec<Step>)>>,
+    order: Option<UsersOrder>,
 }
 
-fn transforms(steps: Vec<Step>) -> PyResult<Vec<Transform>> {
-    let transform = |step| match step {
-        Step::Native(json) => from_json(&json),
-        Step::Custom(edit) => Ok(Transform::custom(move |image, rng| {
-            Python::attach(|py| {
-                let edited = edit.call1(py, (to_array(py, std::mem::take(image))?, rng.next_u64()))?;
-                *image = to_image(edited.extract(py)?)?;
-                Ok::<_, BoxError>(())
-            })
-        })),
-    };
-    steps.into_iter().map(transform).collect()
-}
-
-fn to_array(py: Python<'_>, image: Image) -> PyResult<Bound<'_, PyArray3<u8>>> {
-    let shape = [image.size().height, image.size().width, image.channels()];
-    PyArray1::from_vec(py, image.into_pixels()).reshape(shape)
-}
-
-fn to_image(array: PyReadonlyArray3<'_, u8>) -> PyResult<Image> {
-    let view = array.as_array();
-    let (height, width, channels) = view.dim();
-    Image::new(
-        Size::new(width, height),
-        channels,
-        view.as_slice().map_or_else(|| view.iter().copied().collect(), <[u8]>::to_vec),
-    )
-    .or_raise()
-}
-
-pub fn contents(images: Images) -> Contents {
-    (images.tensors().to_vec(), None)
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ImageOptions {
-    preset: Option<String>,
-    /// `None` leaves it to the preset.
-    shuffle: Option<bool>,
-    decoder: Decoder,
-    dtype: DType,
-    layout: Layout,
-    labels: WhichLabels,
-    checkpoint_cache: usize,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum WhichLabels {
-    All,
-    First,
-    Detection,
-}
-
-/// The source is records, a `.lst` with a root, or a folder of class folders.
 #[pyfunction]
-pub fn image_loader(
-    py: Python<'_>,
-    source: (String, Vec<PathBuf>),
-    steps: Option<Vec<Step>>,
-    image_options: &str,
-    options: &str,
-    order: UsersOrder,
-) -> PyResult<Loader> {
-    let (chosen, options): (ImageOptions, Options) = (from_json(image_options)?, from_json(options)?);
-    let preset = chosen.preset.as_deref().map(str::parse::<Preset>).transpose().or_raise()?;
-    let steps = steps.map(transforms).transpose()?.or(preset.map(Preset::transforms)).unwrap_or_default();
-    py.detach(|| {
-        let builder = match (source.0.as_str(), &source.1[..]) {
-            ("list", [list, root]) => Files::list(list, root).map(ImageLoader::builder),
-            ("folder", [root]) => Files::folder(root).map(ImageLoader::builder),
-            (_, paths) => Records::open_all(paths).map(ImageLoader::builder),
+pub fn image_loader(py: Python<'_>, json: &str, beside: BesideJson) -> PyResult<Loader> {
+    let mut spec: Spec = from_json("ImageLoader", json)?;
+    (spec.source, spec.root, spec.masks) = (beside.source, beside.root, beside.masks);
+    spec.transforms = beside.transforms.map(transforms).transpose()?;
+    let view = |(name, steps)| PyResult::Ok((name, transforms(steps)?));
+    spec.views = beside.views.map(|views| views.into_iter().map(view).collect()).transpose()?;
+    warnings::detached(py, || {
+        let builder = spec.builder().or_raise()?;
+        let builder = match beside.order.map(Order::from) {
+            Some(Order::Samples(sampler)) => builder.sampler(sampler),
+            Some(Order::Batches(batches)) => builder.batch_sampler(batches),
+            None => builder,
         };
-        let labels = match chosen.labels {
-            WhichLabels::All => Labels::All,
-            WhichLabels::First => Labels::First,
-            WhichLabels::Detection => Labels::Detection { width: None, fill: -1.0 },
-        };
-        let builder =
-            builder.or_raise()?.transforms(steps).decoder(chosen.decoder).dtype(chosen.dtype).layout(chosen.layout);
-        let builder = builder.labels(labels).checkpoint_cache(chosen.checkpoint_cache);
-        let (job, shuffle) = (
-            builder.job().or_raise()?.map(|images| Ok(contents(images))),
-            chosen.shuffle.or(preset.map(Preset::shuffles)),
-        );
-        let loader =
-            options.builder(job, builder.source().len(), shuffle.unwrap_or(false), order)?.build().or_raise()?;
-        Ok(Loader::new(Engine::General(loader)))
+        Ok(Loader::new(Engine::Images(builder.build().or_raise()?)))
     })
 }
 
 #[pyfunction]
 pub fn mxnet_loader(py: Python<'_>, pairs: Vec<(String, String)>, detection: bool) -> PyResult<Loader> {
     let params = Params::parse(pairs).or_raise()?;
-    let loader =
-        py.detach(|| if detection { params.image_det_record_iter() } else { params.image_record_iter() }?.build());
-    Ok(Loader::new(Engine::Mxnet(loader.or_raise()?)))
+    warnings::detached(py, || {
+        let builder = if detection { params.image_det_record_iter() } else { params.image_record_iter() };
+        Ok(Loader::new(Engine::Images(builder.or_raise()?.build().or_raise()?)))
+    })
 }
 
 #[pyfunction]
@@ -129,7 +59,7 @@ pub fn decode<'py>(
     steps: Vec<Step>,
     seed: u64,
 ) -> PyResult<Bound<'py, PyArray3<u8>>> {
-    let (decoder, steps): (Decoder, _) = (from_json(decoder)?, transforms(steps)?);
+    let (decoder, steps): (Decoder, _) = (from_json("decode", decoder)?, transforms(steps)?);
     to_array(py, py.detach(|| decoder.decode_with(bytes, &steps, &mut Rng::new(seed))).or_raise()?)
 }
 

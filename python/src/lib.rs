@@ -3,12 +3,16 @@
 //! Options arrive as JSON, in the form that serde gives the crates' own types. `recfeed/_recfeed.pyi` lists the calls.
 
 mod arrays;
+mod batch;
 mod dataset;
 mod errors;
 mod images;
 mod loader;
+mod order;
 mod records;
+mod steps;
 mod stopping;
+mod warnings;
 
 use pyo3::prelude::*;
 

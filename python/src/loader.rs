@@ -1,87 +1,37 @@
-//! A loader of either kind, and the options that they share.
+//! A loader of either kind.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
-use dataloader::sampler::Batches;
-use dataloader::{BadSamples, Batch, Builder, LastBatch, Plan, Sampler, State, Tensor};
+use dataloader::State;
 use imageiter::ImageLoader;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
-use serde::Deserialize;
 
-use crate::arrays::{Lent, lend};
-use crate::dataset::Skeleton;
+use crate::batch::{Contents, Fetched, Taken};
 use crate::errors::{OrRaise, from_json};
 use crate::stopping::stop;
+use crate::warnings;
 
 /// How soon a wait answers Ctrl-C.
 const POLL: Duration = Duration::from_millis(50);
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Options {
-    batch_size: usize,
-    shuffle: bool,
-    seed: u64,
-    last_batch: LastBatch,
-    rank: usize,
-    ranks: usize,
-    threads: Option<usize>,
-    prefetch: Option<usize>,
-    timeout: Option<f64>,
-    bad_samples: BadSamples,
-}
-
-/// A function from the epoch to its indices, with their number; or with no number, to its batches.
-pub type UsersOrder = Option<(Py<PyAny>, Option<usize>)>;
-
-impl Options {
-    pub fn builder<B, S>(
-        &self,
-        job: dataloader::Job<B, S>,
-        len: usize,
-        shuffle: bool,
-        order: UsersOrder,
-    ) -> PyResult<Builder<B, S>> {
-        let cut = |sampler| Plan::new(sampler, self.batch_size);
-        let plan = match order {
-            Some((order, None)) => Ok(Plan::from_batches(Batches::custom(move |epoch| {
-                Ok(Python::attach(|py| order.call1(py, (epoch,))?.extract::<Vec<_>>(py))?)
-            }))),
-            Some((order, Some(len))) => cut(Sampler::custom(len, move |epoch| {
-                Ok(Python::attach(|py| order.call1(py, (epoch,))?.extract::<Vec<_>>(py))?)
-            })),
-            None => cut(if self.shuffle || shuffle { Sampler::random(len) } else { Sampler::sequential(len) }),
-        };
-        let plan = plan
-            .and_then(|plan| plan.seed(self.seed).last_batch(self.last_batch).rank(self.rank, self.ranks))
-            .or_raise()?;
-        let timeout = self.timeout.map(Duration::try_from_secs_f64).transpose();
-        let timeout = timeout
-            .map_err(|_| PyValueError::new_err(format!("timeout is {:?}, but must be positive", self.timeout)))?;
-        let builder = dataloader::Loader::builder(job, plan).bad_samples(self.bad_samples);
-        let builder =
-            self.prefetch.into_iter().fold(timeout.into_iter().fold(builder, Builder::timeout), Builder::prefetch);
-        Ok(self.threads.into_iter().fold(builder, Builder::threads))
-    }
-}
-
-/// The arrays of a batch, and for a Python data set the rest of it.
-pub type Contents = (Vec<Tensor>, Option<Skeleton>);
-
 pub enum Engine {
-    General(dataloader::Loader<Contents>),
-    Mxnet(ImageLoader),
+    Dataset(dataloader::Loader<Contents>),
+    Images(ImageLoader),
+}
+
+struct Place {
+    state: State,
+    upcoming_epoch: u64,
 }
 
 impl Engine {
-    fn place(&self) -> (State, u64) {
+    fn place(&self) -> Place {
         match self {
-            Self::General(loader) => (loader.state(), loader.epoch()),
-            Self::Mxnet(loader) => (loader.state(), loader.epoch()),
+            Self::Dataset(loader) => Place { state: loader.state(), upcoming_epoch: loader.epoch() },
+            Self::Images(loader) => Place { state: loader.state(), upcoming_epoch: loader.epoch() },
         }
     }
 }
@@ -90,8 +40,8 @@ impl Engine {
 macro_rules! with_engine {
     ($this:expr, $py:expr, |$loader:ident| $work:expr) => {
         $this.locked($py, |engine| match engine {
-            Some(Engine::General($loader)) => Ok($work),
-            Some(Engine::Mxnet($loader)) => Ok($work),
+            Some(Engine::Dataset($loader)) => Ok($work),
+            Some(Engine::Images($loader)) => Ok($work),
             None => Err(PyValueError::new_err("the loader is closed")),
         })
     };
@@ -108,20 +58,18 @@ pub struct Loader {
 /// often saves a checkpoint.
 struct Outside {
     holder: Option<ThreadId>,
-    /// The state and the upcoming epoch.
-    place: (State, u64),
+    place: Place,
 }
 
-/// Epoch, indices, filler, and the index, row and message of each bad sample.
-type Rows = (u64, Vec<usize>, Vec<bool>, Vec<(usize, usize, String)>);
-
-/// The arrays, the skeleton and the rows.
-type Fetched<'py> = (Vec<Lent<'py>>, Py<PyAny>, Rows);
-
-fn take_apart<B>(batch: Batch<B>, contents: impl FnOnce(B) -> Contents) -> (Rows, Contents) {
-    let (indices, filler) = batch.samples().iter().map(|sample| (sample.index, sample.filler)).unzip();
-    let bad = batch.bad_samples().iter().map(|bad| (bad.index, bad.row, bad.message.clone())).collect();
-    ((batch.epoch(), indices, filler, bad), contents(batch.into_data()))
+#[derive(IntoPyObject)]
+struct Stats {
+    batches: u64,
+    bad_samples: u64,
+    restarts: u64,
+    waited: f64,
+    consumed: f64,
+    worked: f64,
+    bottleneck: String,
 }
 
 impl Loader {
@@ -155,7 +103,9 @@ impl Loader {
             let outcome = work(&mut engine);
             let mut outside = self.outside()?;
             outside.holder = None;
-            engine.iter().for_each(|engine| outside.place = engine.place());
+            if let Some(engine) = &*engine {
+                outside.place = engine.place();
+            }
             outcome
         })
     }
@@ -167,28 +117,27 @@ impl Loader {
         with_engine!(self, py, |loader| loader.start_epoch())
     }
 
-    fn next_batch<'py>(&self, py: Python<'py>) -> PyResult<Option<Fetched<'py>>> {
+    fn next_batch(&self, py: Python<'_>) -> PyResult<Option<Fetched>> {
         while !with_engine!(self, py, |loader| loader.wait(POLL))? {
             py.check_signals()?;
         }
+        // Before the batch is taken, so that none is lost where warnings are errors.
+        warnings::deliver(py)?;
         let next = self.locked(py, |engine| {
             Ok(match engine {
-                Some(Engine::General(loader)) => {
-                    loader.next_batch().map(|batch| batch.map(|batch| take_apart(batch, |contents| contents)))
-                }
-                Some(Engine::Mxnet(loader)) => {
-                    loader.next_batch().map(|batch| batch.map(|batch| take_apart(batch, crate::images::contents)))
-                }
+                Some(Engine::Dataset(loader)) => loader.next_batch().map(|batch| batch.map(Taken::from)),
+                Some(Engine::Images(loader)) => loader.next_batch().map(|batch| batch.map(Taken::from)),
                 None => None,
             })
         })?;
-        let Some((rows, (tensors, skeleton))) = next.transpose().or_raise()? else { return Ok(None) };
-        let skeleton = match skeleton {
-            Some(Skeleton::Object(object)) => object,
-            Some(Skeleton::Pickled(bytes)) => PyBytes::new(py, &bytes).into_any().unbind(),
-            None => py.None(),
-        };
-        Ok(Some((tensors.into_iter().map(|tensor| lend(py, tensor)).collect::<PyResult<_>>()?, skeleton, rows)))
+        next.transpose().or_raise()?.map(|taken| Fetched::new(py, taken)).transpose()
+    }
+
+    fn classes(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        self.locked(py, |engine| match engine {
+            Some(Engine::Images(loader)) => Ok(loader.classes().to_vec()),
+            _ => Ok(Vec::new()),
+        })
     }
 
     fn len(&self, py: Python<'_>) -> PyResult<usize> {
@@ -196,7 +145,7 @@ impl Loader {
     }
 
     fn epoch(&self) -> PyResult<u64> {
-        Ok(self.outside()?.place.1)
+        Ok(self.outside()?.place.upcoming_epoch)
     }
 
     fn set_epoch(&self, py: Python<'_>, epoch: u64) -> PyResult<()> {
@@ -204,26 +153,25 @@ impl Loader {
     }
 
     fn state(&self) -> PyResult<String> {
-        Ok(serde_json::json!(self.outside()?.place.0).to_string())
+        Ok(serde_json::json!(self.outside()?.place.state).to_string())
     }
 
     fn load_state(&self, py: Python<'_>, state: &str) -> PyResult<()> {
-        let state = from_json(state)?;
+        let state = from_json("the state", state)?;
         with_engine!(self, py, |loader| loader.load_state(&state))?.or_raise()
     }
 
-    fn stats(&self, py: Python<'_>) -> PyResult<(u64, u64, u64, f64, f64, f64, String)> {
+    fn stats(&self, py: Python<'_>) -> PyResult<Stats> {
         let stats = with_engine!(self, py, |loader| loader.stats())?;
-        let [waited, consumed, worked] = [stats.waited, stats.consumed, stats.worked].map(|time| time.as_secs_f64());
-        Ok((
-            stats.batches,
-            stats.bad_samples,
-            stats.restarts,
-            waited,
-            consumed,
-            worked,
-            format!("{:?}", stats.bottleneck()).to_lowercase(),
-        ))
+        Ok(Stats {
+            batches: stats.batches,
+            bad_samples: stats.bad_samples,
+            restarts: stats.restarts,
+            waited: stats.waited.as_secs_f64(),
+            consumed: stats.consumed.as_secs_f64(),
+            worked: stats.worked.as_secs_f64(),
+            bottleneck: format!("{:?}", stats.bottleneck()).to_lowercase(),
+        })
     }
 
     fn close(&self, py: Python<'_>) {

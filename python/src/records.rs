@@ -14,6 +14,7 @@ use pyo3::types::PyBytes;
 use recordio::{Header, Key, Label, Overwrite};
 
 use crate::errors::{Error, OrRaise};
+use crate::warnings;
 
 /// Anything with `__index__` is an integer, which takes in NumPy's.
 fn to_key(key: &Bound<'_, PyAny>) -> PyResult<Key> {
@@ -27,11 +28,16 @@ fn from_key(py: Python<'_>, key: Key) -> PyResult<Py<PyAny>> {
     }
 }
 
-/// The labels, whether they are a vector, and the two ids.
-type HeaderFields = (Vec<f32>, bool, u64, u64);
+#[derive(IntoPyObject)]
+pub struct HeaderFields {
+    labels: Vec<f32>,
+    is_vector: bool,
+    id: u64,
+    id2: u64,
+}
 
-fn fields(header: Header) -> HeaderFields {
-    (header.label.values().to_vec(), matches!(header.label, Label::Vector(_)), header.id, header.id2)
+fn fields(Header { label, id, id2 }: Header) -> HeaderFields {
+    HeaderFields { labels: label.values().to_vec(), is_vector: matches!(label, Label::Vector(_)), id, id2 }
 }
 
 #[pyfunction]
@@ -70,8 +76,14 @@ pub struct Reader(recordio::Reader);
 impl Reader {
     #[new]
     fn new(py: Python<'_>, paths: Vec<PathBuf>, index: Option<PathBuf>, images_only: bool) -> PyResult<Self> {
-        let options = index.into_iter().fold(recordio::Reader::options(), recordio::OpenOptions::index);
-        py.detach(|| if images_only { options.images_only() } else { options }.open(paths)).map(Self).or_raise()
+        let mut options = recordio::Reader::options();
+        if let Some(index) = index {
+            options = options.index(index);
+        }
+        if images_only {
+            options = options.images_only();
+        }
+        warnings::detached(py, || options.open(paths).map(Self).or_raise())
     }
 
     fn __len__(&self) -> usize {
@@ -132,7 +144,9 @@ impl StreamReader {
     #[new]
     fn new(path: PathBuf, offset: u64) -> PyResult<Self> {
         let mut reader = recordio::StreamReader::open(path).or_raise()?;
-        (offset > 0).then(|| reader.seek(offset)).transpose().or_raise()?;
+        if offset > 0 {
+            reader.seek(offset).or_raise()?;
+        }
         Ok(Self(reader))
     }
 
@@ -224,7 +238,9 @@ impl StreamWriter {
     fn write(&mut self, py: Python<'_>, record: &[u8], key: Option<&str>) -> PyResult<u64> {
         let (records, index) = self.0.get()?;
         let offset = py.detach(|| records.write(record)).or_raise()?;
-        index.as_mut().zip(key).map(|(index, key)| writeln!(index, "{key}\t{offset}")).transpose()?;
+        if let (Some(index), Some(key)) = (index, key) {
+            writeln!(index, "{key}\t{offset}")?;
+        }
         Ok(offset)
     }
 

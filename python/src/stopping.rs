@@ -7,8 +7,6 @@ use std::{process, thread};
 
 use pyo3::prelude::*;
 
-use crate::loader::Engine;
-
 /// Ordinary workers stop well within this, and Ctrl-C still gets its answer within a second.
 const PATIENCE: Duration = Duration::from_millis(400);
 
@@ -25,9 +23,9 @@ fn stopping() -> &'static AtomicUsize {
 }
 
 /// Counts from its creation until the engine in it is gone.
-struct Stopping(Option<Engine>, &'static AtomicUsize);
+struct Stopping<Engine>(Option<Engine>, &'static AtomicUsize);
 
-impl Drop for Stopping {
+impl<Engine> Drop for Stopping<Engine> {
     fn drop(&mut self) {
         drop(self.0.take());
         self.1.fetch_sub(1, Ordering::Release);
@@ -35,7 +33,7 @@ impl Drop for Stopping {
 }
 
 /// What takes longer than [`PATIENCE`] goes on in the background.
-pub fn stop(py: Python<'_>, engine: Engine) {
+pub fn stop(py: Python<'_>, engine: impl Send + 'static) {
     stopping().fetch_add(1, Ordering::Relaxed);
     let (engine, (running, ended)) = (Stopping(Some(engine), stopping()), mpsc::channel::<()>());
     py.detach(move || {

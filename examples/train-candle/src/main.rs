@@ -11,7 +11,7 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use candle_core::{D, DType, Device, Module, Tensor, safetensors};
 use candle_nn::{Optimizer, SGD, VarBuilder, VarMap, conv2d, linear, loss};
-use imageiter::{Decoder, Filter, ImageLoader, Images, Normalize, Size, State, Transform};
+use imageiter::{Decoder, Filter, ImageLoader, Images, Labels, Normalize, Size, State, Transform};
 
 const EPOCHS: u64 = 8;
 const SIZE: Size = Size::square(24);
@@ -20,13 +20,13 @@ const STEPS_PER_CHECKPOINT: usize = 20;
 fn loader(rec: &Path, resize: Transform, shuffle: bool) -> Result<ImageLoader> {
     let centre = Transform::Normalize(Normalize::rgb([80.0; 3], [80.0; 3]));
     let builder = ImageLoader::open(rec)?.decoder(Decoder::default().channels(1)).transforms([resize, centre]);
-    Ok(builder.batch_size(32).shuffle(shuffle).build()?)
+    Ok(builder.labels(Labels::Class).batch_size(32).shuffle(shuffle).build()?)
 }
 
 fn tensors(batch: &Images) -> Result<(Tensor, Tensor)> {
     let data = batch.data::<f32>()?;
     let images = Tensor::from_iter(data.iter().copied(), &Device::Cpu)?.reshape(data.shape())?;
-    Ok((images, Tensor::from_iter(batch.labels().iter().map(|&class| class as u32), &Device::Cpu)?))
+    Ok((images, Tensor::from_iter(batch.class_labels()?.iter().map(|&class| class as u32), &Device::Cpu)?))
 }
 
 fn network(weights: &VarMap) -> Result<impl Module + use<>> {

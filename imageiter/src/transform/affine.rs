@@ -1,8 +1,8 @@
 use pixels::Warp;
 use serde::{Deserialize, Serialize};
 
+use super::checks;
 use super::filter::{Filter, Kernel};
-use super::is_positive_range;
 use super::options::options;
 use crate::draft::Draft;
 use crate::{Result, Rng, Size};
@@ -43,16 +43,16 @@ options! {
 }
 
 impl Affine {
-    pub(super) fn is_valid(&self) -> bool {
-        let angles = match &self.angles {
+    pub(super) fn check(&self) -> Result<()> {
+        let has_angles = match &self.angles {
             Angles::Between(least, most) => least <= most && (most - least).is_finite(),
             Angles::OneOf(angles) => !angles.is_empty() && angles.iter().all(|angle| angle.is_finite()),
         };
-        angles
-            && self.shear.is_finite()
-            && is_positive_range(self.scale)
-            && is_positive_range(self.ratio)
-            && self.sides.0 <= self.sides.1
+        checks::that(has_angles, "angles", &self.angles, "a range with the least first, or some numbers")?;
+        checks::that(self.shear.is_finite(), "shear", self.shear, "a number")?;
+        checks::positive_range("scale", self.scale)?;
+        checks::positive_range("ratio", self.ratio)?;
+        checks::that(self.sides.0 <= self.sides.1, "sides", self.sides, "two numbers, the least first")
     }
 
     pub(super) fn output_size(&self, input: Size) -> Option<Size> {

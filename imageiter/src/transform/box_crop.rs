@@ -2,7 +2,7 @@
 
 use pixels::Rect;
 
-use super::is_positive_range;
+use super::checks;
 use super::options::options;
 use crate::boxes::{Corners, KeepBox, area, intersection};
 use crate::draft::Draft;
@@ -30,11 +30,13 @@ options! {
 }
 
 impl BoxCrop {
-    pub(super) fn is_valid(&self) -> bool {
-        let shares = [self.scale, self.overlap, self.sample_coverage, self.object_coverage];
-        shares.iter().all(|&(least, most)| 0.0 <= least && least <= most && most <= 1.0)
-            && is_positive_range(self.ratio)
-            && self.trials <= 10_000
+    pub(super) fn check(&self) -> Result<()> {
+        checks::range_within("scale", self.scale, 0.0, 1.0)?;
+        checks::positive_range("ratio", self.ratio)?;
+        checks::range_within("overlap", self.overlap, 0.0, 1.0)?;
+        checks::range_within("sample_coverage", self.sample_coverage, 0.0, 1.0)?;
+        checks::range_within("object_coverage", self.object_coverage, 0.0, 1.0)?;
+        checks::that(self.trials <= 10_000, "trials", self.trials, "at most 10,000")
     }
 
     fn draw(&self, Size { width, height }: Size, rng: &mut Rng) -> Rect {

@@ -2,6 +2,7 @@
 
 mod affine;
 mod box_crop;
+mod checks;
 mod colour;
 mod crop;
 mod filter;
@@ -15,15 +16,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::boxes::KeepBox;
 use crate::draft::Draft;
-use crate::error::require;
 use crate::{BoxError, Error, Image, Result, Rng, Size};
 pub use affine::{Affine, Angles};
 pub use box_crop::BoxCrop;
 pub use filter::{Filter, Kernel};
 pub use normalize::{MeanImage, Normalize};
-
-/// No side of an output may be longer. It keeps all arithmetic on sizes far from overflow.
-const MAX_SIDE: usize = 1 << 20;
 
 /// One step on an image. Random ones draw from the sample's stream, in the order of the steps.
 ///
@@ -120,38 +117,55 @@ impl Transform {
         Self::Custom(Custom(Arc::new(edit)))
     }
 
+    /// The name of its variant.
+    pub(crate) fn name(&self) -> String {
+        format!("{self:?}").chars().take_while(char::is_ascii_alphanumeric).collect()
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
-        let valid = match self {
+        self.check_arguments().map_err(|error| Error::Invalid(format!("{}: {error}", self.name())))
+    }
+
+    fn check_arguments(&self) -> Result<()> {
+        match *self {
             Self::Resize { size, .. }
             | Self::Enlarge { size, .. }
             | Self::Crop { size, .. }
             | Self::CenterCrop { size }
             | Self::Fit { size, .. }
-            | Self::RandomCrop { size } => is_size(*size),
-            Self::RandomSideCrop { sides: (least, most), .. } => (1..=*most).contains(least) && *most <= MAX_SIDE,
-            Self::RandomBoxCrop { ways, .. } => ways.iter().all(BoxCrop::is_valid),
-            Self::Pad { width, .. } => *width <= MAX_SIDE,
-            Self::RandomExpand { max_scale, .. } => (1.0..=1000.0).contains(max_scale),
-            Self::Affine(affine) => affine.is_valid(),
-            Self::ColorJitter { brightness, contrast, saturation } => {
-                are_limits(&[*brightness, *contrast, *saturation])
-            }
-            Self::Hsl { hue, saturation, lightness, .. } => are_limits(&[*hue, *saturation, *lightness]),
-            Self::PcaNoise { std } => are_limits(&[*std]),
-            Self::Sometimes { probability, transform } => transform.check().map(|()| is_share(*probability))?,
-            Self::ResizeShort { side, .. } => is_size(Size::square(*side)),
+            | Self::RandomCrop { size } => checks::size(size),
+            Self::ResizeShort { side, .. } => checks::side("side", side),
             Self::RandomResizedCrop { size, area, ratio, .. } | Self::RandomAreaCrop { size, area, ratio, .. } => {
-                is_size(*size) && is_positive_range(*area) && is_positive_range(*ratio)
+                checks::size(size)?;
+                checks::positive_range("area", area)?;
+                checks::positive_range("ratio", ratio)
             }
-            Self::FlipHorizontal { probability } | Self::FlipVertical { probability } => is_share(*probability),
-            Self::Normalize(normalize) => return normalize.check(),
-            Self::CenterSquare | Self::Custom(_) => true,
-        };
-        require(valid, || {
-            format!(
-                "{self:?} is out of range: sides are from 1 to {MAX_SIDE}, probabilities from 0 to 1, limits not negative, and ranges positive and in order"
-            )
-        })
+            Self::RandomSideCrop { sides: sides @ (least, most), .. } => {
+                let holds = (1..=most).contains(&least) && most <= checks::MAX_SIDE;
+                checks::that(holds, "sides", sides, "two numbers from 1 to 2^20, the least first")
+            }
+            Self::RandomBoxCrop { ref ways, .. } => ways.iter().try_for_each(BoxCrop::check),
+            Self::Pad { width, .. } => checks::margin("width", width),
+            Self::RandomExpand { max_scale, .. } => {
+                checks::that((1.0..=1000.0).contains(&max_scale), "max_scale", max_scale, "from 1 to 1000")
+            }
+            Self::Affine(ref affine) => affine.check(),
+            Self::ColorJitter { brightness, contrast, saturation } => {
+                checks::limits(&[("brightness", brightness), ("contrast", contrast), ("saturation", saturation)])
+            }
+            Self::Hsl { hue, saturation, lightness, .. } => {
+                checks::limits(&[("hue", hue), ("saturation", saturation), ("lightness", lightness)])
+            }
+            Self::PcaNoise { std } => checks::limits(&[("std", std)]),
+            Self::Sometimes { probability, ref transform } => {
+                checks::share("probability", probability).and(transform.check())
+            }
+            Self::FlipHorizontal { probability } | Self::FlipVertical { probability } => {
+                checks::share("probability", probability)
+            }
+            Self::Normalize(ref normalize) => normalize.check(),
+            Self::CenterSquare | Self::Custom(_) => Ok(()),
+        }
     }
 
     /// The size of the result, if that follows from what is known of the input's.
@@ -235,20 +249,4 @@ impl Transform {
 
 fn padded(size: Size, border: usize) -> Size {
     Size::new(size.width.saturating_add(2 * border), size.height.saturating_add(2 * border))
-}
-
-fn are_limits(limits: &[f64]) -> bool {
-    limits.iter().all(|limit| (0.0..1e6).contains(limit))
-}
-
-fn is_size(size: Size) -> bool {
-    size.area() > 0 && Size::square(MAX_SIDE).holds(size)
-}
-
-fn is_share(value: f64) -> bool {
-    (0.0..=1.0).contains(&value)
-}
-
-fn is_positive_range((least, most): (f64, f64)) -> bool {
-    0.0 < least && least <= most && most.is_finite()
 }

@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::checks;
 use super::options::options;
 use crate::error::require;
 use crate::op::Op;
@@ -41,13 +42,12 @@ impl Normalize {
     }
 
     pub(super) fn check(&self) -> Result<()> {
-        let finite = self
-            .mean
-            .iter()
-            .chain(&self.std)
-            .chain([&self.scale, &self.contrast, &self.illumination])
-            .all(|value| value.is_finite());
-        require(finite && !self.std.contains(&0.0), || format!("{self:?} must be finite, with no deviation of 0"))
+        let are_finite = |values: &[f32]| values.iter().all(|value| value.is_finite());
+        checks::that(are_finite(&self.mean), "mean", self.mean, "finite")?;
+        checks::that(are_finite(&self.std) && !self.std.contains(&0.0), "std", self.std, "finite, and not 0")?;
+        [("scale", self.scale), ("contrast", self.contrast), ("illumination", self.illumination)]
+            .into_iter()
+            .try_for_each(|(name, value)| checks::that(value.is_finite(), name, value, "finite"))
     }
 
     pub(super) fn draw(&self, rng: &mut Rng) -> Op {

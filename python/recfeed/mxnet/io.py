@@ -96,10 +96,10 @@ class ImageRecordIter:
     def _read(self) -> DataBatch | None:
         if (fetched := self._native.next_batch()) is None:
             return None
-        data, label, ids = (memory.view(dtype).reshape(shape) for memory, dtype, shape in fetched[0])
+        data, label, ids = (array.memory.view(array.dtype).reshape(array.shape) for array in fetched.arrays)
         # Labels and ids are often kept for a whole epoch, and views of them would keep their images too.
         label = (label[:, 0] if label.shape[1] == 1 else label).copy()
-        return DataBatch([wrap(data)], [wrap(label)], sum(fetched[2][2]), ids.copy())
+        return DataBatch([wrap(data)], [wrap(label)], sum(fetched.samples.filler), ids.copy())
 
     def reset(self) -> None:
         if not self._is_at_start:

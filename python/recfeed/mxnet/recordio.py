@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .. import _recfeed
 from .._images import decode
 from .._records import Header, Keys, PathLike
-from ..transforms import _as_image
+from ..transforms._base import as_image
 from ._outside import outside
 
 __all__ = ["IRHeader", "MXIndexedRecordIO", "MXRecordIO", "pack", "pack_img", "unpack", "unpack_img"]
@@ -211,7 +211,7 @@ def pack_img(header: Sequence[Any], img: Any, quality: int = 95, img_fmt: str = 
     """`img` is BGR. For a PNG, `quality` is the compression level."""
     if img_fmt.lower() not in (".jpg", ".jpeg", ".png"):
         raise ValueError(f"img_fmt is {img_fmt!r}, but must be .jpg or .png")
-    return pack(header, _recfeed.encode(_swap_red_and_blue(_as_image(img)), img_fmt.lower() == ".png", quality))
+    return pack(header, _recfeed.encode(_swap_red_and_blue(as_image(img)), img_fmt.lower() == ".png", quality))
 
 
 def unpack_img(s: bytes, iscolor: int = -1) -> tuple[IRHeader, NDArray[np.uint8]]:

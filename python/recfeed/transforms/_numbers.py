@@ -1,0 +1,49 @@
+"""Steps that make or change the numbers of a batch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _arguments as takes
+from .._arguments import Kind
+from ._base import SIZE, Transform
+
+_PER_CHANNEL = takes.one_or_list_of(takes.NUMBER, "a number, or one for each of 3 or 4 channels", (1, 3, 4))
+PerChannel = Annotated[float | Sequence[float], _PER_CHANNEL]
+
+
+def four(values: list[float], alpha: float) -> list[float]:
+    return [*values, alpha] if len(values) == 3 else values * (4 // len(values))
+
+
+def _mean_image(value: Any) -> dict[str, Any]:
+    planes = np.asarray(value, np.float32)
+    takes.require(planes.ndim >= 2 and bool(np.isfinite(planes).all()))
+    return {"size": SIZE.convert(planes.shape[-2:]), "values": planes.ravel()}
+
+
+_MEAN_IMAGE = Kind("finite numbers of shape (channels, height, width)", _mean_image).or_none()
+
+
+@dataclass(frozen=True)
+class Normalize(Transform):
+    """On the scale of 0 to 255. `mean_image` has the shape (channels, height, width)."""
+
+    mean: PerChannel = 0
+    std: PerChannel = 1
+    scale: float = 1
+    contrast: float = 0
+    illumination: float = 0
+    mean_image: Annotated[ArrayLike | None, _MEAN_IMAGE] = None
+
+    @staticmethod
+    def imagenet() -> "Normalize":
+        """The usual statistics of ImageNet."""
+        return Normalize((123.675, 116.28, 103.53), (58.395, 57.12, 57.375))
+
+    def _fields(self) -> dict[str, Any]:
+        fields = super()._fields()
+        return fields | {"mean": four(fields["mean"], 0), "std": four(fields["std"], 255)}
