@@ -11,7 +11,7 @@ pub struct Loading {
     /// .rec files, folders of them, or globs; or a folder of images, or a .lst
     #[arg(required = true, value_name = "FILE.rec")]
     files: Vec<PathBuf>,
-    /// train, val or faces [default: train]
+    /// train, val, faces, trivial, deit or dino [default: train]
     #[arg(long)]
     preset: Option<Preset>,
     /// Any of the loader's options as JSON, such as transforms or views; flags go before it
@@ -70,7 +70,8 @@ impl Loading {
 
     /// Unless the spec has chosen its labels, they are boxes if the first records hold some, and otherwise the first.
     fn with_spec(&self, spec: Spec) -> Result<Builder> {
-        let (chosen, has_views) = (spec.labels, spec.views.is_some());
+        let (chosen, has_views) =
+            (spec.labels, spec.views.is_some() || spec.preset.is_some_and(|preset| preset.views().len() > 1));
         let builder = spec.builder()?;
         let has_boxes = |index| {
             builder.source().header(index).is_ok_and(|header| {

@@ -9,9 +9,10 @@ use pixels::Layout;
 use crate::decode::Decoder;
 use crate::error::{Result, require};
 use crate::images::{Form, Images};
-use crate::labels::{LabelWriter, Labels};
+use crate::labels::{LabelWriter, Labels, Shares};
 use crate::loader::ImageLoader;
 use crate::masks::Masks;
+use crate::mix::{Mix, Mixer};
 use crate::pipeline::{Format, Pipeline};
 use crate::preset::Preset;
 use crate::rows::{Conventions, ImageRows, Usual};
@@ -74,7 +75,7 @@ impl Builder {
         &*self.source
     }
 
-    /// Sets the transforms and the shuffling of a preset.
+    /// Sets the steps, the shuffling and the mixing of a preset.
     pub fn preset(mut self, preset: Preset) -> Self {
         (self.spec.preset, self.spec.transforms, self.spec.views) = (Some(preset), None, None);
         self.shuffle(preset.shuffles())
@@ -146,6 +147,12 @@ impl Builder {
         self
     }
 
+    /// Mixes the images of each batch, and their classes. It takes one view, and neither masks nor boxes.
+    pub fn mix(mut self, mix: Mix) -> Self {
+        self.spec.mix = Some(mix);
+        self
+    }
+
     /// Adds a list to the batch for each of these [extras](Source::extras) of the source, such as `path` or `key`.
     pub fn extras(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.spec.extras = names.into_iter().map(Into::into).collect();
@@ -174,6 +181,12 @@ impl Builder {
     /// Sets any other order.
     pub fn sampler(self, sampler: Sampler) -> Self {
         Self { order: Some(Order::Samples(sampler)), ..self }
+    }
+
+    /// Repeated augmentation: see [`Sampler::each_repeated`]. The default is 1.
+    pub fn repeats(mut self, times: usize) -> Self {
+        self.spec.repeats = times;
+        self
     }
 
     /// Takes batches as they are, in place of an order and a batch size.
@@ -242,12 +255,22 @@ impl Builder {
         }
         let format = Format { dtype: spec.dtype, layout: spec.layout, bgr: spec.bgr };
         let views = steps.iter().map(|(name, steps)| (name.as_deref(), &steps[..]));
+        let pipeline = Pipeline::new(spec.decoder(), format, views, self.conventions.size())?;
+        let mix = spec.mixing();
+        if let Some(mix) = mix {
+            mix.check()?;
+            require(steps.len() == 1 && self.masks.is_none() && !has_boxes, || {
+                "mix takes one view, and neither masks nor detection labels".to_owned()
+            })?;
+        }
+        let shares = mix.map(|mix| Shares { classes: mix.classes, smoothing: mix.smoothing });
         let rows = ImageRows {
             source: Arc::clone(&self.source),
             conventions: Arc::clone(&self.conventions),
-            pipeline: Pipeline::new(spec.decoder(), format, views, self.conventions.size())?,
+            mixer: mix.map(|mix| Mixer { mix, format, size: pipeline.outputs[0].size, channels: spec.channels }),
+            pipeline,
             suffixes: steps.iter().map(|(name, _)| name.iter().map(|name| format!(".{name}")).collect()).collect(),
-            labels: LabelWriter::new(source, spec.labels, &spec.classes)?,
+            labels: LabelWriter::new(source, spec.labels, &spec.classes, shares)?,
             masks: self.masks.clone().map(|masks| Masks::pair(source, masks, spec.ignore_index)).transpose()?,
             extras: spec.extras.clone(),
             checkpoints: Checkpoints::new(spec.checkpoint_cache),
@@ -259,11 +282,15 @@ impl Builder {
 
     fn plan(&self) -> Result<Plan> {
         let (spec, len) = (&self.spec, self.source.len());
+        let cut = |sampler: Sampler| Plan::new(sampler.each_repeated(spec.repeats)?, spec.batch_size);
         let plan = match self.order.clone() {
-            Some(Order::Batches(batches)) => Plan::from_batches(batches),
-            Some(Order::Samples(sampler)) => Plan::new(sampler, spec.batch_size)?,
-            None if spec.shuffles() => Plan::new(Sampler::random(len), spec.batch_size)?,
-            None => Plan::new(Sampler::sequential(len), spec.batch_size)?,
+            Some(Order::Batches(batches)) => {
+                require(spec.repeats == 1, || "repeats cannot go with a batch sampler".to_owned())?;
+                Plan::from_batches(batches)
+            }
+            Some(Order::Samples(sampler)) => cut(sampler)?,
+            None if spec.shuffles() => cut(Sampler::random(len))?,
+            None => cut(Sampler::sequential(len))?,
         };
         Ok(plan.seed(spec.seed).last_batch(spec.last_batch).rank(spec.rank, spec.ranks)?)
     }

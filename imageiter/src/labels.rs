@@ -51,16 +51,25 @@ impl<'de> Deserialize<'de> for Labels {
     }
 }
 
+/// A class as a share of each.
+#[derive(Clone, Copy)]
+pub(crate) struct Shares {
+    pub classes: usize,
+    pub smoothing: f64,
+}
+
 pub(crate) struct LabelWriter {
     pub choice: Labels,
     width: usize,
     /// The new number of each of the source's classes, if they change.
     renumbered: Option<Vec<f32>>,
+    /// Makes each class a row of shares, whatever the choice.
+    pub shares: Option<Shares>,
 }
 
 impl LabelWriter {
     /// With `classes`, the source's are numbered by their places in that list.
-    pub fn new(source: &dyn Source, choice: Labels, classes: &[String]) -> Result<Self> {
+    pub fn new(source: &dyn Source, choice: Labels, classes: &[String], shares: Option<Shares>) -> Result<Self> {
         let len_of = |index| source.header(index).ok().map(|header| header.label.values().len());
         let width = match choice {
             // A bad first record is reported in its turn, like any other.
@@ -72,11 +81,15 @@ impl LabelWriter {
                 width.or_else(longest).unwrap_or(0).saturating_add(DETECTION_PREFIX)
             }
         };
-        Ok(Self { choice, width, renumbered: renumber(source.classes(), classes)? })
+        Ok(Self { choice, width, renumbered: renumber(source.classes(), classes)?, shares })
     }
 
     pub fn field(&self) -> Field {
-        if self.choice == Labels::Class { Field::new(DType::I64, []) } else { Field::new(DType::F32, [self.width]) }
+        match (self.shares, self.choice) {
+            (Some(shares), _) => Field::new(DType::F32, [shares.classes]),
+            (None, Labels::Class) => Field::new(DType::I64, []),
+            (None, _) => Field::new(DType::F32, [self.width]),
+        }
     }
 
     /// Before the steps are drawn: gives the draft its boxes, if there are any.
@@ -92,11 +105,14 @@ impl LabelWriter {
     }
 
     pub fn write(&self, stored: &[f32], draft: &mut Draft, channels: usize, row: &mut Row<'_>) -> Result<()> {
+        let kept = if self.choice == Labels::First { &stored[..stored.len().min(1)] } else { stored };
+        if let Some(shares) = self.shares {
+            return shares.write(self.class(kept)?, row.field(LABELS)?);
+        }
         match self.choice {
             Labels::Class => row.field(LABELS)?[0] = self.class(stored)?,
             Labels::Detection { fill, .. } => write_boxes(stored, draft, channels, fill, row.field(LABELS)?)?,
             _ => {
-                let kept = if self.choice == Labels::First { &stored[..stored.len().min(1)] } else { stored };
                 require(kept.len() == self.width, || {
                     format!("it has {} labels, but the batch holds {} for each image", kept.len(), self.width)
                 })?;
@@ -129,6 +145,18 @@ impl LabelWriter {
         number.copied().ok_or_else(|| {
             Error::Invalid(format!("its label is {label}, but the source names {} classes", numbers.len()))
         })
+    }
+}
+
+impl Shares {
+    fn write(self, class: i64, out: &mut [f32]) -> Result<()> {
+        require((0..self.classes as i64).contains(&class), || {
+            format!("its class is {class}, but the mix has {} classes, counted from 0", self.classes)
+        })?;
+        let spread = self.smoothing / self.classes as f64;
+        out.fill(spread as f32);
+        out[class as usize] = (1.0 - self.smoothing + spread) as f32;
+        Ok(())
     }
 }
 

@@ -31,7 +31,9 @@ mod labels;
 mod limits;
 mod loader;
 mod masks;
+mod mix;
 pub mod mxnet;
+mod noise;
 mod op;
 pub mod pack;
 mod parallel;
@@ -58,12 +60,17 @@ pub use error::{Error, ErrorKind, Result};
 pub use images::Images;
 pub use labels::Labels;
 pub use loader::ImageLoader;
+pub use mix::{Mix, MixMode};
 pub use pixels::{Layout, Size};
 pub use preset::Preset;
 pub use seek::SeekFile;
 pub use source::{Files, Records, Source};
 pub use spec::Spec;
-pub use transform::{Affine, Angles, BoxCrop, Custom, Filter, Kernel, MeanImage, Normalize, Transform};
+pub use transform::{
+    Affine, Angles, AutoAugment, BoxCrop, CropOrPad, Custom, Erased, Filter, GaussianBlur, Jitter, Kernel, MeanImage,
+    Normalize, OneOf, Operation, PadMode, PadSides, PolicyStep, Posterize, RandAugment, RandomErasing, ResizeKeepRatio,
+    Sharpness, Solarize, TimmAugment, Transform, TrivialAugmentWide, Warp,
+};
 pub use {dataloader, ndarray, recordio};
 
 #[cfg(doctest)]

@@ -58,7 +58,7 @@ impl Masks {
 
 fn for_mask(op: &Op) -> Option<Op> {
     Some(match *op {
-        Op::Colour(_) | Op::Normalize { .. } => return None,
+        Op::Colour(_) | Op::Normalize { .. } | Op::Erase(_) => return None,
         // Every curve is centred on its pixel as Pillow's nearest is, but for OpenCV's nearest.
         Op::Resize(_, Resampling { curve: Curve::Nearest, .. }) => *op,
         Op::Resize(size, _) => Op::Resize(size, Resampling { curve: Curve::Nearest, antialias: true }),

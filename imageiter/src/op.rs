@@ -1,7 +1,7 @@
 //! What a step comes to for one image, in plain numbers.
 
 use pixels::colour::Blend;
-use pixels::{Border, Geometry, Rect, Resampling, Size, Warp};
+use pixels::{Blur, Border, Geometry, Rect, Resampling, Size, Warp};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Op {
@@ -23,6 +23,17 @@ pub(crate) enum Op {
         contrast: f32,
         illumination: f32,
     },
+    /// Overwrites stored numbers.
+    Erase(Erasure),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Erasure {
+    pub rect: Rect,
+    /// For each channel, on the scale of a float batch.
+    pub value: [f32; 4],
+    /// The seed of standard normal noise, which then takes the place of `value`.
+    pub noise: Option<u64>,
 }
 
 /// A change that moves no pixel, so masks and boxes ignore it.
@@ -39,6 +50,19 @@ pub(crate) enum ColourOp {
     },
     /// Levels to add to red, green and blue.
     Offset([f32; 3]),
+    /// In turns.
+    Hue(f32),
+    Grey,
+    /// The bits to keep.
+    Posterize(u32),
+    /// The first level to invert.
+    Solarize(f32),
+    /// Levels to add to the darker half.
+    SolarizeAdd(u8),
+    AutoContrast,
+    Equalize,
+    Sharpness(Blend),
+    Blur(Blur),
 }
 
 impl Op {
@@ -49,7 +73,7 @@ impl Op {
             Self::Resize(size, resampling) if !geometry.resizes() => geometry.resize(size, resampling),
             Self::FlipHorizontal => geometry.flip_horizontally(),
             Self::FlipVertical => geometry.flip_vertically(),
-            Self::Normalize { .. } => {}
+            Self::Normalize { .. } | Self::Erase(_) => {}
             _ => return false,
         }
         true

@@ -1,15 +1,16 @@
 //! All that happens between a picture and the row of a batch: its views are drawn, applied and stored.
 
 use dataloader::sampler::fingerprint;
-use pixels::{Layout, Means, Numbers, Size, Target};
+use pixels::{Layout, Means, Numbers, Rect, Renderer, Size, Target};
 
 use crate::decode::Decoder;
 use crate::draft::Draft;
 use crate::error::{Error, Result, require};
-use crate::op::Op;
+use crate::noise;
+use crate::op::{Erasure, Op};
 use crate::picture::Picture;
 use crate::program::Program;
-use crate::transform::Transform;
+use crate::transform::{Scaling, Transform};
 use crate::view::{View, ViewBuffers};
 use crate::{DType, Rng};
 
@@ -105,34 +106,66 @@ impl Pipeline {
         require(view.size() == output.size, || {
             format!("the transforms gave an image of {}, but the batch holds {}", view.size(), output.size)
         })?;
-        view.store(&mut self.target(&output.program, &state.draft.ops, field))
+        let (ops, dtype) = (&state.draft.ops[..], self.format.dtype);
+        let mut target = self.target(&output.program, ops, field);
+        view.store(&mut target)?;
+        for (place, op) in ops.iter().enumerate() {
+            if let Op::Erase(erasure) = op {
+                let as_floats = if matches!(dtype, DType::U8 | DType::I8) {
+                    Some(output.program.scaling(ops, DType::F32))
+                } else {
+                    None
+                };
+                let rect = flipped(erasure.rect, output.size, flips(&ops[place..]));
+                erase(&Erasure { rect, ..*erasure }, as_floats, output.size, &mut buffers.renderer, &mut target);
+            }
+        }
+        Ok(())
     }
 
     fn target<'a>(&self, program: &'a Program, ops: &[Op], field: &'a mut [u8]) -> Target<'a> {
         let Format { dtype, layout, bgr } = self.format;
         let mut target = Target::new(numbers(dtype, field), layout, self.decoder.channels);
         target.bgr = bgr;
-        if dtype == DType::I8 {
-            target.shift = [-128.0; 4];
-        }
-        let Some(normalize) = &program.normalize else { return target };
-        let mut flipped = [false; 2];
-        for op in ops {
-            match *op {
-                Op::Normalize { contrast, illumination } => {
-                    (target.scale, target.shift) = normalize.scale_and_shift(dtype, contrast, illumination);
-                    flipped = [false; 2];
-                }
-                Op::FlipHorizontal => flipped[0] ^= true,
-                Op::FlipVertical => flipped[1] ^= true,
-                _ => {}
-            }
-        }
-        if let Some(mean) = normalize.mean_image.as_ref().filter(|_| dtype != DType::U8) {
-            target.means = Some(Means { values: mean.values(), flipped });
+        Scaling { scale: target.scale, shift: target.shift } = program.scaling(ops, dtype);
+        let mean_image = program.normalize.as_ref().and_then(|normalize| normalize.mean_image.as_ref());
+        if let Some(mean) = mean_image.filter(|_| dtype != DType::U8) {
+            let store = ops.iter().position(|op| matches!(op, Op::Normalize { .. })).unwrap_or(0);
+            target.means = Some(Means { values: mean.values(), flipped: flips(&ops[store..]) });
         }
         target
     }
+}
+
+/// Whether these ops flip across, and down. Flips that follow the store are done before it, with the geometry.
+fn flips(ops: &[Op]) -> [bool; 2] {
+    [Op::FlipHorizontal, Op::FlipVertical].map(|flip| ops.iter().filter(|&op| *op == flip).count() % 2 == 1)
+}
+
+fn flipped(mut rect: Rect, size: Size, [across, down]: [bool; 2]) -> Rect {
+    if across {
+        rect.left = size.width - rect.columns().end;
+    }
+    if down {
+        rect.top = size.height - rect.rows().end;
+    }
+    rect
+}
+
+/// A batch of integers gets the pixels that `as_floats` would turn into the erasure's numbers.
+fn erase(erasure: &Erasure, as_floats: Option<Scaling>, size: Size, renderer: &mut Renderer, target: &mut Target<'_>) {
+    let (mut noise, stored_shift) = (erasure.noise.map(Rng::new), target.shift);
+    renderer.overwrite(target, size, erasure.rect, |channel, numbers| {
+        match &mut noise {
+            Some(rng) => noise::fill(numbers, rng),
+            None => numbers.fill(erasure.value[channel]),
+        }
+        if let Some(Scaling { scale, shift }) = as_floats {
+            for number in numbers {
+                *number = ((*number - shift[channel]) / scale[channel]).clamp(0.0, 255.0) + stored_shift[channel];
+            }
+        }
+    });
 }
 
 impl Output {

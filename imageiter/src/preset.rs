@@ -4,9 +4,13 @@ use pixels::Size;
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
-use crate::transform::{Filter, Normalize, Transform};
+use crate::mix::Mix;
+use crate::transform::{
+    Erased, Filter, GaussianBlur, Jitter, Kernel, Normalize, RandAugment, RandomErasing, Solarize, Transform,
+    TrivialAugmentWide,
+};
 
-/// The usual pipelines. It parses from `train`, `val` and `faces`.
+/// The usual pipelines. It parses from their names in lower case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -17,6 +21,12 @@ pub enum Preset {
     Val,
     /// Shuffle, resize to 112x112 where needed, flip, and normalise to the range from −1 to 1, as InsightFace does.
     Faces,
+    /// `Train` with TrivialAugmentWide and erasing, and mixup or cutmix over 1,000 classes: torchvision's recipe.
+    Trivial,
+    /// A bicubic crop, flip, RandAugment and erasing with noise, and mixup or cutmix over 1,000 classes.
+    Deit,
+    /// Two views of 224 and eight of 96, each with colour jitter, grey and blur.
+    Dino,
 }
 
 impl Preset {
@@ -25,24 +35,80 @@ impl Preset {
         self != Self::Val
     }
 
-    /// Its steps, to use or to change.
+    /// Its steps, or those of its first view, to use or to change.
     pub fn transforms(self) -> Vec<Transform> {
-        let (filter, size) = (Filter::default(), Size::square(224));
-        let (flip, imagenet) =
-            (Transform::FlipHorizontal { probability: 0.5 }, Transform::Normalize(Normalize::imagenet()));
+        let (filter, imagenet) = (Filter::default(), Transform::Normalize(Normalize::imagenet()));
         match self {
-            Self::Train => vec![
-                Transform::RandomResizedCrop { size, area: (0.08, 1.0), ratio: (0.75, 4.0 / 3.0), filter },
-                flip,
-                imagenet,
-            ],
-            Self::Val => vec![Transform::ResizeShort { side: 256, filter }, Transform::CenterCrop { size }, imagenet],
+            Self::Train => vec![crop(224, (0.08, 1.0), Kernel::Bilinear), FLIP, imagenet],
+            Self::Val => {
+                vec![
+                    Transform::ResizeShort { side: 256, filter },
+                    Transform::CenterCrop { size: Size::square(224) },
+                    imagenet,
+                ]
+            }
             Self::Faces => {
                 let centred = Normalize::default().mean([127.5; 4]).std([127.5; 4]);
-                vec![Transform::Resize { size: Size::square(112), filter }, flip, Transform::Normalize(centred)]
+                vec![Transform::Resize { size: Size::square(112), filter }, FLIP, Transform::Normalize(centred)]
             }
+            Self::Trivial => vec![
+                crop(224, (0.08, 1.0), Kernel::Bilinear),
+                FLIP,
+                Transform::TrivialAugmentWide(TrivialAugmentWide::default().kernel(Kernel::Bilinear)),
+                imagenet,
+                Transform::RandomErasing(RandomErasing::default().probability(0.1)),
+            ],
+            Self::Deit => vec![
+                crop(224, (0.08, 1.0), Kernel::Cubic),
+                FLIP,
+                Transform::RandAugment(RandAugment::default().kernel(Kernel::Bilinear)),
+                imagenet,
+                Transform::RandomErasing(RandomErasing::default().probability(0.25).value(Erased::Noise)),
+            ],
+            Self::Dino => dino_view(224, (0.32, 1.0), 1.0, 0.0),
         }
     }
+
+    /// The steps of each view. Only `Dino` has more than one.
+    pub fn views(self) -> Vec<Vec<Transform>> {
+        let mut views = vec![self.transforms()];
+        if self == Self::Dino {
+            views.push(dino_view(224, (0.32, 1.0), 0.1, 0.2));
+            views.extend(vec![dino_view(96, (0.05, 0.32), 0.5, 0.0); 8]);
+        }
+        views
+    }
+
+    /// How it mixes a batch, if it does.
+    pub fn mix(self) -> Option<Mix> {
+        match self {
+            Self::Trivial => Some(Mix::default().mixup(0.2).cutmix(1.0)),
+            Self::Deit => Some(Mix::default().mixup(0.8).cutmix(1.0)),
+            _ => None,
+        }
+    }
+}
+
+const FLIP: Transform = Transform::FlipHorizontal { probability: 0.5 };
+
+fn crop(side: usize, area: (f64, f64), kernel: Kernel) -> Transform {
+    let filter = Filter { kernel, antialias: true };
+    Transform::RandomResizedCrop { size: Size::square(side), area, ratio: (0.75, 4.0 / 3.0), filter }
+}
+
+/// `blur` and `solarize` are chances.
+fn dino_view(side: usize, area: (f64, f64), blur: f64, solarize: f64) -> Vec<Transform> {
+    let sometimes = |probability, step| Transform::Sometimes { probability, transform: Box::new(step) };
+    let jitter = Jitter::default().brightness((0.6, 1.4)).contrast((0.6, 1.4)).saturation((0.8, 1.2)).hue((-0.1, 0.1));
+    vec![
+        crop(side, area, Kernel::Cubic),
+        FLIP,
+        sometimes(0.8, Transform::Jitter(jitter)),
+        sometimes(0.2, Transform::Grayscale),
+        sometimes(blur, Transform::GaussianBlur(GaussianBlur::default().size(Some(Size::square(9))))),
+        sometimes(solarize, Transform::Solarize(Solarize::default())),
+        Transform::Normalize(Normalize::imagenet()),
+    ]
 }
 
 impl FromStr for Preset {
@@ -53,7 +119,12 @@ impl FromStr for Preset {
             "train" => Ok(Self::Train),
             "val" => Ok(Self::Val),
             "faces" => Ok(Self::Faces),
-            _ => Err(Error::Invalid(format!("there is no preset {name:?}; there are train, val and faces"))),
+            "trivial" => Ok(Self::Trivial),
+            "deit" => Ok(Self::Deit),
+            "dino" => Ok(Self::Dino),
+            _ => Err(Error::Invalid(format!(
+                "there is no preset {name:?}; there are train, val, faces, trivial, deit and dino"
+            ))),
         }
     }
 }

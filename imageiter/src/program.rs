@@ -5,10 +5,11 @@
 
 use pixels::Size;
 
-use crate::Rng;
 use crate::draft::Draft;
-use crate::error::{Error, Result, require};
-use crate::transform::{Custom, Normalize, Stage, Transform};
+use crate::error::{Result, require};
+use crate::op::Op;
+use crate::transform::{Custom, Normalize, Scaling, Stage, Transform};
+use crate::{DType, Rng};
 
 #[derive(Clone, Debug)]
 enum Instruction {
@@ -19,6 +20,7 @@ enum Instruction {
         probability: f64,
         otherwise: usize,
     },
+    Jump(usize),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -46,36 +48,72 @@ impl Program {
     pub fn compile_for_bytes(steps: &[Transform]) -> Result<Self> {
         let program = Self::compile(steps)?;
         require(!program.is_past_store, || {
-            "`Normalize` makes the numbers of a batch, so it needs an `ImageLoader`; a single image stays bytes"
-                .to_owned()
+            "`Normalize` and `RandomErasing` work on the numbers of a batch, so they need an `ImageLoader`".to_owned()
         })?;
         Ok(program)
     }
 
     fn append(&mut self, step: &Transform, always_runs: bool) -> Result<()> {
-        if let Transform::Sometimes { probability, transform } = step {
-            let (place, probability) = (self.instructions.len(), *probability);
-            self.instructions.push(Instruction::Chance { probability, otherwise: 0 });
-            self.append(transform, false)?;
-            self.instructions[place] = Instruction::Chance { probability, otherwise: self.instructions.len() };
-            return Ok(());
+        match step {
+            Transform::Sequence(steps) => steps.iter().try_for_each(|step| self.append(step, always_runs)),
+            Transform::Sometimes { probability, transform } => {
+                self.append_with_chance(*probability, |program| program.append(transform, false))
+            }
+            Transform::OneOf(choice) => {
+                let mut jumps = Vec::new();
+                for (step, probability) in choice.steps.iter().zip(choice.chances_in_turn()) {
+                    self.append_with_chance(probability, |program| {
+                        program.append(step, false)?;
+                        jumps.push(program.instructions.len());
+                        program.instructions.push(Instruction::Jump(0));
+                        Ok(())
+                    })?;
+                }
+                let end = self.instructions.len();
+                jumps.into_iter().for_each(|jump| self.instructions[jump] = Instruction::Jump(end));
+                Ok(())
+            }
+            _ => self.append_single(step, always_runs),
         }
-        require(!self.is_past_store || step.stage() == Stage::Any, || {
-            format!("only flips may follow `Normalize`, but `{}` does", step.name())
+    }
+
+    fn append_with_chance(&mut self, probability: f64, append: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let place = self.instructions.len();
+        self.instructions.push(Instruction::Jump(0));
+        append(self)?;
+        self.instructions[place] = Instruction::Chance { probability, otherwise: self.instructions.len() };
+        Ok(())
+    }
+
+    fn append_single(&mut self, step: &Transform, always_runs: bool) -> Result<()> {
+        let stage = step.stage();
+        require(!self.is_past_store || matches!(stage, Stage::AfterStore | Stage::Any), || {
+            format!("only flips and erasing may follow `Normalize` or `RandomErasing`, but `{}` does", step.name())
         })?;
         if let Transform::Normalize(normalize) = step {
-            if !always_runs {
-                return Err(Error::Invalid(
-                    "`Normalize` cannot stand inside `Sometimes`: all images of a batch need one scale".to_owned(),
-                ));
-            }
-            (self.normalize, self.is_past_store) = (Some(normalize.clone()), true);
+            require(always_runs, || {
+                "`Normalize` cannot stand inside `Sometimes` or `OneOf`: all images of a batch need one scale"
+                    .to_owned()
+            })?;
+            self.normalize = Some(normalize.clone());
         }
+        self.is_past_store |= matches!(stage, Stage::Store | Stage::AfterStore);
         self.instructions.push(match step {
             Transform::Custom(custom) => Instruction::Call(custom.clone()),
             _ => Instruction::Draw(step.clone()),
         });
         Ok(())
+    }
+
+    /// How one image's pixels are stored, with the ops that were drawn for it.
+    pub fn scaling(&self, ops: &[Op], dtype: DType) -> Scaling {
+        let drawn = ops.iter().find_map(|op| match (*op, &self.normalize) {
+            (Op::Normalize { contrast, illumination }, Some(normalize)) => {
+                Some(normalize.scaling(dtype, contrast, illumination))
+            }
+            _ => None,
+        });
+        drawn.unwrap_or(Scaling::plain(dtype))
     }
 
     /// Draws from the instruction `next` on, up to a user's step or the end.
@@ -85,8 +123,8 @@ impl Program {
                 Instruction::Call(_) => break,
                 Instruction::Draw(ref step) => step.draw(draft, rng)?,
                 Instruction::Chance { probability, .. } if rng.chance(probability) => {}
-                Instruction::Chance { otherwise, .. } => {
-                    *next = otherwise;
+                Instruction::Chance { otherwise: target, .. } | Instruction::Jump(target) => {
+                    *next = target;
                     continue;
                 }
             }

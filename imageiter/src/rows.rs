@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use dataloader::{Field, Fill, Row, Sample};
+use dataloader::{Field, Fill, FilledBatch, Row, Sample};
 use pixels::{Layout, Size};
 use recordio::Header;
 
 use crate::error::{Error, Result};
 use crate::labels::LabelWriter;
 use crate::masks::Masks;
+use crate::mix::{MixBuffers, Mixer};
 use crate::picture::{Picture, PictureBuffers};
 use crate::pipeline::{Pipeline, ViewState};
 use crate::seek::{Checkpoints, Lookup};
@@ -52,6 +53,7 @@ pub(crate) struct ImageRows {
     pub suffixes: Vec<String>,
     pub labels: LabelWriter,
     pub masks: Option<Masks>,
+    pub mixer: Option<Mixer>,
     pub extras: Vec<String>,
     pub checkpoints: Checkpoints,
     pub uses_seek_files: bool,
@@ -65,11 +67,12 @@ pub(crate) struct Scratch {
     picture: PictureBuffers,
     views: Vec<ViewState>,
     view: ViewBuffers,
+    mix: MixBuffers,
 }
 
 impl ImageRows {
     fn write_views(&self, index: usize, rng: &Rng, row: &mut Row<'_>, scratch: &mut Scratch) -> Result<Size, BoxError> {
-        let (Scratch { header, record, picture, views, view }, pipeline) = (scratch, &self.pipeline);
+        let (Scratch { header, record, picture, views, view, .. }, pipeline) = (scratch, &self.pipeline);
         let bytes = self.source.read(index, header, record)?;
         row.field(IDS)?[0] = header.id;
         Ok(located(&*self.source, index, || {
@@ -96,7 +99,7 @@ impl ImageRows {
         row: &mut Row<'_>,
         scratch: &mut Scratch,
     ) -> Result<(), BoxError> {
-        let (Scratch { header, record, picture, views, view }, mask_index) = (scratch, masks.index_for(index));
+        let (Scratch { header, record, picture, views, view, .. }, mask_index) = (scratch, masks.index_for(index));
         let bytes = masks.source.read(mask_index, header, record)?;
         Ok(located(&*masks.source, mask_index, || {
             let decoder = self.pipeline.decoder.channels(3);
@@ -167,6 +170,14 @@ impl Fill for ImageRows {
             self.source.extra(sample.index, name, row.list(number)?)?;
         }
         Ok(())
+    }
+
+    fn finishes(&self) -> bool {
+        self.mixer.is_some()
+    }
+
+    fn finish(&self, batch: &mut FilledBatch<'_>, scratch: &mut Scratch) -> Result<(), BoxError> {
+        Ok(self.mixer.as_ref().map_or(Ok(()), |mixer| mixer.mix(batch, &mut scratch.mix))?)
     }
 
     fn fingerprint(&self) -> u64 {

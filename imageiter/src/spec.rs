@@ -11,6 +11,7 @@ use serde::{Deserialize, Deserializer};
 use crate::decode::Decoder;
 use crate::error::{Error, Result};
 use crate::labels::Labels;
+use crate::mix::Mix;
 use crate::preset::Preset;
 use crate::transform::Transform;
 use crate::{BadSamples, DType, LastBatch};
@@ -51,6 +52,8 @@ pub struct Spec {
     /// Names and steps, in place of `transforms`. In JSON it is a map, or a list whose items are named by their places.
     #[serde(deserialize_with = "views")]
     pub views: Option<Vec<(String, Vec<Transform>)>>,
+    /// `None` leaves it to the preset, if that gives the steps too.
+    pub mix: Option<Mix>,
 
     pub dtype: DType,
     pub layout: Layout,
@@ -66,6 +69,7 @@ pub struct Spec {
     pub batch_size: usize,
     /// `None` leaves it to the preset, and without one keeps the source's order.
     pub shuffle: Option<bool>,
+    pub repeats: usize,
     pub seed: u64,
     pub last_batch: LastBatch,
     pub rank: usize,
@@ -96,6 +100,7 @@ impl Default for Spec {
             preset: None,
             transforms: None,
             views: None,
+            mix: None,
             dtype: DType::F32,
             layout: Layout::Nchw,
             bgr: false,
@@ -107,6 +112,7 @@ impl Default for Spec {
             seek_files: true,
             batch_size: 64,
             shuffle: None,
+            repeats: 1,
             seed: 0,
             last_batch: LastBatch::Keep,
             rank: 0,
@@ -137,6 +143,10 @@ impl Spec {
         self.shuffle.unwrap_or(self.preset.is_some_and(Preset::shuffles))
     }
 
+    pub(crate) fn mixing(&self) -> Option<Mix> {
+        self.mix.or(self.preset.filter(|_| self.transforms.is_none() && self.views.is_none()).and_then(Preset::mix))
+    }
+
     pub(crate) fn policy(&self) -> BadSamples {
         match (self.bad_samples, self.budget) {
             (BadSamples::Replace { .. }, Some(budget)) => BadSamples::Replace { budget },
@@ -150,7 +160,11 @@ impl Spec {
         let views = match (&self.transforms, &self.views) {
             (Some(_), Some(_)) => return Err(Error::Invalid("give transforms or views, and not both".to_owned())),
             (Some(steps), None) => return Ok(vec![(None, steps.clone())]),
-            (None, None) => return Ok(vec![(None, self.preset.map(Preset::transforms).unwrap_or_default())]),
+            (None, None) => {
+                let views = self.preset.map_or(vec![Vec::new()], Preset::views);
+                let name = |place: usize| (views.len() > 1).then(|| place.to_string());
+                return Ok(views.iter().enumerate().map(|(place, steps)| (name(place), steps.clone())).collect());
+            }
             (None, Some(views)) => views,
         };
         let mut names = std::collections::HashSet::new();

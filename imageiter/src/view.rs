@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use pixels::{Geometry, Lut, Planes, Rect, Renderer, Size, Target, colour};
+use pixels::{Geometry, Lut, Planes, Rect, Renderer, Scratch, Size, Target, colour};
 
 use crate::Rng;
 use crate::decoded::Image;
@@ -18,7 +18,8 @@ use crate::transform::Custom;
 pub(crate) struct ViewBuffers {
     planes: Planes,
     spare: Planes,
-    renderer: Renderer,
+    pub renderer: Renderer,
+    scratch: Scratch,
     /// For a user's step.
     image: Image,
 }
@@ -63,8 +64,10 @@ impl<'a, 'p> View<'a, 'p> {
             return Ok(());
         }
         match *op {
-            Op::Pad { left, top, size, border } => self.redraw(|from, to| from.pad_into(to, left, top, size, border)),
-            Op::Warp(warp) => self.redraw(|from, to| warp.apply(from, to)),
+            Op::Pad { left, top, size, border } => {
+                self.redraw(|from, to, _| from.pad_into(to, left, top, size, border))
+            }
+            Op::Warp(warp) => self.redraw(|from, to, scratch| warp.apply(from, to, scratch)),
             Op::Colour(op) => self.change_colour(op),
             _ => unreachable!("{op:?} folds"),
         }
@@ -74,8 +77,23 @@ impl<'a, 'p> View<'a, 'p> {
         let lut = match op {
             ColourOp::Brightness(blend) => colour::brightness(blend),
             ColourOp::Offset(levels) => colour::offset(levels, self.channels),
+            ColourOp::Posterize(bits) => colour::posterize(bits),
+            ColourOp::Solarize(threshold) => colour::solarize(threshold),
+            ColourOp::SolarizeAdd(levels) => {
+                Lut::new(|level| if level < 128 { level.saturating_add(levels) } else { level })
+            }
+            ColourOp::AutoContrast => colour::autocontrast(self.pixels()?),
+            ColourOp::Equalize => colour::equalize(self.pixels()?),
             ColourOp::Contrast(blend) => colour::contrast(self.pixels()?, blend),
             ColourOp::Saturation(blend) => return self.pixels().map(|planes| colour::saturate(planes, blend)),
+            ColourOp::Hue(turns) => return self.pixels().map(|planes| colour::shift_hue(planes, turns)),
+            ColourOp::Grey => return self.pixels().map(colour::grey),
+            ColourOp::Sharpness(blend) => return self.redraw(|from, to, _| from.sharpen_into(to, blend)),
+            ColourOp::Blur(blur) => {
+                self.pixels()?;
+                blur.apply(&mut self.buffers.planes, &mut self.buffers.scratch);
+                return Ok(());
+            }
             ColourOp::Hsl { hue, saturation, lightness } => {
                 return self.pixels().map(|planes| colour::shift_hsl(planes, hue, saturation, lightness));
             }
@@ -119,10 +137,10 @@ impl<'a, 'p> View<'a, 'p> {
         Ok(())
     }
 
-    fn redraw(&mut self, draw: impl FnOnce(&Planes, &mut Planes)) -> Result<()> {
+    fn redraw(&mut self, draw: impl FnOnce(&Planes, &mut Planes, &mut Scratch)) -> Result<()> {
         self.pixels()?;
-        let ViewBuffers { planes, spare, .. } = &mut *self.buffers;
-        draw(planes, spare);
+        let ViewBuffers { planes, spare, scratch, .. } = &mut *self.buffers;
+        draw(planes, spare, scratch);
         mem::swap(planes, spare);
         self.geometry = Geometry::whole(planes.size());
         Ok(())

@@ -1,4 +1,4 @@
-//! The bytes that a seed gave in the first release, which every later one must give too.
+//! The bytes that a seed gave in a release, which every later one must give too.
 //!
 //! testdata/pinned/hashes.txt has a line for each case. Its lines never change; a new step or preset adds one.
 #![allow(missing_docs)]
@@ -13,8 +13,9 @@ use imageiter::dataloader::sampler::fingerprint;
 use imageiter::mxnet::Params;
 use imageiter::recordio::Header;
 use imageiter::{
-    Affine, Angles, BoxCrop, Builder, DType, Decoder, Filter, ImageLoader, KeepBox, Kernel, Labels, Layout, MeanImage,
-    Normalize, Preset, Records, Rng, Size, Source, Transform,
+    Affine, Angles, BoxCrop, Builder, DType, Decoder, Erased, Filter, GaussianBlur, ImageLoader, Jitter, KeepBox,
+    Kernel, Labels, Layout, MeanImage, Normalize, Preset, RandAugment, RandomErasing, Records, Rng, Size, Source,
+    TimmAugment, Transform, Warp,
 };
 
 const PICTURES: &str = "pinned/pictures.rec";
@@ -220,4 +221,31 @@ fn the_mxnet_iterators_keep_their_bytes() {
     let detection = detection
         .map(|words| (format!("det {words}"), hash_of_two_epochs(params(words).image_det_record_iter().unwrap())));
     check("mxnet", classification.into_iter().chain(detection));
+}
+
+#[test]
+fn the_recipes_keep_their_bytes() {
+    let mut cases = Vec::new();
+    for preset in [Preset::Trivial, Preset::Deit, Preset::Dino] {
+        cases.push((format!("{preset:?}"), hash_of_two_epochs(pictures().preset(preset).labels(Labels::First))));
+    }
+    let warp = Warp::default().rotate((-50.0, 50.0)).shear_y((-9.0, 9.0)).kernel(Kernel::Random).fill([1, 2, 3]);
+    let steps = [
+        Transform::Warp(warp),
+        Transform::Jitter(Jitter::default().contrast((0.5, 1.5)).saturation((0.0, 2.0)).hue((-0.5, 0.5))),
+        Transform::GaussianBlur(GaussianBlur::default().sigma((0.0, 6.0))),
+        Transform::GaussianBlur(GaussianBlur::default().size(Some(Size::new(23, 5)))),
+        Transform::TrivialAugmentWide(Default::default()),
+        Transform::RandAugment(RandAugment::default().count(8)),
+        Transform::AutoAugment(Default::default()),
+        Transform::TimmAugment(TimmAugment::default().count(8)),
+        Transform::RandomErasing(RandomErasing::default().value(Erased::Noise)),
+    ];
+    for (number, step) in steps.into_iter().enumerate() {
+        for channels in [1, 3, 4] {
+            let builder = pictures().transforms([RESIZE, step.clone()]).decoder(Decoder::default().channels(channels));
+            cases.push((format!("step {number} {channels}"), hash_of_two_epochs(builder.dtype(DType::F16))));
+        }
+    }
+    check("recipe", cases);
 }

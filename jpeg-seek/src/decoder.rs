@@ -27,9 +27,9 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    /// A decoder that uses AVX-512, AVX2 or NEON where the processor has it.
+    /// A decoder that uses AVX-512, AVX2 or NEON where the processor has it, and `RECFEED_ISA` does not cap it.
     pub fn new() -> Self {
-        Self { isa: Isa::available().next().unwrap_or(Isa::Portable), ..Self::portable() }
+        Self { isa: Isa::best(), ..Self::portable() }
     }
 
     /// A decoder that uses plain Rust only. It gives the same bytes, and is the reference for the others.

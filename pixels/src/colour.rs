@@ -3,7 +3,7 @@
 //! Those that treat each level alone give a [`Lut`], and the others change the planes in place.
 
 use crate::kernels::vectorised;
-use crate::rounding::{least, most, rounded_byte};
+use crate::rounding::{least, most, nearest_integer, rounded_byte, truncated_byte};
 use crate::{Lut, Planes};
 
 /// The grey of a colour, by ITU-R BT.601 and as Pillow rounds it.
@@ -18,26 +18,47 @@ pub fn luma([red, green, blue]: [u8; 3]) -> u8 {
 pub enum Blend {
     /// To the nearest level.
     Rounded(f32),
+    /// To the level below, as Pillow does.
+    Truncated(f32),
 }
 
 impl Blend {
+    fn table(self, other: f32) -> Lut {
+        let mut table = [0; 256];
+        let levels = &mut table;
+        vectorised(
+            #[inline(always)]
+            move || {
+                for (level, entry) in levels.iter_mut().enumerate() {
+                    *entry = self.mix(level as u8, other);
+                }
+            },
+        );
+        Lut([table; 3])
+    }
+
     #[inline(always)]
     pub(crate) fn mix(self, level: u8, other: f32) -> u8 {
         match self {
             Self::Rounded(factor) => rounded_byte(factor * f32::from(level) + (1.0 - factor) * other),
+            Self::Truncated(factor) => truncated_byte(other + factor * (f32::from(level) - other)),
         }
     }
 }
 
 /// Blends with black.
 pub fn brightness(blend: Blend) -> Lut {
-    Lut::new(|level| blend.mix(level, 0.0))
+    blend.table(0.0)
 }
 
 /// Blends with the image's mean grey.
 pub fn contrast(planes: &Planes, blend: Blend) -> Lut {
-    let mean = sum_of_greys(planes) as f32 / planes.size().area() as f32;
-    Lut::new(|level| blend.mix(level, mean))
+    let (sum, area) = (sum_of_greys(planes), planes.size().area() as u64);
+    let mean = match blend {
+        Blend::Rounded(_) => sum as f32 / area as f32,
+        Blend::Truncated(_) => ((2 * sum + area) / (2 * area)) as f32,
+    };
+    blend.table(mean)
 }
 
 fn sum_of_greys(planes: &Planes) -> u64 {
@@ -65,9 +86,99 @@ pub fn saturate(planes: &mut Planes, blend: Blend) {
     change_pixels(
         planes,
         #[inline(always)]
-        |rgb| {
+        move |rgb| {
             let grey = f32::from(luma(rgb));
             [blend.mix(rgb[0], grey), blend.mix(rgb[1], grey), blend.mix(rgb[2], grey)]
+        },
+    );
+}
+
+/// Gives all three colours the pixel's grey.
+pub fn grey(planes: &mut Planes) {
+    change_pixels(
+        planes,
+        #[inline(always)]
+        |rgb| [luma(rgb); 3],
+    );
+}
+
+/// Keeps so many of the top bits.
+pub fn posterize(bits: u32) -> Lut {
+    Lut::new(|level| level & !u8::MAX.checked_shr(bits).unwrap_or(0))
+}
+
+/// Inverts the levels from the threshold on. At 0 that is all of them.
+pub fn solarize(threshold: f32) -> Lut {
+    Lut::new(|level| if f32::from(level) < threshold { level } else { 255 - level })
+}
+
+/// Stretches each channel so that its levels reach from 0 to 255. A flat one stays.
+pub fn autocontrast(planes: &Planes) -> Lut {
+    let mut ranges = [(0, 0); 3];
+    for (range, plane) in ranges.iter_mut().zip(planes.iter()) {
+        vectorised(
+            #[inline(always)]
+            || {
+                let (mut lowest, mut highest) = (u8::MAX, 0);
+                for &level in plane {
+                    (lowest, highest) = (lowest.min(level), highest.max(level));
+                }
+                *range = (lowest, highest);
+            },
+        );
+    }
+    let scales = ranges.map(|(lowest, highest)| 255.0 / f64::from(highest - lowest));
+    Lut::for_each_channel(|channel, level| match (ranges[channel], scales[channel]) {
+        ((lowest, highest), _) if lowest == highest => level,
+        ((lowest, _), scale) => (f64::from(level) * scale - f64::from(lowest) * scale) as u8,
+    })
+}
+
+/// Spreads each channel so that all levels are about equally common, as Pillow does.
+pub fn equalize(planes: &Planes) -> Lut {
+    let mut tables = [std::array::from_fn(|level| level as u8); 3];
+    for (table, plane) in tables.iter_mut().zip(planes.iter()) {
+        let counts = histogram(plane);
+        let step = (plane.len() - counts.iter().rfind(|&&count| count > 0).unwrap_or(&0)) / 255;
+        let mut below = step / 2;
+        for (level, count) in table.iter_mut().zip(counts).filter(|_| step > 0) {
+            *level = (below / step).min(255) as u8;
+            below += count;
+        }
+    }
+    Lut(tables)
+}
+
+/// Neighbours often have one level, so they count in different tables and do not wait for each other.
+fn histogram(plane: &[u8]) -> [usize; 256] {
+    let (mut tables, (groups, rest)) = ([[0_usize; 256]; 4], plane.as_chunks::<4>());
+    for group in groups {
+        for (table, &level) in tables.iter_mut().zip(group) {
+            table[usize::from(level)] += 1;
+        }
+    }
+    rest.iter().for_each(|&level| tables[0][usize::from(level)] += 1);
+    std::array::from_fn(|level| tables.iter().map(|table| table[level]).sum())
+}
+
+/// Turns the hue by a share of the wheel, through Pillow's HSV of 8 bits. That loses a little even at 0.
+pub fn shift_hue(planes: &mut Planes, turns: f32) {
+    let shift = f32::from((turns * 255.0) as i32 as u8);
+    let wrapped = |value: f32, period: f32| if value >= period { value - period } else { value };
+    change_pixels(
+        planes,
+        #[inline(always)]
+        move |rgb| {
+            let Wheel { sixths, highest, lowest } = Wheel::of(rgb);
+            let hue = (wrapped(sixths + 6.0, 6.0) * (255.0 / 6.0)).floor();
+            let sixths = wrapped(hue + shift, 256.0) * (6.0 / 255.0);
+            let chroma = ((highest - lowest) * 255.0 / most(highest, 1.0)).floor() * (highest * (1.0 / 255.0));
+            let mut rgb = [0; 3];
+            for (level, lead) in rgb.iter_mut().zip([5.0, 3.0, 1.0]) {
+                let place = wrapped(sixths + lead, 6.0);
+                *level = nearest_integer(highest - chroma * most(least(least(place, 4.0 - place), 1.0), 0.0)) as u8;
+            }
+            rgb
         },
     );
 }
@@ -90,7 +201,7 @@ pub fn shift_hsl(planes: &mut Planes, hue_shift: f32, saturation_shift: f32, lig
     change_pixels(
         planes,
         #[inline(always)]
-        |rgb| {
+        move |rgb| {
             let Wheel { sixths, highest, lowest } = Wheel::of(rgb);
             let (sixths, lightness) = (sixths + sixths_shift, (highest + lowest) / 2.0);
             let saturation = (highest - lowest) / most(room_at(lightness), 1.0) + saturation_shift / 255.0;
@@ -146,7 +257,7 @@ fn change_pixels(planes: &mut Planes, change: impl Fn([u8; 3]) -> [u8; 3]) {
     let [red, green, blue] = planes.first_mut();
     vectorised(
         #[inline(always)]
-        || {
+        move || {
             for ((red, green), blue) in red.iter_mut().zip(green).zip(blue) {
                 [*red, *green, *blue] = change([*red, *green, *blue]);
             }

@@ -1,6 +1,12 @@
 //! The curves that weigh neighbouring pixels.
 
 use std::f32::consts::PI;
+use std::hint::select_unpredictable;
+
+use crate::rounding::most;
+
+/// The outputs whose weights are worked out side by side.
+pub(crate) const LANES: usize = 16;
 
 /// The curve that weighs neighbouring pixels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,17 +40,16 @@ impl Default for Resampling {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn triangle(distance: f32) -> f32 {
-    (1.0 - distance.abs()).max(0.0)
+    most(1.0 - distance.abs(), 0.0)
 }
 
+#[inline(always)]
 fn cubic(distance: f32, a: f32) -> f32 {
-    match distance.abs() {
-        x @ ..1.0 => ((a + 2.0) * x - (a + 3.0)) * x * x + 1.0,
-        x @ ..2.0 => (((x - 5.0) * x + 8.0) * x - 4.0) * a,
-        _ => 0.0,
-    }
+    let x = distance.abs();
+    let (near, far) = (((a + 2.0) * x - (a + 3.0)) * x * x + 1.0, (((x - 5.0) * x + 8.0) * x - 4.0) * a);
+    select_unpredictable(x < 1.0, near, select_unpredictable(x < 2.0, far, 0.0))
 }
 
 fn lanczos(distance: f32, lobes: f32) -> f32 {
@@ -114,7 +119,7 @@ impl ScaledCurve {
     /// Where an output starts, and its centre, in samples.
     #[inline(always)]
     fn place(&self, output: usize) -> (f64, f64) {
-        (output as f64 * self.scale, (output as f64 + 0.5) * self.scale)
+        (output as i64 as f64 * self.scale, (output as i64 as f64 + 0.5) * self.scale)
     }
 
     /// Places go through `i64`, which is one instruction where `usize` is several.
@@ -144,44 +149,93 @@ impl ScaledCurve {
         }
     }
 
-    /// Writes the weights of an output's [`span`](Self::span), in any proportion.
+    /// Writes the weights of some outputs, in any proportion: `taps[n][lane]` is for the nth sample of that output's
+    /// [`span`](Self::span), from its end if `reversed`, and is 0 past it.
     #[inline(always)]
-    pub fn weigh(&self, output: usize, first: usize, taps: &mut [f32]) {
+    pub fn weigh(
+        &self,
+        outputs: &[usize; LANES],
+        spans: &[(usize, usize); LANES],
+        reversed: bool,
+        taps: &mut [[f32; LANES]],
+    ) {
+        let Shape::Widened { curve, .. } = self.shape else {
+            taps.fill([0.0; LANES]);
+            for (lane, (&output, &(first, len))) in outputs.iter().zip(spans).enumerate() {
+                self.weigh_one(output, first, len, |tap, weight| {
+                    taps[if reversed { len - 1 - tap } else { tap }][lane] += weight
+                });
+            }
+            return;
+        };
+        let mut widened =
+            Widened { offsets: [0.0; LANES], lens: [0.0; LANES], step: 1.0 / self.scale.max(1.0) as f32, reversed };
+        for (lane, &(first, len)) in spans.iter().enumerate() {
+            widened.offsets[lane] = (first as i64 as f64 + 0.5 - self.place(outputs[lane]).1) as f32;
+            widened.lens[lane] = len as i64 as f32;
+        }
+        match curve {
+            Curve::Area => widened.sample(taps, |_| 1.0),
+            Curve::Cubic => widened.sample(
+                taps,
+                #[inline(always)]
+                |distance| cubic(distance, -0.5),
+            ),
+            Curve::Lanczos => widened.sample(taps, |distance| lanczos(distance, 3.0)),
+            _ => widened.sample(taps, triangle),
+        }
+    }
+
+    /// For the shapes that are not widened. `add` gets a tap, counted from `first`, and more weight for it.
+    #[inline(always)]
+    fn weigh_one(&self, output: usize, first: usize, len: usize, mut add: impl FnMut(usize, f32)) {
         let ((left, centre), scale) = (self.place(output), self.scale);
         match self.shape {
-            Shape::Pick { .. } => taps.fill(1.0),
-            Shape::Widened { curve, .. } => {
-                let (offset, step) = ((first as f64 + 0.5 - centre) as f32, 1.0 / scale.max(1.0) as f32);
-                let distances =
-                    taps.iter_mut().zip(0_i32..).map(|(tap, number)| (tap, (offset + number as f32) * step));
-                match curve {
-                    Curve::Area => distances.for_each(|(tap, _)| *tap = 1.0),
-                    Curve::Cubic => distances.for_each(|(tap, distance)| *tap = cubic(distance, -0.5)),
-                    Curve::Lanczos => distances.for_each(|(tap, distance)| *tap = lanczos(distance, 3.0)),
-                    _ => distances.for_each(|(tap, distance)| *tap = triangle(distance)),
-                }
-            }
             Shape::Fixed { radius, weight } => {
                 let below = sample_below(centre);
                 let fraction = (centre - 0.5 - below as f64) as f32;
-                taps.fill(0.0);
                 for place in below + 1 - radius as i64..=below + radius as i64 {
-                    taps[self.inside(place) - first] += weight((place - below) as f32 - fraction);
+                    add(self.inside(place) - first, weight((place - below) as f32 - fraction));
                 }
             }
             Shape::Covered => {
-                let right = left + scale;
-                for (tap, place) in taps.iter_mut().zip(first..) {
-                    *tap = (right.min(place as f64 + 1.0) - left.max(place as f64)).max(0.0) as f32;
+                for place in first..first + len {
+                    add(
+                        place - first,
+                        ((left + scale).min(place as f64 + 1.0) - left.max(place as f64)).max(0.0) as f32,
+                    );
                 }
             }
-            Shape::Blocky => {
+            Shape::Blocky if len == 2 => {
                 let second = ((output + 1) as f64 - (first + 1) as f64 / scale).max(0.0).fract() as f32;
-                match taps {
-                    [near, far] => (*near, *far) = (1.0 - second, second),
-                    _ => taps.fill(1.0),
-                }
+                add(0, 1.0 - second);
+                add(1, second);
             }
+            _ => add(0, 1.0),
+        }
+    }
+}
+
+/// Where some outputs sample a widened curve.
+struct Widened {
+    /// From each output's centre to its first sample.
+    offsets: [f32; LANES],
+    lens: [f32; LANES],
+    /// From samples to the curve's own scale.
+    step: f32,
+    reversed: bool,
+}
+
+impl Widened {
+    #[inline(always)]
+    fn sample(&self, taps: &mut [[f32; LANES]], curve: impl Fn(f32) -> f32) {
+        for (taps, number) in taps.iter_mut().zip(0_i32..) {
+            let (number, mut weights) = (number as f32, [0.0; LANES]);
+            for ((weight, offset), len) in weights.iter_mut().zip(self.offsets).zip(self.lens) {
+                let sample = if self.reversed { len - 1.0 - number } else { number };
+                *weight = select_unpredictable(number < len, curve((offset + sample) * self.step), 0.0);
+            }
+            *taps = weights;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Resampling, colour, warps and storing, on buffers that the caller owns.
+//! Resampling, colour, warps, blur and storing, on buffers that the caller owns.
 //!
 //! An image is [`Planes`] of bytes. A [`Geometry`] folds crops, flips and one resize, and a [`Renderer`] does them in one
 //! pass, straight into a [`Target`] of any number type and layout. Every processor gives the same bytes, and nothing is
@@ -23,6 +23,7 @@
 //!
 //! Sizes that do not fit together are the caller's mistake and panic, as an index past a slice does.
 
+mod blur;
 mod border;
 pub mod colour;
 mod curve;
@@ -30,9 +31,11 @@ mod geometry;
 mod input;
 mod kernels;
 mod lut;
+mod mix;
 mod planes;
 mod resample;
 mod rounding;
+mod scratch;
 mod size;
 mod store;
 mod target;
@@ -40,6 +43,7 @@ mod transpose;
 mod warp;
 mod weights;
 
+pub use blur::Blur;
 pub use border::Border;
 pub use curve::{Curve, Resampling};
 pub use geometry::Geometry;
@@ -48,9 +52,10 @@ pub use input::{Input, Plane};
 pub use lut::Lut;
 pub use planes::Planes;
 pub use resample::Renderer;
+pub use scratch::Scratch;
 pub use size::{Rect, Size};
 pub use target::{Layout, Means, Numbers, Target};
-pub use warp::{Matrix, Warp};
+pub use warp::{Matrix, Warp, WarpStyle};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/pixels.md")]

@@ -5,7 +5,7 @@ use crate::kernels::{self, Kernels, Task};
 ///
 /// Tables that follow each other [compose](Self::then), and [`Renderer::store`](crate::Renderer::store) takes the last.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Lut([[u8; 256]; 3]);
+pub struct Lut(pub(crate) [[u8; 256]; 3]);
 
 impl Lut {
     /// From a function of the channel and the level.

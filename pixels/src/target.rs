@@ -3,9 +3,9 @@
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 
-use crate::Size;
 use crate::kernels::{STRIP, Strip};
 use crate::rounding::nearest_integer;
+use crate::{Rect, Size};
 
 /// The order of a batch's axes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -156,33 +156,39 @@ impl<'a> Target<'a> {
 
     /// Takes a line that is scaled and shifted already.
     #[inline(always)]
-    pub(crate) fn store(&mut self, Lines { channels: lines, interleaved }: &mut Lines, size: Size, y: usize) {
-        let (Size { width, height }, channels) = (size, self.channels);
-        let mut lines: [&mut [f32]; 4] = lines.each_mut().map(|line| bytemuck::cast_slice_mut(line));
+    pub(crate) fn store(&mut self, lines: &mut Lines, size: Size, y: usize) {
         if let Some(means) = self.means {
-            self.subtract(means, &mut lines, size, y);
+            self.subtract(means, &mut lines.channels.each_mut().map(|line| bytemuck::cast_slice_mut(line)), size, y);
         }
+        self.write(lines, size, Rect { left: 0, top: y, size: Size::new(size.width, 1) });
+    }
+
+    /// Writes the numbers of the lines, as they are, into a part of one row.
+    #[inline(always)]
+    pub(crate) fn write(&mut self, Lines { channels: lines, interleaved }: &mut Lines, size: Size, part: Rect) {
+        let (width, first, channels) = (part.size.width, part.top * size.width + part.left, self.channels);
+        let mut lines: [&[f32]; 4] = lines.each_ref().map(|line| bytemuck::cast_slice(line));
         lines.swap(0, self.place_of(0));
         if self.layout == Layout::Nchw || channels == 1 {
             for (channel, line) in lines[..channels].iter().enumerate() {
-                self.numbers.write((channel * height + y) * width, &line[..width]);
+                self.numbers.write(channel * size.area() + first, &line[..width]);
             }
             return;
         }
         interleaved.resize(width * channels, 0.0);
-        let colours = lines[0].iter().zip(&*lines[1]).zip(&*lines[2]);
+        let colours = lines[0].iter().zip(lines[1]).zip(lines[2]);
         if channels == 3 {
             for (pixel, ((&red, &green), &blue)) in interleaved.as_chunks_mut().0.iter_mut().zip(colours) {
                 *pixel = [red, green, blue];
             }
         } else {
             for (pixel, (((&red, &green), &blue), &alpha)) in
-                interleaved.as_chunks_mut().0.iter_mut().zip(colours.zip(&*lines[3]))
+                interleaved.as_chunks_mut().0.iter_mut().zip(colours.zip(lines[3]))
             {
                 *pixel = [red, green, blue, alpha];
             }
         }
-        self.numbers.write(y * width * channels, interleaved);
+        self.numbers.write(first * channels, interleaved);
     }
 
     fn subtract(&self, means: Means<'_>, lines: &mut [&mut [f32]; 4], Size { width, height }: Size, y: usize) {

@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use crate::curve::LANES;
 use crate::geometry::AxisPlan;
 use crate::rounding::nearest_integer;
 
@@ -22,7 +23,7 @@ pub(crate) struct Weights {
     pub stride: usize,
     /// The samples that any output reads.
     pub samples: Range<usize>,
-    taps: Vec<f32>,
+    taps: Vec<[f32; LANES]>,
 }
 
 impl Weights {
@@ -32,6 +33,7 @@ impl Weights {
     }
 
     /// Tells whether anything changed.
+    #[inline(always)]
     pub fn build(&mut self, plan: AxisPlan) -> bool {
         if (self.built_for, self.halved_len) == (Some(plan), None) {
             return false;
@@ -40,18 +42,19 @@ impl Weights {
         let (axis, curve) = (plan.axis, plan.scaled_curve());
         let most_taps = curve.most_taps;
         self.start(axis.out, most_taps);
-        self.taps.resize(most_taps, 0.0);
-        for (output, weights) in self.weights.chunks_exact_mut(self.stride).enumerate() {
-            let place = axis.offset + if axis.flipped { axis.out - 1 - output } else { output };
-            let (mut first, len) = curve.span(place);
-            let taps = &mut self.taps[..len];
-            curve.weigh(place, first, taps);
-            if axis.reversed {
-                first = axis.len - first - len;
-                taps.reverse();
+        self.taps.resize(most_taps, [0.0; LANES]);
+        for (group, weights) in self.weights.chunks_mut(LANES * self.stride).enumerate() {
+            let (mut places, mut spans) = ([0; LANES], [(0, 0); LANES]);
+            for lane in 0..LANES {
+                let output = (group * LANES + lane).min(axis.out - 1);
+                places[lane] = axis.offset + if axis.flipped { axis.out - 1 - output } else { output };
+                spans[lane] = curve.span(places[lane]);
             }
-            quantize(taps, weights);
-            self.spans.push(((first + axis.start) as u32, len as u32));
+            curve.weigh(&places, &spans, axis.reversed, &mut self.taps);
+            quantize(&self.taps, weights, self.stride);
+            self.spans.extend(spans[..weights.len() / self.stride].iter().map(|&(first, len)| {
+                ((axis.start + if axis.reversed { axis.len - first - len } else { first }) as u32, len as u32)
+            }));
         }
         self.finish()
     }
@@ -101,13 +104,20 @@ impl Weights {
 }
 
 /// Rounds the running sum and not each weight, so that a flat picture stays flat however many weights there are.
-#[inline]
-fn quantize(taps: &[f32], weights: &mut [i16]) {
-    let scale = (1 << WEIGHT_BITS) as f32 / taps.iter().sum::<f32>();
-    let (mut sum, mut given) = (0.0, 0);
-    for (tap, weight) in taps.iter().zip(weights) {
-        sum += tap;
-        let due = nearest_integer(sum * scale);
-        (*weight, given) = ((due - given) as i16, due);
+#[inline(always)]
+fn quantize(taps: &[[f32; LANES]], weights: &mut [i16], stride: usize) {
+    let mut totals = [0.0; LANES];
+    for taps in taps {
+        totals = std::array::from_fn(|lane| totals[lane] + taps[lane]);
+    }
+    let scales = totals.map(|total| (1 << WEIGHT_BITS) as f32 / total);
+    let (mut sums, mut given) = ([0.0; LANES], [0; LANES]);
+    for (number, taps) in taps.iter().enumerate() {
+        sums = std::array::from_fn(|lane| sums[lane] + taps[lane]);
+        let due: [i32; LANES] = std::array::from_fn(|lane| nearest_integer(sums[lane] * scales[lane]));
+        for (lane, weights) in weights.chunks_exact_mut(stride).take(LANES).enumerate() {
+            weights[number] = (due[lane] - given[lane]) as i16;
+        }
+        given = due;
     }
 }

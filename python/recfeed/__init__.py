@@ -4,6 +4,7 @@ from . import transforms
 from ._data_loader import DataLoader
 from ._images import ImageBatch, ImageLoader, decode
 from ._loader import BadSample, Rows, Stats
+from ._mix import Mix
 from ._recfeed import Error, __version__
 from ._records import Header, Reader, Writer
 
@@ -14,6 +15,7 @@ __all__ = [
     "Header",
     "ImageBatch",
     "ImageLoader",
+    "Mix",
     "Reader",
     "Rows",
     "Stats",

@@ -9,17 +9,27 @@ from numpy.typing import NDArray
 from . import _arguments as takes
 from . import _recfeed
 from ._loader import Loader, Options, Rows, UsersOrder
+from ._mix import Mix
 from ._records import PathLike
-from .transforms import Transform
-from .transforms._base import NativeStep, native_steps
+from ._translate import Recipe, translate, translate_mix
+from .transforms._base import NativeStep, checked_fields
+from .transforms._flow import native_steps
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-Steps = Sequence[Transform] | Transform
+# Steps of ours, of torchvision or of timm: one, or a list.
+Steps = Any
+
+
+class _Default(str):
+    """Tells a default from the same value when it is given."""
+
+
+_FLOAT32 = _Default("float32")
 
 _SPEC_KINDS = {
-    "preset": takes.choice("train", "val", "faces").or_none(),
+    "preset": takes.choice("train", "val", "faces", "trivial", "deit", "dino").or_none(),
     "dtype": takes.DTYPE,
     "layout": takes.choice("nchw", "nhwc", chw="nchw", hwc="nhwc"),
     "channels": takes.COUNT,
@@ -32,12 +42,30 @@ _SPEC_KINDS = {
     "classes": takes.NAMES.or_none(),
     "extras": takes.NAMES.or_none(),
     "bgr": takes.FLAG,
+    "repeats": takes.COUNT,
 }
 
 
 def _spec(**options: object) -> dict[str, Any]:
     checked = {name: _SPEC_KINDS[name].take(name, value) for name, value in options.items()}
     return {name: value for name, value in checked.items() if value is not None}
+
+
+def _translate_views(views: object) -> dict[str, Recipe]:
+    kind = takes.Kind("a list or a dict of lists of steps", takes.items_of)
+    named = views.items() if isinstance(views, Mapping) else enumerate(kind.take("views", views))
+    return {repr(key): translate(f"views[{key!r}]", steps) for key, steps in named}
+
+
+def _follow_recipes(recipes: list[Recipe], spec: dict[str, Any], has_default_dtype: bool) -> None:
+    """Gives the batch the dtype and the channels that the library's steps would have given."""
+    dtypes, greys = {recipe.dtype or spec["dtype"] for recipe in recipes}, {recipe.is_grey for recipe in recipes}
+    if len(greys) > 1 or (has_default_dtype and len(dtypes) > 1):
+        raise ValueError("the views end in different dtypes or numbers of channels, but a batch has one of each")
+    if has_default_dtype and dtypes:
+        spec["dtype"] = dtypes.pop()
+    if True in greys:
+        spec["channels"] = 1
 
 
 class _BesideJson(NamedTuple):
@@ -73,19 +101,19 @@ class ImageLoader(Loader[ImageBatch]):
 
     `source` is one or more `.rec` files, folders of them or globs; a folder of class folders; or a `.lst`, whose paths
     are relative to `root`. Give a `preset`, `transforms` that make all images one size, or a list or dict of such
-    `views`. docs/python.md describes the other arguments.
+    `views`. The steps may be those of torchvision or timm. docs/python.md describes the other arguments.
     """
 
     def __init__(
         self,
         source: PathLike | Sequence[PathLike],
-        preset: Literal["train", "val", "faces"] | None = None,
+        preset: Literal["train", "val", "faces", "trivial", "deit", "dino"] | None = None,
         batch_size: int = 64,
         shuffle: bool | None = None,
         *,
         transforms: Steps | None = None,
         root: PathLike | None = None,
-        dtype: Any = "float32",
+        dtype: Any = _FLOAT32,
         layout: Literal["nchw", "nhwc"] = "nchw",
         channels: int = 3,
         exif: bool = True,
@@ -99,12 +127,18 @@ class ImageLoader(Loader[ImageBatch]):
         classes: Sequence[str] | None = None,
         extras: Sequence[str] | None = None,
         bgr: bool = False,
+        mix: Mix | Any = None,
+        repeats: int = 1,
         **options: "Unpack[Options]",
     ) -> None:
         spec, order = self._configure(batch_size, shuffle, options)
         spec |= _spec(preset=preset, dtype=dtype, layout=layout, bgr=bgr, checkpoint_cache=checkpoint_cache)
         spec |= _spec(channels=channels, exif=exif, tolerant=tolerant, max_pixels=max_pixels)
         spec |= _spec(labels=labels, classes=classes, extras=extras, ignore_index=ignore_index)
+        spec |= _spec(repeats=repeats) | ({} if mix is None else {"mix": checked_fields(translate_mix(mix))})
+        recipe = None if transforms is None else translate("transforms", transforms)
+        view_recipes = None if views is None else _translate_views(views)
+        _follow_recipes([recipe] if recipe else list((view_recipes or {}).values()), spec, dtype is _FLOAT32)
         if spec["dtype"] == "bfloat16" and not self._to_torch:
             raise ValueError("dtype is bfloat16, which NumPy lacks; give framework='torch'")
         self._view_keys = list(views) if isinstance(views, Mapping) else None
@@ -112,17 +146,14 @@ class ImageLoader(Loader[ImageBatch]):
             source=takes.PATHS.take("source", source),
             root=takes.PATH.or_none().take("root", root),
             masks=[] if masks is None else takes.PATHS.take("masks", masks),
-            transforms=None if transforms is None else native_steps("transforms", transforms, self._lend),
-            views=None if views is None else self._native_views(views),
+            transforms=None if recipe is None else native_steps(recipe.steps, self._lend),
+            views=None
+            if view_recipes is None
+            else [(name, native_steps(view.steps, self._lend)) for name, view in view_recipes.items()],
             order=order,
         )
         self._start(_recfeed.image_loader(takes.to_json(spec), beside))
         self._classes = self._native.classes()
-
-    def _native_views(self, views: object) -> list[tuple[str, list[NativeStep]]]:
-        kind = takes.Kind("a list or a dict of lists of steps", takes.items_of)
-        named = views.items() if isinstance(views, Mapping) else enumerate(kind.take("views", views))
-        return [(repr(key), native_steps(f"views[{key!r}]", steps, self._lend)) for key, steps in named]
 
     @property
     def classes(self) -> list[str]:
@@ -156,5 +187,8 @@ def decode(
     encoded: bytes, transforms: Steps = (), *, seed: int = 0, channels: int = 3, exif: bool = True
 ) -> NDArray[np.uint8]:
     """One image as a new array of shape (height, width, channels). It releases the GIL."""
-    decoder, steps = takes.to_json(_spec(channels=channels, exif=exif)), native_steps("transforms", transforms)
+    decoder, steps = (
+        takes.to_json(_spec(channels=channels, exif=exif)),
+        native_steps(translate("transforms", transforms).steps),
+    )
     return _recfeed.decode(takes.BYTES.take("encoded", encoded), decoder, steps, takes.COUNT.take("seed", seed))

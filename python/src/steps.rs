@@ -1,30 +1,41 @@
 //! Transforms and images between Python and Rust.
 
-use imageiter::{BoxError, Image, Size, Transform};
+use imageiter::{BoxError, Image, OneOf, Size, Transform};
 use numpy::{PyArray1, PyArray3, PyArrayMethods, PyReadonlyArray3};
 use pyo3::prelude::*;
 
 use crate::errors::{OrRaise, from_json};
 
-/// A transform as JSON, or the user's function of an image and a seed.
+/// A transform as JSON; one that holds others, which may be functions; or the user's function of an image and a seed.
 #[derive(FromPyObject)]
 pub enum Step {
     Native(String),
+    Sometimes { probability: f64, steps: Vec<Step> },
+    OneOf { weights: Vec<f64>, steps: Vec<Step> },
+    Sequence { steps: Vec<Step> },
     Custom(Py<PyAny>),
 }
 
 pub fn transforms(steps: Vec<Step>) -> PyResult<Vec<Transform>> {
-    let transform = |step| match step {
-        Step::Native(json) => from_json("a transform", &json),
-        Step::Custom(edit) => Ok(Transform::custom(move |image, rng| {
+    steps.into_iter().map(transform).collect()
+}
+
+fn transform(step: Step) -> PyResult<Transform> {
+    Ok(match step {
+        Step::Native(json) => from_json("a transform", &json)?,
+        Step::Sometimes { probability, steps } => {
+            Transform::Sometimes { probability, transform: Box::new(Transform::Sequence(transforms(steps)?)) }
+        }
+        Step::OneOf { weights, steps } => Transform::OneOf(OneOf::default().steps(transforms(steps)?).weights(weights)),
+        Step::Sequence { steps } => Transform::Sequence(transforms(steps)?),
+        Step::Custom(edit) => Transform::custom(move |image, rng| {
             Python::attach(|py| {
                 let edited = edit.call1(py, (to_array(py, std::mem::take(image))?, rng.next_u64()))?;
                 *image = to_image(edited.extract(py)?)?;
                 Ok::<_, BoxError>(())
             })
-        })),
-    };
-    steps.into_iter().map(transform).collect()
+        }),
+    })
 }
 
 pub fn to_array(py: Python<'_>, image: Image) -> PyResult<Bound<'_, PyArray3<u8>>> {

@@ -96,6 +96,24 @@ STEPS = [
     T.FlipVertical(1),
     T.Sometimes(1, T.Pad(1)),
     T.Normalize(mean=[1, 2, 3], std=2),
+    T.OneOf([T.Pad(1), [T.Invert(), T.Custom(lambda image, rng: image // 2)]]),
+    T.PadSides(1, 2, 3, 4, mode="reflect"),
+    T.CropOrPad(50),
+    T.ResizeKeepRatio(7),
+    T.Warp(rotate=30),
+    T.Grayscale(),
+    T.Invert(),
+    T.AutoContrast(),
+    T.Equalize(),
+    T.Solarize(),
+    T.Posterize(),
+    T.Sharpness(),
+    T.GaussianBlur(),
+    T.TrivialAugmentWide(),
+    T.RandAugment(),
+    T.AutoAugment(),
+    T.TimmAugment(),
+    T.RandomErasing(),
     T.Custom(lambda image, rng: image[:, :, ::-1] ^ np.uint8(rng.integers(1, 256))),
 ]
 
@@ -108,7 +126,7 @@ def test_no_transform_is_left_untested():
 @pytest.mark.parametrize("step", STEPS, ids=lambda step: type(step).__name__)
 def test_each_transform_changes_the_batch(step):
     def batches(*steps):
-        ordered = [T.Resize(16), *steps] if isinstance(step, T.Normalize) else [*steps, T.Resize(16)]
+        ordered = [T.Resize(16), *steps] if isinstance(step, (T.Normalize, T.RandomErasing)) else [*steps, T.Resize(16)]
         return snapshot(ImageLoader("im2rec/detection.rec", transforms=ordered, labels="detection"))
 
     assert batches(step) == batches(step) != batches()

@@ -208,6 +208,21 @@ impl Sampler {
         Ok(Self { custom, ..repeated })
     }
 
+    /// Each index so many times in a row, for repeated augmentation. An epoch keeps its length, so it shows only the start
+    /// of the order. Each copy has a random stream of its own, and neighbouring copies go to different ranks.
+    pub fn each_repeated(self, times: usize) -> Result<Self> {
+        require(times > 0, || "repeats is 0, but must be at least 1".to_owned())?;
+        if times == 1 {
+            return Ok(self);
+        }
+        let (len, custom) = (self.len, self.custom);
+        let repeated = Self::new(len, format!("each_repeated({self}, {times})"), move |seed, epoch| {
+            let order = self.order(seed, epoch)?;
+            Ok(Order::new(len, move |position| order.at(position / times)))
+        });
+        Ok(Self { custom, ..repeated })
+    }
+
     /// The number of positions in an epoch.
     pub fn len(&self) -> usize {
         self.len

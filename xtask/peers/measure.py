@@ -60,6 +60,13 @@ def report(units: float, wall: float, cpu: float) -> None:
     print(json.dumps({"per_second": units / wall, "per_cpu_second": units / cpu, "cores": cpu / wall}), flush=True)
 
 
+def first_view(views: list[np.ndarray]) -> np.ndarray:
+    """Reads the others as `loader` reads the first."""
+    for view in views[1:]:
+        view.ravel("K")[:: 4096 // view.itemsize].sum()
+    return views[0]
+
+
 def loader(epoch: Epoch) -> None:
     """Times whole epochs after one to warm up. The consumer reads one value in each page."""
 

@@ -15,4 +15,4 @@ elif m.WORKLOAD in m.READY_MADE:
     m.loader(lambda: batches)
 else:
     images = recfeed.ImageLoader(m.REC, m.WORKLOAD.removesuffix("-480"), m.BATCH, threads=m.WORKERS)
-    m.loader(lambda: (batch.data for batch in images))
+    m.loader(lambda: (m.first_view(batch.data) if m.WORKLOAD == "dino" else batch.data for batch in images))

@@ -41,16 +41,29 @@ pub fn document() -> Result<()> {
 
 /// Needs [`document`] to have run, and the wheel to be installed.
 pub fn compare(tools: &Environment, update: bool) -> Result<()> {
-    let mut listings = Vec::new();
+    let mut crates = Vec::new();
     for name in CRATES {
         let mut lines = BTreeSet::new();
         list_module(&target_dir().join("doc").join(name), name, &mut lines)?;
-        listings.push((name, Language::Rust, lines.into_iter().map(|line| line + "\n").collect()));
+        crates.push((name, lines));
+    }
+    let all_lines: BTreeSet<_> = crates.iter().flat_map(|(_, lines)| lines).collect();
+    let mut listings = Vec::new();
+    for (name, lines) in &crates {
+        listings.push((*name, Language::Rust, lines.iter().map(|line| with_const(line, &all_lines) + "\n").collect()));
     }
     for (name, language) in [("python", Language::Python), ("command", Language::Command)] {
         listings.push((name, language, tools.python("xtask/checks/list_api.py").arg(name).read()?));
     }
     compare_in(&root().join("xtask/api"), &listings, update)
+}
+
+/// Rustdoc leaves `const` out where a crate re-exports another's type, so the line of that crate decides.
+fn with_const(line: &str, all_lines: &BTreeSet<&String>) -> String {
+    let constant = line.replacen(": pub fn ", ": pub const fn ", 1);
+    let within_crate = constant.split_once("::").map_or("", |(_, rest)| rest);
+    let is_const = CRATES.iter().any(|name| all_lines.contains(&format!("{name}::{within_crate}")));
+    if is_const { constant } else { line.to_owned() }
 }
 
 /// Each listing has a name, a language, and the text that is printed now.

@@ -1,4 +1,4 @@
-use pixels::Warp;
+use pixels::{Warp, WarpStyle};
 use serde::{Deserialize, Serialize};
 
 use super::checks;
@@ -88,7 +88,10 @@ impl Affine {
         let backward =
             backward.map(|[by_x, by_y]| [by_x, by_y, by_x * (half - shift[0]) + by_y * (half - shift[1]) - half]);
         let curve = Filter { kernel: self.kernel, antialias: false }.choose(input, size, rng).curve;
-        draft.warp(Warp { backward, size, curve, fill: [self.fill, self.fill, self.fill, 0] }, &forward)
+        draft.warp(
+            Warp { backward, size, curve, style: WarpStyle::OpenCv, fill: [self.fill, self.fill, self.fill, 0] },
+            &forward,
+        )
     }
 }
 

@@ -1,10 +1,110 @@
-//! The draws of the colour steps.
+//! The colour steps, and their draws.
 
 use pixels::colour::Blend;
+use pixels::{Blur, Size};
 
+use super::checks;
+use super::options::options;
 use crate::Rng;
 use crate::draft::Draft;
+use crate::error::Result;
 use crate::op::ColourOp;
+
+options! {
+    /// torchvision's colour jitter, with Pillow's arithmetic. Each pair is least and most. The four come in random order.
+    #[derive(Copy)]
+    pub struct Jitter {
+        /// The factor of the distance from black.
+        brightness: (f64, f64) = (1.0, 1.0),
+        /// The factor of the distance from the image's mean grey.
+        contrast: (f64, f64) = (1.0, 1.0),
+        /// The factor of the distance from the pixel's grey.
+        saturation: (f64, f64) = (1.0, 1.0),
+        /// The shift in turns, from −0.5 to 0.5.
+        hue: (f64, f64) = (0.0, 0.0),
+    }
+}
+
+options! {
+    /// Inverts the brighter levels.
+    #[derive(Copy)]
+    pub struct Solarize {
+        /// The first level that is inverted.
+        threshold: f64 = 128.0,
+    }
+}
+
+options! {
+    /// Keeps the top bits of each level.
+    #[derive(Copy)]
+    pub struct Posterize {
+        /// From 0 to 8.
+        bits: u32 = 4,
+    }
+}
+
+options! {
+    /// Moves each pixel away from the mean of its neighbourhood, as Pillow does.
+    #[derive(Copy)]
+    pub struct Sharpness {
+        /// Least and most factor. Below 1 it smooths.
+        factor: (f64, f64) = (2.0, 2.0),
+    }
+}
+
+options! {
+    /// A Gaussian blur.
+    #[derive(Copy)]
+    pub struct GaussianBlur {
+        /// Least and most deviation, in pixels and up to 100.
+        sigma: (f64, f64) = (0.1, 2.0),
+        /// With odd sides of up to 255, the blur is torchvision's and is cut to that size. Without, it is Pillow's.
+        size: Option<Size> = None,
+    }
+}
+
+fn between((least, most): (f64, f64), rng: &mut Rng) -> f64 {
+    rng.uniform(least, most)
+}
+
+impl Jitter {
+    pub(super) fn check(&self) -> Result<()> {
+        checks::range_within("brightness", self.brightness, 0.0, 1e6)?;
+        checks::range_within("contrast", self.contrast, 0.0, 1e6)?;
+        checks::range_within("saturation", self.saturation, 0.0, 1e6)?;
+        checks::range_within("hue", self.hue, -0.5, 0.5)
+    }
+
+    pub(super) fn draw(&self, draft: &mut Draft, rng: &mut Rng) {
+        let mut blend = |range| (range != (1.0, 1.0)).then(|| Blend::Truncated(between(range, rng) as f32));
+        let mut ops = [
+            blend(self.brightness).map(ColourOp::Brightness),
+            blend(self.contrast).map(ColourOp::Contrast),
+            blend(self.saturation).map(ColourOp::Saturation),
+            (self.hue != (0.0, 0.0)).then(|| ColourOp::Hue(between(self.hue, rng) as f32)),
+        ];
+        rng.shuffle(&mut ops);
+        ops.into_iter().flatten().for_each(|op| draft.colour(op));
+    }
+}
+
+impl GaussianBlur {
+    pub(super) fn check(&self) -> Result<()> {
+        checks::range_within("sigma", self.sigma, 0.0, 100.0)?;
+        let is_odd = |size: Size| [size.width, size.height].iter().all(|&side| side % 2 == 1 && side < 256);
+        checks::that(
+            self.size.is_none_or(is_odd),
+            "size",
+            self.size.unwrap_or_default(),
+            "odd and at most 255 on each side",
+        )
+    }
+
+    pub(super) fn draw(&self, draft: &mut Draft, rng: &mut Rng) {
+        let sigma = between(self.sigma, rng);
+        draft.colour(ColourOp::Blur(self.size.map_or(Blur::Boxes { sigma }, |size| Blur::Sampled { sigma, size })));
+    }
+}
 
 /// `amounts` are for brightness, contrast and saturation.
 pub(super) fn jitter(draft: &mut Draft, amounts: [f64; 3], rng: &mut Rng) {

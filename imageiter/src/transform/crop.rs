@@ -7,7 +7,7 @@ use crate::draft::Draft;
 use crate::error::require;
 use crate::{Result, Rng, Size};
 
-const TRIES: usize = 10;
+pub(super) const TRIES: usize = 10;
 
 pub(super) fn with_short_side(size: Size, side: usize) -> Size {
     let short = size.width.min(size.height);
@@ -52,7 +52,7 @@ fn first_that_fits(draft: &mut Draft, rng: &mut Rng, mut draw: impl FnMut(&mut R
     }
 }
 
-fn with_area(area: f64, ratio: f64) -> Size {
+pub(super) fn with_area(area: f64, ratio: f64) -> Size {
     Size::new((area * ratio).sqrt().round() as usize, (area / ratio).sqrt().round() as usize)
 }
 

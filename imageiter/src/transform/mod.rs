@@ -2,12 +2,18 @@
 
 mod affine;
 mod box_crop;
-mod checks;
+mod checking;
+pub(crate) mod checks;
 mod colour;
 mod crop;
+mod drawing;
+mod erasing;
 mod filter;
+mod frame;
 mod normalize;
-mod options;
+pub(crate) mod options;
+mod policy;
+mod warp;
 
 use std::fmt;
 use std::sync::Arc;
@@ -15,12 +21,17 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::boxes::KeepBox;
-use crate::draft::Draft;
 use crate::{BoxError, Error, Image, Result, Rng, Size};
 pub use affine::{Affine, Angles};
 pub use box_crop::BoxCrop;
+pub use colour::{GaussianBlur, Jitter, Posterize, Sharpness, Solarize};
+pub use erasing::{Erased, RandomErasing};
 pub use filter::{Filter, Kernel};
+pub use frame::{CropOrPad, PadMode, PadSides, ResizeKeepRatio};
+pub(crate) use normalize::Scaling;
 pub use normalize::{MeanImage, Normalize};
+pub use policy::{AutoAugment, Operation, PolicyStep, RandAugment, TimmAugment, TrivialAugmentWide};
+pub use warp::Warp;
 
 /// One step on an image. Random ones draw from the sample's stream, in the order of the steps.
 ///
@@ -76,11 +87,70 @@ pub enum Transform {
     FlipHorizontal { probability: f64 },
     /// Swaps top and bottom.
     FlipVertical { probability: f64 },
-    /// Turns bytes into the numbers of the batch. Only flips may follow it.
+    /// Turns bytes into the numbers of the batch. Only flips and erasing may follow it.
     Normalize(Normalize),
+    /// Several steps as one, as for `Sometimes` or `OneOf`.
+    Sequence(Vec<Transform>),
+    /// One of some steps.
+    OneOf(OneOf),
+    /// Adds a border by side and mode.
+    PadSides(PadSides),
+    /// torchvision's centre or random crop, which pads where it must.
+    CropOrPad(CropOrPad),
+    /// timm's resize in proportion.
+    ResizeKeepRatio(ResizeKeepRatio),
+    /// Rotates, shears, scales and translates at the same size.
+    Warp(Warp),
+    /// Changes brightness, contrast, saturation and hue, each within a range.
+    Jitter(Jitter),
+    /// Gives all three colours the pixel's grey.
+    Grayscale,
+    /// Makes each level 255 less itself.
+    Invert,
+    /// Stretches each channel to the levels from 0 to 255.
+    AutoContrast,
+    /// Spreads each channel so that all levels are about equally common.
+    Equalize,
+    /// Inverts the brighter levels.
+    Solarize(Solarize),
+    /// Keeps the top bits.
+    Posterize(Posterize),
+    /// Sharpens or smooths.
+    Sharpness(Sharpness),
+    /// Blurs.
+    GaussianBlur(GaussianBlur),
+    /// torchvision's policy of one random operation.
+    TrivialAugmentWide(TrivialAugmentWide),
+    /// torchvision's policy of some operations at one magnitude.
+    RandAugment(RandAugment),
+    /// torchvision's learned policies.
+    AutoAugment(AutoAugment),
+    /// timm's policies.
+    TimmAugment(TimmAugment),
+    /// Overwrites a rectangle of the numbers that `Normalize` has made.
+    RandomErasing(RandomErasing),
     /// The user's own code. It is the one step that cannot be serialized.
     #[serde(skip)]
     Custom(Custom),
+}
+
+options::options! {
+    @without_equality
+    /// A choice among steps.
+    pub struct OneOf {
+        /// There must be at least one.
+        steps: Vec<Transform> = Vec::new(),
+        /// One for each step, or none for equal chances.
+        weights: Vec<f64> = Vec::new(),
+    }
+}
+
+impl OneOf {
+    /// For each step, its chance if none before it was taken.
+    pub(crate) fn chances_in_turn(&self) -> impl Iterator<Item = f64> {
+        let weight = |step: usize| self.weights.get(step).copied().unwrap_or(1.0);
+        (0..self.steps.len()).map(move |step| weight(step) / (step..self.steps.len()).map(weight).sum::<f64>())
+    }
 }
 
 /// See [`Transform::custom`].
@@ -101,6 +171,7 @@ pub(crate) enum Stage {
     /// On bytes, before the store.
     Pixels,
     Store,
+    AfterStore,
     /// Before the store, or after it.
     Any,
 }
@@ -122,52 +193,6 @@ impl Transform {
         format!("{self:?}").chars().take_while(char::is_ascii_alphanumeric).collect()
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
-        self.check_arguments().map_err(|error| Error::Invalid(format!("{}: {error}", self.name())))
-    }
-
-    fn check_arguments(&self) -> Result<()> {
-        match *self {
-            Self::Resize { size, .. }
-            | Self::Enlarge { size, .. }
-            | Self::Crop { size, .. }
-            | Self::CenterCrop { size }
-            | Self::Fit { size, .. }
-            | Self::RandomCrop { size } => checks::size(size),
-            Self::ResizeShort { side, .. } => checks::side("side", side),
-            Self::RandomResizedCrop { size, area, ratio, .. } | Self::RandomAreaCrop { size, area, ratio, .. } => {
-                checks::size(size)?;
-                checks::positive_range("area", area)?;
-                checks::positive_range("ratio", ratio)
-            }
-            Self::RandomSideCrop { sides: sides @ (least, most), .. } => {
-                let holds = (1..=most).contains(&least) && most <= checks::MAX_SIDE;
-                checks::that(holds, "sides", sides, "two numbers from 1 to 2^20, the least first")
-            }
-            Self::RandomBoxCrop { ref ways, .. } => ways.iter().try_for_each(BoxCrop::check),
-            Self::Pad { width, .. } => checks::margin("width", width),
-            Self::RandomExpand { max_scale, .. } => {
-                checks::that((1.0..=1000.0).contains(&max_scale), "max_scale", max_scale, "from 1 to 1000")
-            }
-            Self::Affine(ref affine) => affine.check(),
-            Self::ColorJitter { brightness, contrast, saturation } => {
-                checks::limits(&[("brightness", brightness), ("contrast", contrast), ("saturation", saturation)])
-            }
-            Self::Hsl { hue, saturation, lightness, .. } => {
-                checks::limits(&[("hue", hue), ("saturation", saturation), ("lightness", lightness)])
-            }
-            Self::PcaNoise { std } => checks::limits(&[("std", std)]),
-            Self::Sometimes { probability, ref transform } => {
-                checks::share("probability", probability).and(transform.check())
-            }
-            Self::FlipHorizontal { probability } | Self::FlipVertical { probability } => {
-                checks::share("probability", probability)
-            }
-            Self::Normalize(ref normalize) => normalize.check(),
-            Self::CenterSquare | Self::Custom(_) => Ok(()),
-        }
-    }
-
     /// The size of the result, if that follows from what is known of the input's.
     pub(crate) fn output_size(&self, input: Option<Size>) -> Option<Size> {
         match self {
@@ -179,71 +204,31 @@ impl Transform {
             | Self::RandomAreaCrop { size, .. }
             | Self::RandomResizedCrop { size, .. } => Some(*size),
             Self::RandomSideCrop { sides: (least, most), .. } => (least == most).then_some(Size::square(*least)),
-            Self::RandomBoxCrop { .. } | Self::RandomExpand { .. } => None,
+            Self::RandomBoxCrop { .. } | Self::RandomExpand { .. } | Self::ResizeKeepRatio(_) => None,
             Self::Pad { width, .. } => input.map(|input| padded(input, *width)),
             Self::Affine(affine) => affine.output_size(input?),
             Self::Sometimes { transform, .. } => input.filter(|_| transform.output_size(input) == input),
-            Self::ColorJitter { .. } | Self::Hsl { .. } | Self::PcaNoise { .. } => input,
+            Self::Sequence(steps) => steps.iter().fold(input, |size, step| step.output_size(size)),
+            Self::OneOf(OneOf { steps, .. }) => {
+                let first = steps.first()?.output_size(input);
+                first.filter(|_| steps[1..].iter().all(|step| step.output_size(input) == first))
+            }
+            Self::PadSides(padding) => input.map(|input| padding.output_size(input)),
+            Self::CropOrPad(crop) => Some(crop.size),
             Self::ResizeShort { side, .. } => input.map(|input| crop::with_short_side(input, *side)),
             Self::Enlarge { size, .. } => input.filter(|input| input.holds(*size)),
             Self::CenterSquare => input.map(|input| Size::square(input.width.min(input.height))),
-            Self::FlipHorizontal { .. } | Self::FlipVertical { .. } | Self::Normalize(_) | Self::Custom(_) => input,
+            _ => input,
         }
     }
 
     pub(crate) fn stage(&self) -> Stage {
         match self {
             Self::Normalize(_) => Stage::Store,
+            Self::RandomErasing(_) => Stage::AfterStore,
             Self::FlipHorizontal { .. } | Self::FlipVertical { .. } => Stage::Any,
             _ => Stage::Pixels,
         }
-    }
-
-    /// Turns the step into plain numbers for one image.
-    pub(crate) fn draw(&self, draft: &mut Draft, rng: &mut Rng) -> Result<()> {
-        let current = draft.size();
-        let resize = |draft: &mut Draft, size, filter: Filter, rng: &mut Rng| {
-            draft.resize(size, filter.choose(draft.size(), size, rng))
-        };
-        match *self {
-            Self::Resize { size, filter } => resize(draft, size, filter, rng)?,
-            Self::ResizeShort { side, filter } => resize(draft, crop::with_short_side(current, side), filter, rng)?,
-            Self::Enlarge { size, filter } => crop::enlarge(draft, size, filter, rng)?,
-            Self::Crop { left, top, size } => draft.crop(left, top, size)?,
-            Self::CenterCrop { size } => crop::center(draft, size)?,
-            Self::CenterSquare => crop::center(draft, Size::square(current.width.min(current.height)))?,
-            Self::RandomCrop { size } => crop::random(draft, size, rng)?,
-            Self::RandomResizedCrop { size, area, ratio, filter } => {
-                crop::random_share(draft, area, ratio, rng)?;
-                resize(draft, size, filter, rng)?;
-            }
-            Self::RandomAreaCrop { size, area, ratio, filter } => {
-                if crop::random_area(draft, area, ratio, rng)? {
-                    resize(draft, size, filter, rng)?;
-                } else {
-                    crop::enlarge(draft, size, filter, rng)?;
-                    crop::center(draft, size)?;
-                }
-            }
-            Self::RandomSideCrop { sides, centered } => crop::random_side(draft, sides, centered, rng)?,
-            Self::RandomBoxCrop { ref ways, keep } => box_crop::draw(draft, ways, keep, rng)?,
-            Self::Pad { width, fill } => crop::place(draft, width, width, padded(current, width), fill)?,
-            Self::RandomExpand { max_scale, fill } => crop::expand(draft, max_scale, fill, rng)?,
-            Self::Fit { size, enlarge, filter } => crop::fit(draft, size, enlarge, filter, rng)?,
-            Self::Affine(ref affine) => affine.draw(draft, rng)?,
-            Self::ColorJitter { brightness, contrast, saturation } => {
-                colour::jitter(draft, [brightness, contrast, saturation], rng);
-            }
-            Self::Hsl { hue, saturation, lightness, uniform } => {
-                colour::shift_hsl(draft, [hue, saturation, lightness], uniform, rng);
-            }
-            Self::PcaNoise { std } => colour::add_pca_noise(draft, std, rng),
-            Self::FlipHorizontal { probability } => draft.flip_horizontally(probability, rng),
-            Self::FlipVertical { probability } => draft.flip_vertically(probability, rng),
-            Self::Normalize(ref normalize) => draft.ops.push(normalize.draw(rng)),
-            Self::Sometimes { .. } | Self::Custom(_) => unreachable!("{self:?} compiles to other instructions"),
-        }
-        Ok(())
     }
 }
 

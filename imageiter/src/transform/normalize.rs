@@ -57,21 +57,32 @@ impl Normalize {
     }
 
     /// For each channel of one image, with what was drawn for it.
-    pub(crate) fn scale_and_shift(&self, dtype: DType, contrast: f32, illumination: f32) -> ([f32; 4], [f32; 4]) {
+    pub(crate) fn scaling(&self, dtype: DType, contrast: f32, illumination: f32) -> Scaling {
         let mean = if self.mean_image.is_some() { [0.0; 4] } else { self.mean };
         match dtype {
-            DType::U8 => ([1.0; 4], [0.0; 4]),
-            DType::I8 => ([1.0; 4], mean.map(|mean| -mean.round())),
+            DType::U8 => Scaling::plain(dtype),
+            DType::I8 => Scaling { scale: [1.0; 4], shift: mean.map(|mean| -mean.round()) },
             _ => {
                 let scale = self.std.map(|std| (1.0 + contrast) * self.scale / std);
-                (
-                    scale,
-                    std::array::from_fn(|channel| {
-                        illumination * self.scale / self.std[channel] - mean[channel] * scale[channel]
-                    }),
-                )
+                let shift =
+                    |channel: usize| illumination * self.scale / self.std[channel] - mean[channel] * scale[channel];
+                Scaling { scale, shift: std::array::from_fn(shift) }
             }
         }
+    }
+}
+
+/// A stored number is `pixel × scale + shift`.
+#[derive(Clone, Copy)]
+pub(crate) struct Scaling {
+    pub scale: [f32; 4],
+    pub shift: [f32; 4],
+}
+
+impl Scaling {
+    /// Where there is no `Normalize`.
+    pub fn plain(dtype: DType) -> Self {
+        Self { scale: [1.0; 4], shift: [if dtype == DType::I8 { -128.0 } else { 0.0 }; 4] }
     }
 }
 

@@ -1,8 +1,11 @@
 /// Declares a set of options: private fields with defaults, and a setter for each that carries its documentation.
 macro_rules! options {
-    ($(#[$about:meta])* pub struct $name:ident { $($(#[$doc:meta])* $field:ident: $kind:ty = $default:expr,)* }) => {
+    ($(#[$about:meta])* pub struct $name:ident { $($fields:tt)* }) => {
+        options! { @without_equality $(#[$about])* #[derive(PartialEq)] pub struct $name { $($fields)* } }
+    };
+    (@without_equality $(#[$about:meta])* pub struct $name:ident { $($(#[$doc:meta])* $field:ident: $kind:ty = $default:expr,)* }) => {
         $(#[$about])*
-        #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
         #[serde(default, deny_unknown_fields)]
         #[must_use]
         pub struct $name {
@@ -18,11 +21,12 @@ macro_rules! options {
         impl $name {$(
             $(#[$doc])*
             #[doc = concat!("\n\nThe default is `", stringify!($default), "`.")]
-            pub fn $field(self, $field: $kind) -> Self {
-                Self { $field, ..self }
+            pub fn $field(mut self, $field: $kind) -> Self {
+                self.$field = $field;
+                self
             }
         )*}
     };
 }
 
-pub(super) use options;
+pub(crate) use options;

@@ -64,11 +64,9 @@ impl Source for InMemory {
 pub fn run_until(loader: &mut ImageLoader, epoch: u64) -> Vec<Vec<u8>> {
     let mut batches = Vec::new();
     while loader.epoch() < epoch {
-        batches.extend(
-            loader
-                .iter()
-                .map(|batch| batch.unwrap().tensors().iter().flat_map(|tensor| tensor.bytes().to_vec()).collect()),
-        );
+        batches.extend(loader.iter().map(|batch| {
+            batch.unwrap().fields().tensors().iter().flat_map(|tensor| tensor.bytes().to_vec()).collect()
+        }));
     }
     batches
 }

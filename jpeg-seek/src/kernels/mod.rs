@@ -147,6 +147,18 @@ impl Isa {
         all.into_iter().flatten()
     }
 
+    /// The environment may cap it, for tests and benchmarks.
+    pub fn best() -> Self {
+        let cap = std::env::var("RECFEED_ISA").unwrap_or_default();
+        let is_allowed = |isa: &Self| match isa {
+            Self::Portable => true,
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(_) if cap.eq_ignore_ascii_case("avx2") => false,
+            _ => !cap.eq_ignore_ascii_case("portable"),
+        };
+        Self::available().find(is_allowed).unwrap_or(Self::Portable)
+    }
+
     pub fn run<T: Task>(self, task: T) -> T::Output {
         match self {
             Self::Portable => task.run(Portable),

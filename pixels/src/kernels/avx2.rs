@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 
 use super::columns::Arranged;
-use super::{Kernels, Portable, STRIP, SourceRows, Strip, Task, WEIGHT_BITS};
+use super::{Kernels, Portable, STRIP, SourceRows, Strip, Task, WEIGHT_BITS, Words};
 
 /// Proof that the processor has AVX2.
 #[derive(Clone, Copy)]
@@ -140,6 +140,19 @@ impl Kernels for Avx2 {
             }
         }
         Portable.look_up(table, rest);
+    }
+
+    #[inline(always)]
+    fn add_weighted_mean(self, sums: Words, a: Words, b: Words, weight: u16) -> Words {
+        let [mut sums, a, b]: [[__m256i; 2]; 3] = bytemuck::cast([sums, a, b]);
+        for half in 0..2 {
+            // SAFETY: `self` proves AVX2.
+            unsafe {
+                let product = _mm256_mulhi_epu16(_mm256_avg_epu16(a[half], b[half]), _mm256_set1_epi16(weight as i16));
+                sums[half] = _mm256_add_epi16(sums[half], product);
+            }
+        }
+        bytemuck::cast(sums)
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use std::mem::transmute;
 
 use super::avx2::{Fence, zip};
 use super::columns::Arranged;
-use super::{Kernels, Portable, STRIP, SourceRows, Strip, Task, WEIGHT_BITS};
+use super::{Kernels, Portable, STRIP, SourceRows, Strip, Task, WEIGHT_BITS, Words};
 
 /// Proof that the processor has AVX-512 as it is from Ice Lake and Zen 4 on. Earlier ones slow down when it is used.
 #[derive(Clone, Copy)]
@@ -108,6 +108,16 @@ impl Kernels for Avx512 {
                 let entries = _mm512_mask_blend_epi8(_mm512_movepi8_mask(values), low, high);
                 _mm512_mask_storeu_epi8(chunk.as_mut_ptr().cast(), within, entries);
             }
+        }
+    }
+
+    #[inline(always)]
+    fn add_weighted_mean(self, sums: Words, a: Words, b: Words, weight: u16) -> Words {
+        // SAFETY: `self` proves AVX-512, and any 32 words are a vector.
+        unsafe {
+            let [sums, a, b] = transmute::<[Words; 3], [__m512i; 3]>([sums, a, b]);
+            let product = _mm512_mulhi_epu16(_mm512_avg_epu16(a, b), _mm512_set1_epi16(weight as i16));
+            transmute::<__m512i, Words>(_mm512_add_epi16(sums, product))
         }
     }
 

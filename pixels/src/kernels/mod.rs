@@ -6,12 +6,14 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod cap;
 mod columns;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 
 use crate::rounding::nearest_integer;
 use crate::weights::WEIGHT_BITS;
+use cap::Cap;
 pub(crate) use columns::{Columns, STRIP, SourceRows};
 
 /// Kernels work in whole vectors, so every row and plane has this many spare bytes after its end.
@@ -22,7 +24,10 @@ pub(crate) const SLACK: usize = 128;
 #[repr(C, align(64))]
 pub(crate) struct Strip(pub [f32; STRIP]);
 
-/// The steps of the pass, on a strip of outputs at a time.
+pub(crate) const WORDS: usize = 32;
+pub(crate) type Words = [u16; WORDS];
+
+/// The loops that compilers do not vectorise well.
 pub(crate) trait Kernels: Copy {
     /// The outputs that one byte shuffle serves, from four bytes of the row for each.
     const GROUP: usize;
@@ -40,6 +45,15 @@ pub(crate) trait Kernels: Copy {
     #[inline(always)]
     fn look_up(self, table: &[u8; 256], bytes: &mut [u8]) {
         bytes.iter_mut().for_each(|byte| *byte = table[usize::from(*byte)]);
+    }
+
+    /// The mean is rounded up. The weight is a fraction of 2^16, and the product is rounded down.
+    #[inline(always)]
+    fn add_weighted_mean(self, sums: Words, a: Words, b: Words, weight: u16) -> Words {
+        std::array::from_fn(|lane| {
+            let mean = (u32::from(a[lane]) + u32::from(b[lane]) + 1) >> 1;
+            sums[lane].wrapping_add(((mean * u32::from(weight)) >> 16) as u16)
+        })
     }
 
     /// The bytes of both in turn.
@@ -155,8 +169,12 @@ pub(crate) fn vectorised(loops: impl FnOnce()) {
 
 /// Runs a task with the best kernels that this processor has.
 pub(crate) fn dispatch(task: impl Task) {
+    let cap = Cap::from_environment();
+    if cap == Cap::Portable {
+        return task.run(Portable);
+    }
     #[cfg(target_arch = "x86_64")]
-    if let Some(kernels) = avx512::Avx512::detect() {
+    if let Some(kernels) = avx512::Avx512::detect().filter(|_| cap != Cap::Avx2) {
         return kernels.run(task);
     }
     #[cfg(target_arch = "x86_64")]
@@ -200,6 +218,8 @@ mod tests {
             results.extend(looked_up.into_iter().map(f32::from));
             kernels.store(kernels.widen(*plane[outputs..].first_chunk().unwrap()), &mut strips[0][0]);
             results.extend(strips[0][0].0);
+            let [sums, a, b] = [0, 64, 128].map(|start| bytemuck::pod_read_unaligned(&plane[outputs + start..][..64]));
+            results.extend(kernels.add_weighted_mean(sums, a, b, 431 * outputs as u16).map(f32::from));
             let zipped = kernels.zip(*plane.first_chunk().unwrap(), *plane[outputs..].first_chunk().unwrap());
             results.extend(zipped.as_flattened().iter().copied().map(f32::from));
             for output in 0..outputs {

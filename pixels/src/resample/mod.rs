@@ -7,12 +7,13 @@ mod pass;
 
 use std::mem;
 
+use crate::geometry::AxisPlan;
 use crate::input::Colours;
 use crate::kernels::{self, Strip};
 use crate::store::Store;
 use crate::target::Lines;
 use crate::weights::Weights;
-use crate::{Geometry, Input, Lut, Plane, Planes, Target};
+use crate::{Geometry, Input, Lut, Plane, Planes, Rect, Size, Target};
 use pass::{Pass, Tables};
 
 /// Tables and buffers. Keep one for each thread.
@@ -50,6 +51,26 @@ impl Renderer {
         kernels::dispatch(Store { planes, lut, row: &mut self.blended, lines: &mut self.lines, target });
     }
 
+    /// Replaces a rectangle of a target of `size`. `numbers` gets a channel and the room for one row of it, from the top
+    /// on, and what it writes is neither scaled nor shifted.
+    pub fn overwrite(
+        &mut self,
+        target: &mut Target<'_>,
+        size: Size,
+        rect: Rect,
+        mut numbers: impl FnMut(usize, &mut [f32]),
+    ) {
+        target.check_holds(size);
+        assert!(Rect::whole(size).covers(rect), "{rect:?} is not in {size}");
+        self.lines.make_room(rect.size.width);
+        for top in rect.rows() {
+            for (channel, line) in self.lines.channels[..target.channels].iter_mut().enumerate() {
+                numbers(channel, &mut bytemuck::cast_slice_mut(line)[..rect.size.width]);
+            }
+            target.write(&mut self.lines, size, Rect { top, ..rect });
+        }
+    }
+
     fn resample(&mut self, input: &Input<'_>, geometry: &Geometry, target: &mut Target<'_>) {
         target.check_holds(geometry.size());
         let count = input.planes().len().min(target.channels);
@@ -76,19 +97,29 @@ impl Renderer {
     /// Tells how many of the tables are in use.
     fn build_tables(&mut self, geometry: &Geometry, halved: [Option<usize>; 2]) -> usize {
         let ([x, y], [full, chroma]) = (geometry.axes(), &mut self.tables);
-        full.columns.update(|weights| weights.build(x));
-        full.rows.build(y);
+        full.columns.update(|weights| build(weights, x));
+        build(&mut full.rows, y);
         if halved == [None; 2] {
             return 1;
         }
         let follow = |weights: &mut Weights, full: &Weights, plan, halved| match halved {
             Some(plane_len) => weights.halve(full, plane_len),
-            None => weights.build(plan),
+            None => build(weights, plan),
         };
         chroma.columns.update(|weights| follow(weights, &full.columns.weights, x, halved[0]));
         follow(&mut chroma.rows, &full.rows, y, halved[1]);
         2
     }
+}
+
+/// Tells whether anything changed.
+fn build(weights: &mut Weights, plan: AxisPlan) -> bool {
+    let mut has_changed = false;
+    kernels::vectorised(
+        #[inline(always)]
+        || has_changed = weights.build(plan),
+    );
+    has_changed
 }
 
 impl std::fmt::Debug for Renderer {

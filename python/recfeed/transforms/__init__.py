@@ -8,19 +8,33 @@ from ._base import Image as Image
 from ._base import Kernel as Kernel
 from ._base import Range as Range
 from ._base import Size as Size
-from ._colour import ColorJitter, Hsl, PcaNoise
-from ._flow import Custom, Sometimes
+from ._colour import (
+    AutoContrast,
+    ColorJitter,
+    Equalize,
+    GaussianBlur,
+    Grayscale,
+    Hsl,
+    Invert,
+    PcaNoise,
+    Posterize,
+    Sharpness,
+    Solarize,
+)
+from ._flow import Custom, OneOf, Sometimes
 from ._geometry import (
     Affine,
     BoxCrop,
     CenterCrop,
     CenterSquare,
     Crop,
+    CropOrPad,
     Enlarge,
     Fit,
     FlipHorizontal,
     FlipVertical,
     Pad,
+    PadSides,
     RandomAreaCrop,
     RandomBoxCrop,
     RandomCrop,
@@ -28,35 +42,56 @@ from ._geometry import (
     RandomResizedCrop,
     RandomSideCrop,
     Resize,
+    ResizeKeepRatio,
     ResizeShort,
+    Warp,
 )
-from ._numbers import Normalize
+from ._numbers import Normalize, RandomErasing
+from ._policies import AutoAugment, RandAugment, TimmAugment, TrivialAugmentWide
 
 __all__ = [
     "Affine",
+    "AutoAugment",
+    "AutoContrast",
     "BoxCrop",
     "CenterCrop",
     "CenterSquare",
     "ColorJitter",
     "Crop",
+    "CropOrPad",
     "Custom",
     "Enlarge",
+    "Equalize",
     "Filter",
     "Fit",
     "FlipHorizontal",
     "FlipVertical",
+    "GaussianBlur",
+    "Grayscale",
     "Hsl",
+    "Invert",
     "Normalize",
+    "OneOf",
     "Pad",
+    "PadSides",
     "PcaNoise",
+    "Posterize",
+    "RandAugment",
     "RandomAreaCrop",
     "RandomBoxCrop",
     "RandomCrop",
+    "RandomErasing",
     "RandomExpand",
     "RandomResizedCrop",
     "RandomSideCrop",
     "Resize",
+    "ResizeKeepRatio",
     "ResizeShort",
+    "Sharpness",
+    "Solarize",
     "Sometimes",
+    "TimmAugment",
     "Transform",
+    "TrivialAugmentWide",
+    "Warp",
 ]

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Annotated, Any, Literal, get_type_hints
 
@@ -15,7 +15,7 @@ from .. import _recfeed
 from .._arguments import ArgumentError, Kind, to_json
 
 Image = NDArray[np.uint8]
-# A step as JSON, or a function of an image and a seed.
+# A step as JSON, a named tuple of steps, or a function of an image and a seed.
 NativeStep = Any
 # Keeps a function alive, and gives what Rust may hold of it.
 Lend = Callable[[Any], Any]
@@ -38,6 +38,31 @@ KERNEL = takes.choice(
     nearest_exact="nearest",
 )
 
+_SPREAD = takes.one_or_list_of(takes.NUMBER, "a number, or (least, most)", (1, 2))
+_FILL = takes.one_or_list_of(
+    takes.whole(0, 255), "a level from 0 to 255, or one for each of red, green and blue", (1, 3)
+)
+
+
+def _range_or(of_one: Callable[[float], list[float]]) -> Kind:
+    """A range, or a number that stands for one."""
+
+    def convert(value: Any) -> list[float]:
+        numbers: list[float] = _SPREAD.convert(value)
+        return numbers if len(numbers) == 2 else of_one(numbers[0])
+
+    return Kind(_SPREAD.description, convert)
+
+
+# A number is that very value.
+FixedOrRange = Annotated[float | tuple[float, float], _range_or(lambda number: [number, number])]
+# A number is the range from minus itself to itself.
+LimitOrRange = Annotated[float | tuple[float, float], _range_or(lambda limit: [-limit, limit])]
+# A number is the range of factors within so much of 1.
+SpreadOrRange = Annotated[float | tuple[float, float], _range_or(lambda limit: [max(1 - limit, 0), 1 + limit])]
+Fill = Annotated[int | tuple[int, int, int], Kind(_FILL.description, lambda value: (_FILL.convert(value) * 3)[:3])]
+Counts = Annotated[tuple[int, int], takes.list_of(takes.COUNT, "two whole numbers, (least, most)", (2,))]
+Weights = Annotated[Sequence[float], takes.list_of(takes.NUMBER, "a list of numbers")]
 Size = Annotated[int | tuple[int, int], SIZE]
 Range = Annotated[tuple[float, float], RANGE]
 Level = Annotated[int, takes.whole(0, 255)]
@@ -105,7 +130,7 @@ class Transform:
         ours = our_class(type(self))
         if ours is Transform:
             raise ArgumentError(f"{type(self).__name__} does nothing: give it a __call__, or use Custom")
-        name = re.sub("(?<=.)(?=[A-Z])", "_", ours.__name__).lower()
+        name = snake_case(ours.__name__)
         return {name: self._fields()} if _kinds(ours) else name
 
     def _native(self, lend: Lend) -> NativeStep:
@@ -124,15 +149,5 @@ class Transform:
         return _recfeed.transform(as_image(image), [self._native(keep)], seed)
 
 
-def _transform(value: Any) -> Transform:
-    if not isinstance(value, Transform):
-        raise TypeError
-    return value
-
-
-STEP = Kind("a step of recfeed.transforms; a function goes into Custom", _transform)
-_STEPS = takes.one_or_list_of(Kind("", keep), "a list of steps")
-
-
-def native_steps(name: str, steps: object, lend: Lend = keep) -> list[NativeStep]:
-    return [STEP.take(f"{name}[{place}]", step)._step(lend) for place, step in enumerate(_STEPS.take(name, steps))]
+def snake_case(name: str) -> str:
+    return re.sub("(?<=.)(?=[A-Z])", "_", name).lower()

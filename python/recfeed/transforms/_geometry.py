@@ -6,7 +6,20 @@ from typing import Annotated, Any, Literal
 
 from .. import _arguments as takes
 from .._arguments import Kind
-from ._base import Filter, FilterOrKernel, Kernel, Level, Range, Size, Transform, checked_fields
+from ._base import (
+    Counts,
+    Fill,
+    Filter,
+    FilterOrKernel,
+    FixedOrRange,
+    Kernel,
+    Level,
+    LimitOrRange,
+    Range,
+    Size,
+    Transform,
+    checked_fields,
+)
 
 
 @dataclass(frozen=True)
@@ -96,7 +109,7 @@ class RandomAreaCrop(RandomResizedCrop):
 
 @dataclass(frozen=True)
 class RandomSideCrop(Transform):
-    sides: Annotated[tuple[int, int], takes.list_of(takes.COUNT, "two whole numbers, (least, most)", (2,))]
+    sides: Counts
     centered: bool = False
 
 
@@ -148,3 +161,56 @@ class FlipHorizontal(Transform):
 @dataclass(frozen=True)
 class FlipVertical(Transform):
     probability: float = 0.5
+
+
+PadMode = Annotated[
+    Literal["constant", "edge", "reflect", "symmetric"], takes.choice("constant", "edge", "reflect", "symmetric")
+]
+
+
+@dataclass(frozen=True)
+class PadSides(Transform):
+    left: int = 0
+    top: int = 0
+    right: int = 0
+    bottom: int = 0
+    fill: Fill = 0
+    mode: PadMode = "constant"
+
+
+@dataclass(frozen=True)
+class CropOrPad(Transform):
+    """torchvision's centre crop, or its `random` one. An image that is too small is padded first."""
+
+    size: Size
+    random: bool = False
+    fill: Fill = 0
+    mode: PadMode = "constant"
+
+
+@dataclass(frozen=True)
+class ResizeKeepRatio(Transform):
+    """timm's. With `longest` at 0 the result just covers `size`, and at 1 it just fits."""
+
+    size: Size
+    longest: float = 0
+    scale_probability: float = 0
+    scale: Range = (1, 1)
+    scale_is_area: bool = False
+    ratio_probability: float = 0
+    ratio: Range = (1, 1)
+    filter: FilterOrKernel = Filter()
+
+
+@dataclass(frozen=True)
+class Warp(Transform):
+    """Keeps the size. Angles are degrees and translations shares of a side. A number is a limit to both sides."""
+
+    rotate: LimitOrRange = 0
+    shear_x: LimitOrRange = 0
+    shear_y: LimitOrRange = 0
+    translate_x: LimitOrRange = 0
+    translate_y: LimitOrRange = 0
+    scale: FixedOrRange = 1
+    kernel: Kernel = "bilinear"
+    fill: Fill = 0

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _arguments as takes
 from .._arguments import Kind
-from ._base import SIZE, Transform
+from ._base import SIZE, Counts, Range, Transform
 
 _PER_CHANNEL = takes.one_or_list_of(takes.NUMBER, "a number, or one for each of 3 or 4 channels", (1, 3, 4))
 PerChannel = Annotated[float | Sequence[float], _PER_CHANNEL]
@@ -47,3 +47,23 @@ class Normalize(Transform):
     def _fields(self) -> dict[str, Any]:
         fields = super()._fields()
         return fields | {"mean": four(fields["mean"], 0), "std": four(fields["std"], 255)}
+
+
+def _erased(value: Any) -> object:
+    if isinstance(value, str):
+        return takes.choice("noise", "random_color", random="noise").convert(value)
+    return {"value": four(_PER_CHANNEL.convert(value), 0)}
+
+
+_ERASED = Kind(f"{_PER_CHANNEL.description}; 'noise'; or 'random_color'", _erased)
+
+
+@dataclass(frozen=True)
+class RandomErasing(Transform):
+    """It follows `Normalize`, and `value` is on the scale which that gives."""
+
+    probability: float = 0.5
+    area: Range = (0.02, 0.33)
+    ratio: Range = (0.3, 3.3)
+    value: Annotated[float | Sequence[float] | Literal["noise", "random_color"], _ERASED] = 0
+    count: Counts = (1, 1)

@@ -67,6 +67,8 @@ pub struct Workload {
 pub enum Contender {
     /// A name, the flags of `recfeed bench`, and the part of its report.
     Loader(&'static str, &'static str, &'static str),
+    /// The same, with no instructions past AVX2.
+    Avx2(&'static str, &'static str, &'static str),
     /// A name, the arguments of `cargo bench`, and those of the benchmark.
     Cargo(&'static str, &'static str, &'static str),
     /// `recfeed pack`.
@@ -108,18 +110,33 @@ const IMAGE_LOADERS: &[Contender] = &[
     TURBOLOADER,
 ];
 
+const RECIPES: &[Contender] = &[
+    Contender::Loader("recfeed, with .seek", "--epochs 4", "later_epochs"),
+    Contender::Avx2("recfeed on AVX2, with .seek", "--epochs 4", "later_epochs"),
+    Contender::Python("recfeed in Python, with .seek", WHEEL, "peer_recfeed.py"),
+    Contender::Loader("recfeed, first epoch", "--epochs 1 --no-seek", "first_epoch"),
+    Contender::Avx2("recfeed on AVX2, first epoch", "--epochs 1 --no-seek", "first_epoch"),
+    Contender::Python("PyTorch", "torch", "recipes_torch.py"),
+    Contender::Python("DALI", "dali", "recipes_dali.py"),
+    Contender::Python("Albumentations", "albumentations", "recipes_albumentations.py"),
+];
+
 const IPC: &str = "--package recfeed-dataloader --features process --bench ipc";
 const HAND_OVER: &[Contender] =
     &[Contender::Cargo("recfeed", IPC, ""), IN_PYTHON, TORCH, Contender::Cargo("bare copy", IPC, "bare")];
 const READERS: &[Contender] =
     &[Contender::Cargo("recfeed", "--package recfeed-recordio --bench read", ""), IN_PYTHON, MXNET];
 
-pub const WORKLOADS: [Workload; 10] = [
+pub const WORKLOADS: [Workload; 13] = [
     Workload { name: "train", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
     Workload { name: "train-480", unit: "images", file: "480.rec", contenders: IMAGE_LOADERS },
     Workload { name: "val", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
     // turboloader, the last, cannot flip without cropping.
     Workload { name: "faces", unit: "images", file: "112.rec", contenders: IMAGE_LOADERS.split_last().unwrap().1 },
+    // Albumentations, the last, has no such policies.
+    Workload { name: "trivial", unit: "images", file: "original.rec", contenders: RECIPES.split_last().unwrap().1 },
+    Workload { name: "deit", unit: "images", file: "original.rec", contenders: RECIPES.split_last().unwrap().1 },
+    Workload { name: "dino", unit: "images", file: "original.rec", contenders: RECIPES },
     Workload { name: "ipc", unit: "MB", file: "", contenders: HAND_OVER },
     Workload { name: "ipc-tiny", unit: "batches", file: "", contenders: HAND_OVER.split_last().unwrap().1 },
     Workload { name: "scan", unit: "records", file: "small.rec", contenders: READERS },
@@ -144,7 +161,7 @@ impl Workload {
 impl Contender {
     pub fn name(&self) -> &'static str {
         match self {
-            Self::Loader(name, ..) | Self::Cargo(name, ..) | Self::Python(name, ..) => name,
+            Self::Loader(name, ..) | Self::Avx2(name, ..) | Self::Cargo(name, ..) | Self::Python(name, ..) => name,
             Self::Pack => "recfeed",
         }
     }
@@ -158,12 +175,14 @@ impl Contender {
             Ok(serde_json::from_str(command.read()?.lines().last().unwrap_or(""))?)
         };
         let report = match *self {
-            Self::Loader(_, flags, part) => {
+            Self::Loader(_, flags, part) | Self::Avx2(_, flags, part) => {
                 let preset = workload.name.trim_end_matches("-480");
-                last_line(
-                    &mut bed.recfeed(&format!("bench {} --json --preset {preset} --threads 2 {flags}", workload.file)),
-                )?[part]
-                    .take()
+                let mut bench =
+                    bed.recfeed(&format!("bench {} --json --preset {preset} --threads 2 {flags}", workload.file));
+                if let Self::Avx2(..) = self {
+                    bench.env("RECFEED_ISA", "avx2");
+                }
+                last_line(&mut bench)?[part].take()
             }
             Self::Cargo(_, target, flags) => {
                 let mut bench = cargo(&format!("bench --quiet --locked {target} -- {} {flags}", workload.name));

@@ -1,31 +1,14 @@
-//! Affine warps.
+//! Warping as OpenCV does.
 
+use super::Warp;
 use crate::{Curve, Planes, Size};
-
-/// Takes `[x, y]` to `matrix × [x, y, 1]`.
-pub type Matrix = [[f64; 3]; 2];
-
-/// An affine warp. It does not antialias.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Warp {
-    /// From the column and row of an output to those of the source.
-    pub backward: Matrix,
-    /// The size of the result.
-    pub size: Size,
-    /// OpenCV's, of which `Area` acts as `Bilinear`.
-    pub curve: Curve,
-    /// Red, green, blue and alpha where the image does not reach.
-    pub fill: [u8; 4],
-}
 
 /// Positions are rounded to this fraction of a pixel.
 const PHASES: usize = 32;
 const MAX_TAPS: usize = 8;
 
 impl Warp {
-    /// Makes `to` the warped image.
-    pub fn apply(&self, from: &Planes, to: &mut Planes) {
-        to.reshape(self.size, from.channels());
+    pub(super) fn as_opencv(&self, from: &Planes, to: &mut Planes) {
         match from.channels() {
             1 => self.interpolate::<1>(from, to),
             3 => self.interpolate::<3>(from, to),
