@@ -29,6 +29,17 @@ pub(crate) fn intersection(a: Corners, b: Corners) -> f32 {
     area([a[0].max(b[0]), a[1].max(b[1]), a[2].min(b[2]), a[3].min(b[3])])
 }
 
+/// A box may reach a little past its image, but not twice as far.
+pub(crate) fn is_in_pixels(corners: &[f32]) -> bool {
+    corners.iter().any(|&corner| corner > 2.0)
+}
+
+pub(crate) fn warn_of_pixels(place: &str) {
+    log::warn!(
+        "{place}: its boxes seem to be in pixels, but must be fractions of the image; crops drop them and flips misplace them"
+    );
+}
+
 impl KeepBox {
     pub(crate) fn keeps(self, object: Corners, window: Corners) -> bool {
         let is_centred =
@@ -68,6 +79,10 @@ impl Boxes {
 
     pub fn corners(&self) -> impl Iterator<Item = Corners> + Clone {
         self.values.chunks_exact(self.object_len.max(1)).map(|object| [object[1], object[2], object[3], object[4]])
+    }
+
+    pub fn seem_to_be_pixels(&self) -> bool {
+        self.corners().any(|corners| is_in_pixels(&corners))
     }
 
     /// Changes or drops each box. One that is left with no area is dropped too.

@@ -256,6 +256,11 @@ impl Builder {
         let format = Format { dtype: spec.dtype, layout: spec.layout, bgr: spec.bgr };
         let views = steps.iter().map(|(name, steps)| (name.as_deref(), &steps[..]));
         let pipeline = Pipeline::new(spec.decoder(), format, views, self.conventions.size())?;
+        if spec.preset.is_some() && !matches!(spec.dtype, DType::U8 | DType::I8) && !pipeline.normalizes() {
+            log::warn!(
+                "the given steps replace all of the preset's, and have no `Normalize`, so the numbers are from 0 to 255"
+            );
+        }
         let mix = spec.mixing();
         if let Some(mix) = mix {
             mix.check()?;
@@ -275,6 +280,7 @@ impl Builder {
             extras: spec.extras.clone(),
             checkpoints: Checkpoints::new(spec.checkpoint_cache),
             uses_seek_files: spec.seek_files,
+            has_warned_of_boxes: false.into(),
         };
         let form = Form { layout: spec.layout, bgr: spec.bgr, views: steps.len(), has_boxes };
         Ok(Job::fields(rows).map(move |fields| Ok(Images::new(fields, form))))

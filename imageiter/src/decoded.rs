@@ -5,6 +5,7 @@ use ndarray::{ArrayView3, ArrayViewD};
 use pixels::Size;
 
 use crate::error::{Error, Result, require};
+use crate::limits::out_of_memory;
 
 /// A decoded image: rows of grey, RGB or RGBA pixels, one byte to a channel.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -111,11 +112,18 @@ impl Image {
         }
     }
 
-    /// Gives the image another shape in the memory that it has. The pixels are left to be written.
-    pub(crate) fn reshape(&mut self, size: Size, channels: usize) -> &mut [u8] {
+    /// Gives the image another shape in the memory that it has. Its bytes stay where they are.
+    pub(crate) fn reshape(&mut self, size: Size, channels: usize) -> Result<&mut [u8]> {
+        let len = size.area().saturating_mul(channels);
+        if len > self.pixels.capacity() {
+            // Fresh zeros take no memory until they are written, so a header that lies costs none.
+            let mut larger = bytemuck::try_zeroed_vec(len).map_err(|()| out_of_memory(size))?;
+            larger[..self.pixels.len()].copy_from_slice(&self.pixels);
+            self.pixels = larger;
+        }
         (self.size, self.channels) = (size, channels);
-        self.pixels.resize(size.area() * channels, 0);
-        &mut self.pixels
+        self.pixels.resize(len, 0);
+        Ok(&mut self.pixels)
     }
 }
 

@@ -56,7 +56,7 @@ pub enum ErrorKind {
     Sample,
     /// A batch was stuck.
     Timeout,
-    /// There is no memory for a batch.
+    /// There is no memory for a batch or an image.
     Memory,
     /// A worker died or could not start, or the loader was inherited through a fork.
     Worker,
@@ -88,6 +88,11 @@ impl Error {
             Self::Loader(Loader::Timeout { .. }) => ErrorKind::Timeout,
             Self::Loader(Loader::Memory(_)) => ErrorKind::Memory,
             Self::Loader(Loader::WorkerDied { .. } | Loader::Start(_) | Loader::Forked { .. }) => ErrorKind::Worker,
+            Self::Loader(Loader::Sample { cause, .. }) | Self::Image { cause, .. }
+                if cause.downcast_ref::<Self>().is_some_and(|cause| cause.kind() == ErrorKind::Memory) =>
+            {
+                ErrorKind::Memory
+            }
             Self::Loader(_) | Self::Image { .. } => ErrorKind::Sample,
             Self::Records(_) | Self::Decode(_) | Self::Unsupported(_) => ErrorKind::Data,
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use recordio::{Detection, Header, Reader};
 use serde::Serialize;
 
+use crate::boxes::{is_in_pixels, warn_of_pixels};
 use crate::parallel::for_each_record;
 use crate::{BoxError, Decoder, Result};
 
@@ -74,7 +75,7 @@ pub fn summarize(reader: &Reader, mut progress: impl FnMut(usize) -> bool) -> Re
     let [mut record_bytes, mut width, mut height, mut labels] = [Spread::default(); 4];
     let (mut first_labels, mut object_classes, mut all_have_boxes) = (HashSet::new(), HashSet::new(), true);
     let (mut formats, mut header, mut buffer) = (BTreeMap::new(), Header::default(), Vec::new());
-    let decoder = Decoder::default().max_pixels(usize::MAX);
+    let (decoder, mut in_pixels) = (Decoder::default().max_pixels(usize::MAX), None);
     for index in 0..reader.len() {
         if !progress(index) {
             return Err(recordio::Error::Interrupted.into());
@@ -89,7 +90,12 @@ pub fn summarize(reader: &Reader, mut progress: impl FnMut(usize) -> bool) -> Re
         labels.add(values.len());
         first_labels.insert(values[0].to_bits());
         match Detection::parse(values) {
-            Ok(detection) => object_classes.extend(detection.objects().map(|object| object[0].to_bits())),
+            Ok(detection) => {
+                object_classes.extend(detection.objects().map(|object| object[0].to_bits()));
+                if detection.objects().any(|object| is_in_pixels(&object[1..5])) {
+                    in_pixels.get_or_insert(index);
+                }
+            }
             Err(_) => all_have_boxes = false,
         }
     }
@@ -100,6 +106,9 @@ pub fn summarize(reader: &Reader, mut progress: impl FnMut(usize) -> bool) -> Re
         1 => Contents::Classification,
         _ => Contents::MultiLabel,
     };
+    if let (Contents::Detection, Some(index)) = (layout, in_pixels) {
+        warn_of_pixels(&reader.location(index)?.to_string());
+    }
     let classes = if layout == Contents::Detection { object_classes.len() } else { first_labels.len() };
     Ok(Summary { records: reader.len(), layout, record_bytes, width, height, labels, classes, formats })
 }

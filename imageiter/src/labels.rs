@@ -92,6 +92,10 @@ impl LabelWriter {
         }
     }
 
+    pub fn wants_more_than(&self, labels: &[f32]) -> bool {
+        matches!(self.choice, Labels::Exactly(width) if width > labels.len())
+    }
+
     /// Before the steps are drawn: gives the draft its boxes, if there are any.
     pub fn start(&self, stored: &[f32], draft: &mut Draft) -> Result<()> {
         if let Labels::Detection { .. } = self.choice {

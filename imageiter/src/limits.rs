@@ -1,6 +1,6 @@
-//! How large an image may be.
+//! How large an image may be, and whether there is memory for it.
 
-use pixels::Size;
+use pixels::{Planes, Size};
 
 use crate::error::{Error, Result};
 
@@ -15,4 +15,28 @@ pub(crate) fn admit(size: Size, max_pixels: usize) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// Below this, an allocation that fails means that the process is lost anyway.
+const LARGE: usize = 32 << 20;
+
+/// For work whose own allocations would abort the process: asks the system for that much first.
+pub(crate) fn check_memory(size: Size, bytes_per_pixel: usize) -> Result<()> {
+    let bytes = size.area().saturating_mul(bytes_per_pixel);
+    let mut trial = Vec::<u8>::new();
+    if bytes >= LARGE && trial.try_reserve_exact(bytes).is_err() {
+        return Err(out_of_memory(size));
+    }
+    // The compiler would drop an allocation that nothing uses.
+    std::hint::black_box(&trial);
+    Ok(())
+}
+
+pub(crate) fn out_of_memory(size: Size) -> Error {
+    dataloader::Error::Memory(format!("the system has no memory for an image of {size}")).into()
+}
+
+pub(crate) fn reserve(planes: &mut Planes, size: Size, channels: usize) -> Result<&mut Planes> {
+    planes.reserve(size, channels).map_err(|_| out_of_memory(size))?;
+    Ok(planes)
 }

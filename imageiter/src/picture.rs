@@ -5,6 +5,7 @@ use pixels::{Geometry, Input, Plane, Planes, Rect, Renderer, Size, Target};
 use crate::decode::{self, Decoder};
 use crate::decoded::Image;
 use crate::error::Result;
+use crate::limits::{check_memory, reserve};
 use crate::seek::Lookup;
 
 /// What one worker keeps from picture to picture.
@@ -96,6 +97,9 @@ impl<'a> Picture<'a> {
     pub fn render(&mut self, geometry: &Geometry, renderer: &mut Renderer, target: &mut Target<'_>) -> Result<()> {
         let wanted = self.want(geometry);
         if let Progress::Seekable { jpeg, bytes, decoded } = &mut self.progress {
+            // Its planes, and a result before and after it is transposed.
+            check_memory(wanted.size, 3)?;
+            check_memory(geometry.size(), if geometry.transposes() { 2 * self.decoder.channels } else { 0 })?;
             if *decoded == Some(wanted)
                 || self.decoder.accepts(self.buffers.decode_part(jpeg, bytes, self.lookup, wanted))?
             {
@@ -110,10 +114,10 @@ impl<'a> Picture<'a> {
             self.decoder.whole(bytes, image)?;
         }
         if !matches!(self.progress, Progress::Whole { separated } if separated == Some(wanted)) {
-            planes.separate(&image.pixels, image.size, image.channels, wanted);
+            reserve(planes, wanted.size, image.channels)?.separate(&image.pixels, image.size, image.channels, wanted);
             // The pass rounds between its two axes, and a seed's bytes stay only if they come in the same order.
             if geometry.transposes() {
-                planes.transpose_into(spare);
+                planes.transpose_into(reserve(spare, wanted.size, image.channels)?);
                 std::mem::swap(planes, spare);
             }
             self.progress = Progress::Whole { separated: Some(wanted) };
@@ -138,6 +142,7 @@ impl<'a> Picture<'a> {
             return Ok(None);
         };
         let (window, mut pixels) = (geometry.reach(), Vec::new());
+        check_memory(window.size, 6)?;
         let scan = self.buffers.jpeg_decoder.get_or_insert_default().open(jpeg);
         if self.decoder.accepts(scan.and_then(|mut scan| scan.rgb(jpeg_rect(window), None, &mut pixels)))? {
             return Image::new(window.size, 3, pixels).map(Some);

@@ -60,6 +60,10 @@ impl Pipeline {
         Ok(Self { outputs: views.into_iter().map(output).collect::<Result<_>>()?, decoder, format })
     }
 
+    pub fn normalizes(&self) -> bool {
+        self.outputs.iter().all(|output| output.program.normalize.is_some())
+    }
+
     /// Gives each view the picture's size and a random stream. The first view's is the sample's own.
     pub fn start(&self, picture: &Picture<'_>, rng: &Rng, views: &mut Vec<ViewState>) {
         views.resize_with(self.outputs.len(), || ViewState {

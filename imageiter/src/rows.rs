@@ -1,11 +1,13 @@
 //! The job of an image loader: one sample into one row.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use dataloader::{Field, Fill, FilledBatch, Row, Sample};
 use pixels::{Layout, Size};
 use recordio::Header;
 
+use crate::boxes::warn_of_pixels;
 use crate::error::{Error, Result};
 use crate::labels::LabelWriter;
 use crate::masks::Masks;
@@ -57,6 +59,7 @@ pub(crate) struct ImageRows {
     pub extras: Vec<String>,
     pub checkpoints: Checkpoints,
     pub uses_seek_files: bool,
+    pub has_warned_of_boxes: AtomicBool,
 }
 
 /// What one worker keeps from sample to sample.
@@ -74,6 +77,9 @@ impl ImageRows {
     fn write_views(&self, index: usize, rng: &Rng, row: &mut Row<'_>, scratch: &mut Scratch) -> Result<Size, BoxError> {
         let (Scratch { header, record, picture, views, view, .. }, pipeline) = (scratch, &self.pipeline);
         let bytes = self.source.read(index, header, record)?;
+        if self.labels.wants_more_than(header.label.values()) {
+            *header = self.source.stored_header(index)?;
+        }
         row.field(IDS)?[0] = header.id;
         Ok(located(&*self.source, index, || {
             let file = self.source.seek_file(index).filter(|_| self.uses_seek_files);
@@ -81,6 +87,9 @@ impl ImageRows {
             let mut picture = Picture::open(bytes, &pipeline.decoder, Some(lookup), picture)?;
             pipeline.start(&picture, rng, views);
             self.labels.start(header.label.values(), &mut views[0].draft)?;
+            if views[0].draft.boxes.seem_to_be_pixels() && !self.has_warned_of_boxes.swap(true, Ordering::Relaxed) {
+                warn_of_pixels(&self.source.describe(index));
+            }
             pipeline.draw(&mut picture, views)?;
             for (number, (output, state)) in pipeline.outputs.iter().zip(&mut *views).enumerate() {
                 pipeline.store(output, state, &mut picture, view, row.bytes(field_of_view(number))?)?;

@@ -8,10 +8,14 @@ use crate::Rng;
 use crate::decoded::Image;
 use crate::draft::Draft;
 use crate::error::{Result, require};
+use crate::limits::{check_memory, reserve};
 use crate::op::{ColourOp, Op};
 use crate::picture::Picture;
 use crate::program::Program;
 use crate::transform::Custom;
+
+/// The most bytes that a warp or a blur takes besides its result.
+const SCRATCH_PER_PIXEL: usize = 4;
 
 /// What one worker keeps from view to view.
 #[derive(Default)]
@@ -65,9 +69,12 @@ impl<'a, 'p> View<'a, 'p> {
         }
         match *op {
             Op::Pad { left, top, size, border } => {
-                self.redraw(|from, to, _| from.pad_into(to, left, top, size, border))
+                self.redraw(size, |from, to, _| from.pad_into(to, left, top, size, border))
             }
-            Op::Warp(warp) => self.redraw(|from, to, scratch| warp.apply(from, to, scratch)),
+            Op::Warp(warp) => {
+                check_memory(self.size(), SCRATCH_PER_PIXEL + 2 * self.channels)?;
+                self.redraw(warp.size, |from, to, scratch| warp.apply(from, to, scratch))
+            }
             Op::Colour(op) => self.change_colour(op),
             _ => unreachable!("{op:?} folds"),
         }
@@ -88,9 +95,10 @@ impl<'a, 'p> View<'a, 'p> {
             ColourOp::Saturation(blend) => return self.pixels().map(|planes| colour::saturate(planes, blend)),
             ColourOp::Hue(turns) => return self.pixels().map(|planes| colour::shift_hue(planes, turns)),
             ColourOp::Grey => return self.pixels().map(colour::grey),
-            ColourOp::Sharpness(blend) => return self.redraw(|from, to, _| from.sharpen_into(to, blend)),
+            ColourOp::Sharpness(blend) => return self.redraw(self.size(), |from, to, _| from.sharpen_into(to, blend)),
             ColourOp::Blur(blur) => {
                 self.pixels()?;
+                check_memory(self.size(), SCRATCH_PER_PIXEL)?;
                 blur.apply(&mut self.buffers.planes, &mut self.buffers.scratch);
                 return Ok(());
             }
@@ -116,7 +124,7 @@ impl<'a, 'p> View<'a, 'p> {
     pub fn pixels(&mut self) -> Result<&mut Planes> {
         if !self.is_rendered() {
             let mut result = mem::take(&mut self.buffers.spare);
-            result.reshape(self.size(), self.channels);
+            reserve(&mut result, self.size(), self.channels)?.reshape(self.size(), self.channels);
             self.render(&mut result.target())?;
             self.buffers.spare = mem::replace(&mut self.buffers.planes, result);
             (self.picture, self.geometry) = (None, Geometry::whole(self.size()));
@@ -137,10 +145,10 @@ impl<'a, 'p> View<'a, 'p> {
         Ok(())
     }
 
-    fn redraw(&mut self, draw: impl FnOnce(&Planes, &mut Planes, &mut Scratch)) -> Result<()> {
+    fn redraw(&mut self, size: Size, draw: impl FnOnce(&Planes, &mut Planes, &mut Scratch)) -> Result<()> {
         self.pixels()?;
         let ViewBuffers { planes, spare, scratch, .. } = &mut *self.buffers;
-        draw(planes, spare, scratch);
+        draw(planes, reserve(spare, size, self.channels)?, scratch);
         mem::swap(planes, spare);
         self.geometry = Geometry::whole(planes.size());
         Ok(())
@@ -150,12 +158,12 @@ impl<'a, 'p> View<'a, 'p> {
     fn edit(&mut self, custom: &Custom, rng: &mut Rng) -> Result<()> {
         self.pixels()?;
         let (ViewBuffers { planes, image, .. }, channels) = (&mut *self.buffers, self.channels);
-        planes.interleave(image.reshape(planes.size(), channels));
+        planes.interleave(image.reshape(planes.size(), channels)?);
         custom.call(image, rng)?;
         require(image.channels == channels, || {
             format!("a transform made {} channels out of {channels}", image.channels)
         })?;
-        planes.separate(&image.pixels, image.size, channels, Rect::whole(image.size));
+        reserve(planes, image.size, channels)?.separate(&image.pixels, image.size, channels, Rect::whole(image.size));
         self.geometry = Geometry::whole(image.size);
         Ok(())
     }
@@ -181,7 +189,7 @@ impl<'a, 'p> View<'a, 'p> {
         let mut result = Image::default();
         let Some(window) = exact else {
             let planes = self.pixels()?;
-            planes.interleave(result.reshape(planes.size(), planes.channels()));
+            planes.interleave(result.reshape(planes.size(), planes.channels())?);
             return Ok(result);
         };
         if self.geometry.only_crops() {
@@ -189,10 +197,10 @@ impl<'a, 'p> View<'a, 'p> {
         }
         let (ViewBuffers { planes, spare, renderer, .. }, Rect { left, top, .. }) =
             (self.buffers, self.geometry.reach());
-        planes.separate(&window.pixels, window.size, 3, Rect::whole(window.size));
-        spare.reshape(self.geometry.size(), 3);
+        reserve(planes, window.size, 3)?.separate(&window.pixels, window.size, 3, Rect::whole(window.size));
+        reserve(spare, window.size, 3)?.reshape(self.geometry.size(), 3);
         renderer.render(&planes.input().placed_at(left, top), &self.geometry, &mut spare.target());
-        spare.interleave(result.reshape(spare.size(), 3));
+        spare.interleave(result.reshape(spare.size(), 3)?);
         Ok(result)
     }
 }

@@ -1,3 +1,5 @@
+use std::collections::TryReserveError;
+
 use crate::kernels::{SLACK, vectorised};
 use crate::{Input, Layout, Plane, Rect, Size, Target};
 
@@ -17,6 +19,12 @@ impl Planes {
         (self.size, self.channels) = (size, channels);
         let needed = size.area().saturating_mul(channels).saturating_add(SLACK);
         self.bytes.resize(self.bytes.len().max(needed), 0);
+    }
+
+    /// Makes room for an image, so that taking that shape later cannot abort the process for want of memory.
+    pub fn reserve(&mut self, size: Size, channels: usize) -> Result<(), TryReserveError> {
+        let needed = size.area().saturating_mul(channels).saturating_add(SLACK);
+        self.bytes.try_reserve_exact(needed.saturating_sub(self.bytes.len()))
     }
 
     /// Width and height.

@@ -19,7 +19,7 @@ pub enum Error {
     #[non_exhaustive]
     RecordIo { at: Location, cause: io::Error },
     /// The bytes at a place are not a record.
-    #[error("{at}: {damage}")]
+    #[error("{at}: {damage}{}", advice(at, damage))]
     Damaged { at: Location, damage: Damage },
     /// A line of an `.idx` or `.lst` file cannot be read.
     #[error("{}, line {line}: {reason}", path.display())]
@@ -61,6 +61,13 @@ pub struct Location {
     pub offset: u64,
     /// The record's key. Without an `.idx` that is its number in the file.
     pub key: Option<Key>,
+    /// Whether an `.idx` gave the offset.
+    pub is_from_idx: bool,
+}
+
+fn advice(at: &Location, damage: &Damage) -> &'static str {
+    let may_be_no_record = matches!(damage, Damage::Magic { .. } | Damage::Flag { .. } | Damage::Cut);
+    if at.is_from_idx && may_be_no_record { "; the .idx may be stale, which `recfeed verify` tells" } else { "" }
 }
 
 impl fmt::Display for Location {

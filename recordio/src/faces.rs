@@ -77,7 +77,7 @@ impl Reader {
     pub(crate) fn into_images(self) -> Self {
         let Some(Faces { images, .. }) = Faces::detect(&self) else { return self };
         let index = self.index.filtered(|key| matches!(key, Key::Int(key) if images.contains(key)));
-        Self { files: self.files, index, has_faces: true }
+        Self { index, has_faces: true, ..self }
     }
 
     /// With no `.idx`, the keys of an InsightFace file are the ids in its headers. Its first or last record shows it.

@@ -1,6 +1,6 @@
-//! One open `.rec` file, and the paths that stand for several.
+//! One open `.rec` file.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,6 +8,7 @@ use std::sync::Arc;
 use memmap2::Mmap;
 
 use crate::frame::{self, Fault, HEAD_LEN};
+use crate::opened::OpenedFile;
 use crate::{Damage, Error, Header, Key, Location, Result, header, portable};
 
 #[derive(Debug)]
@@ -21,46 +22,30 @@ pub(crate) struct RecFile {
 
 #[derive(Debug)]
 enum Access {
-    Open(Arc<File>),
-    /// Opened for each read, to save a descriptor. The path is absolute.
-    Closed(PathBuf),
+    Read(OpenedFile),
     Mapped(Mmap),
 }
 
 impl RecFile {
     pub fn open(path: &Path) -> Result<Self> {
-        // Checked first, because opening a pipe waits for a writer.
-        if !fs::metadata(path).map_err(Error::io(path))?.is_file() {
-            return Err(Error::io(path)(io::Error::new(io::ErrorKind::InvalidInput, "not a regular file")));
-        }
-        let file = File::open(path).map_err(Error::io(path))?;
-        let len = file.metadata().map_err(Error::io(path))?.len();
-        Ok(Self { path: path.to_owned(), base: 0, len, access: Access::Open(Arc::new(file)) })
-    }
-
-    pub fn release_descriptor(&mut self) -> Result<()> {
-        self.access = Access::Closed(std::path::absolute(&self.path).map_err(Error::io(&self.path))?);
-        Ok(())
+        let file = OpenedFile::open(path).map_err(Error::io(path))?;
+        Ok(Self { path: path.to_owned(), base: 0, len: file.size(), access: Access::Read(file) })
     }
 
     pub fn map_with(&mut self, map: impl FnOnce(&File) -> io::Result<Mmap>) -> Result<()> {
-        let mapped = match &self.access {
-            Access::Open(file) if self.len > 0 => map(file),
-            Access::Closed(path) if self.len > 0 => File::open(path).and_then(|file| map(&file)),
-            _ => return Ok(()),
-        };
-        self.access = Access::Mapped(mapped.map_err(Error::io(&self.path))?);
+        if let (Access::Read(file), 1..) = (&self.access, self.len) {
+            self.access = Access::Mapped(file.handle().and_then(|file| map(&file)).map_err(Error::io(&self.path))?);
+        }
         Ok(())
     }
 
     pub fn location(&self, offset: u64, key: Option<Key>) -> Location {
-        Location { path: Some(self.path.clone()), offset, key }
+        Location { path: Some(self.path.clone()), offset, key, is_from_idx: false }
     }
 
     pub fn at(&self, offset: u64) -> io::Result<At<'_>> {
         Ok(match &self.access {
-            Access::Open(file) => At::File(Arc::clone(file), offset),
-            Access::Closed(path) => At::File(Arc::new(File::open(path)?), offset),
+            Access::Read(file) => At::File(file.handle()?, offset),
             Access::Mapped(map) => At::Memory(tail(map, offset)),
         })
     }
@@ -103,9 +88,12 @@ impl RecFile {
         Ok(Header::unpack(&start)?.0)
     }
 
+    /// A file that is not kept open gets no hint, since the caller would have to wait for it to open.
     pub fn will_need(&self, offset: u64, len: usize) {
-        if let Ok(At::File(file, _)) = self.at(offset) {
-            portable::will_need(&file, offset, len as u64);
+        if let Access::Read(opened) = &self.access
+            && let Some(file) = opened.kept()
+        {
+            portable::will_need(file, offset, len as u64);
         }
     }
 }
@@ -130,39 +118,4 @@ impl Read for At<'_> {
             Self::Memory(bytes) => bytes.read(buffer),
         }
     }
-}
-
-/// The files that a path stands for: itself, the `.rec` files of a folder, or the matches of a glob, sorted.
-pub(crate) fn expand(path: &Path) -> Result<Vec<PathBuf>> {
-    let none = |why: &str| Error::io(path)(io::Error::new(io::ErrorKind::NotFound, why));
-    let has_extension =
-        |file: &Path, wanted: &str| file.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted));
-    let mut files = Vec::new();
-    if path.is_dir() {
-        for entry in fs::read_dir(path).map_err(Error::io(path))? {
-            files.push(entry.map_err(Error::io(path))?.path());
-        }
-        files.retain(|file| {
-            has_extension(file, "rec")
-                && !file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
-        });
-        if files.is_empty() {
-            return Err(none("the folder holds no .rec file"));
-        }
-    } else if let Some(pattern) = path.to_str().filter(|text| !path.exists() && text.contains(['*', '?', '['])) {
-        for file in glob::glob(pattern).map_err(|error| none(&error.to_string()))? {
-            files.push(file.map_err(|error| Error::Io { path: error.path().to_owned(), cause: error.into() })?);
-        }
-        // `train*` also matches the files that lie beside each `.rec`.
-        if files.iter().any(|file| has_extension(file, "rec")) {
-            files.retain(|file| has_extension(file, "rec"));
-        }
-        if files.is_empty() {
-            return Err(none("no file matches the pattern"));
-        }
-    } else {
-        files.push(path.to_owned());
-    }
-    files.sort();
-    Ok(files)
 }

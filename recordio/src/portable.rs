@@ -49,3 +49,18 @@ pub(crate) fn sync_folder(folder: &Path) {
         let _ = File::open(folder).and_then(|folder| folder.sync_all());
     }
 }
+
+/// The files that the process may have open.
+#[cfg(unix)]
+pub(crate) fn descriptor_limit() -> u64 {
+    rustix::process::getrlimit(rustix::process::Resource::Nofile).current.unwrap_or(u64::MAX)
+}
+
+/// Handles have no limit worth the name, so this is a usual one of other systems.
+#[cfg(not(unix))]
+pub(crate) fn descriptor_limit() -> u64 {
+    4096
+}
+
+/// Windows lets one read at a time through a handle, so threads get further ones.
+pub(crate) const FURTHER_HANDLES: usize = if cfg!(windows) { 15 } else { 0 };

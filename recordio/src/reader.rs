@@ -16,12 +16,15 @@ const MAX_GUESSED_LEN: u64 = 1 << 20;
 pub struct Reader {
     pub(crate) files: Vec<RecFile>,
     pub(crate) index: Index,
+    /// The line at which each file starts. It is empty if one index spans them, and then the offsets tell the file.
+    pub(crate) first_lines: Vec<usize>,
     pub(crate) has_faces: bool,
+    pub(crate) is_from_idx: bool,
 }
 
 impl Reader {
     pub(crate) fn new(files: Vec<RecFile>, index: Index) -> Self {
-        Self { files, index, has_faces: false }
+        Self { files, index, first_lines: Vec::new(), has_faces: false, is_from_idx: false }
     }
 
     /// The number of records that the index lists.
@@ -70,7 +73,7 @@ impl Reader {
     fn copy<'a>(&self, index: usize, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
         let (file, offset) = self.place(index)?;
         file.read(offset, self.likely_len(index, file, offset), buffer)
-            .map_err(|fault| fault.at(file.location(offset, self.index.key(index))))
+            .map_err(|fault| fault.at(self.locate(index, file, offset)))
     }
 
     /// A copy of the record that has this key.
@@ -83,18 +86,23 @@ impl Reader {
     /// The image header of a record, with its labels. The image is not read.
     pub fn header(&self, index: usize) -> Result<Header> {
         let (file, offset) = self.place(index)?;
-        file.header(offset).map_err(|fault| fault.at(file.location(offset, self.index.key(index))))
+        file.header(offset).map_err(|fault| fault.at(self.locate(index, file, offset)))
     }
 
     /// File, offset and key of a record, for messages.
     pub fn location(&self, index: usize) -> Result<Location> {
         let (file, offset) = self.place(index)?;
-        Ok(file.location(offset, self.index.key(index)))
+        Ok(self.locate(index, file, offset))
     }
 
     /// Which of the [`paths`](Self::paths) holds a record.
     pub fn file_of(&self, index: usize) -> Option<usize> {
-        self.index.offsets().get(index).map(|&offset| self.files.partition_point(|file| file.base <= offset) - 1)
+        let offset = *self.index.offsets().get(index)?;
+        // Where each file has its own index, a stale offset must not lead into the next one.
+        Some(match &self.first_lines[..] {
+            [] => self.files.partition_point(|file| file.base <= offset) - 1,
+            first_lines => first_lines.partition_point(|&line| line <= index) - 1,
+        })
     }
 
     /// Tells the system that a record will be read soon, so that the disk works meanwhile. Does nothing outside Linux.
@@ -111,9 +119,13 @@ impl Reader {
         };
         let file = match &self.files[..] {
             [only] => only,
-            files => &files[files.partition_point(|file| file.base <= offset) - 1],
+            files => &files[self.file_of(index).unwrap_or(0)],
         };
         Ok((file, offset - file.base))
+    }
+
+    fn locate(&self, index: usize, file: &RecFile, offset: u64) -> Location {
+        Location { is_from_idx: self.is_from_idx, ..file.location(offset, self.index.key(index)) }
     }
 
     /// A record usually reaches to the next one in the index.

@@ -34,7 +34,7 @@ impl StreamReader<BufReader<File>> {
 impl<R: Read + Seek> StreamReader<R> {
     /// Goes on with the record at this offset of the source, even after an error.
     pub fn seek(&mut self, offset: u64) -> Result<()> {
-        let at = Location { path: self.path.clone(), offset, key: None };
+        let at = Location { path: self.path.clone(), offset, key: None, is_from_idx: false };
         self.source.seek(SeekFrom::Start(offset)).map_err(|cause| Fault::Io(cause).at(at))?;
         (self.offset, self.count, self.failed) = (offset, (offset == 0).then_some(0), false);
         Ok(())
@@ -67,7 +67,12 @@ impl<R: Read> StreamReader<R> {
             }
             Err(fault) => {
                 self.failed = true;
-                Err(fault.at(Location { path: self.path.clone(), offset: self.offset, key: self.count.map(Key::Int) }))
+                Err(fault.at(Location {
+                    path: self.path.clone(),
+                    offset: self.offset,
+                    key: self.count.map(Key::Int),
+                    is_from_idx: false,
+                }))
             }
         }
     }
@@ -107,8 +112,9 @@ impl<W: Write> StreamWriter<W> {
             return Err(Error::Invalid(format!("a record of {len} bytes is over the limit of {MAX_RECORD_LEN}")));
         }
         let offset = self.offset;
-        self.offset += frame::write(&mut self.sink, record)
-            .map_err(|cause| Fault::Io(cause).at(Location { path: self.path.clone(), offset, key: None }))?;
+        self.offset += frame::write(&mut self.sink, record).map_err(|cause| {
+            Fault::Io(cause).at(Location { path: self.path.clone(), offset, key: None, is_from_idx: false })
+        })?;
         Ok(offset)
     }
 

@@ -5,13 +5,14 @@
 
 use std::io::Cursor;
 
-use image::DynamicImage;
 use png::{BitDepth, ColorType};
 
-use super::{Decoder, catching, jpeg, other};
+use super::tiff::Uncommon;
+use super::{Decoder, catching, jpeg, other, unpacked};
 use crate::Size;
 use crate::decoded::Image;
 use crate::error::{Error, Result};
+use crate::limits::check_memory;
 
 pub(crate) const BORDER: [u8; 4] = [0, 0, 1, 0];
 
@@ -28,14 +29,16 @@ pub(crate) fn decode(bytes: &[u8], decoder: &Decoder, mask: &mut Image) -> Resul
             jpeg::decode(bytes, decoder, mask)?;
             return keep_greys(mask);
         }
-        let (reader, info) = other::open(bytes)?;
-        if matches!(image::ImageDecoder::color_type(&reader), image::ColorType::L16 | image::ColorType::La16) {
-            let values = DynamicImage::from_decoder(reader).map_err(other::failed)?.into_luma16();
-            write(values.iter().copied(), info.size, mask);
-            return Ok(());
+        if let Some(tiff) = Uncommon::open(bytes).filter(Uncommon::has_palette) {
+            let size = tiff.info.size;
+            return write(tiff.indices()?.into_iter().map(u16::from), size, mask);
         }
-        if matches!(image::ImageDecoder::color_type(&reader), image::ColorType::Rgb16 | image::ColorType::Rgba16) {
-            return Err(in_colour());
+        if let Some(values) = other::decode_16_bit(bytes)? {
+            let ((height, width, _), pixels) = (values.dim(), || values.rows().into_iter());
+            if pixels().any(|pixel| pixel.iter().take(3).any(|&value| value != pixel[0])) {
+                return Err(in_colour());
+            }
+            return write(pixels().map(|pixel| pixel[0]), Size::new(width, height), mask);
         }
         other::decode(bytes, decoder, mask)?;
         keep_greys(mask)
@@ -45,25 +48,25 @@ pub(crate) fn decode(bytes: &[u8], decoder: &Decoder, mask: &mut Image) -> Resul
 /// The `image` crate would turn indices into colours, and stretch levels of fewer than 8 bits.
 fn decode_png(mut reader: png::Reader<Cursor<&[u8]>>, mask: &mut Image) -> Result<()> {
     let failed = |error: png::DecodingError| Error::Decode(format!("PNG: {error}"));
+    check_memory(Size::new(reader.info().width as usize, reader.info().height as usize), 2)?;
     let mut stored = vec![0; reader.output_buffer_size().ok_or_else(|| failed(png::DecodingError::LimitsExceeded))?];
     let frame = reader.next_frame(&mut stored).map_err(failed)?;
     let (size, bits) = (Size::new(frame.width as usize, frame.height as usize), frame.bit_depth as usize);
     let value = |row: &[u8], x: usize| match frame.bit_depth {
         BitDepth::Sixteen => u16::from_be_bytes([row[2 * x], row[2 * x + 1]]),
-        BitDepth::Eight => row[x].into(),
-        _ => u16::from(row[x * bits / 8] << (x * bits % 8) >> (8 - bits)),
+        _ => unpacked(row, x, bits).into(),
     };
-    write(stored.chunks_exact(frame.line_size).flat_map(|row| (0..size.width).map(move |x| value(row, x))), size, mask);
-    Ok(())
+    write(stored.chunks_exact(frame.line_size).flat_map(|row| (0..size.width).map(move |x| value(row, x))), size, mask)
 }
 
-fn write(values: impl Iterator<Item = u16>, size: Size, mask: &mut Image) {
-    let mut pixels = mask.reshape(size, 3).as_chunks_mut().0.iter_mut();
+fn write(values: impl Iterator<Item = u16>, size: Size, mask: &mut Image) -> Result<()> {
+    let mut pixels = mask.reshape(size, 3)?.as_chunks_mut().0.iter_mut();
     values.for_each(|value| {
         if let (Some(pixel), [low, high]) = (pixels.next(), value.to_le_bytes()) {
             *pixel = [low, high, 0];
         }
     });
+    Ok(())
 }
 
 /// Editors often save a grey mask as RGB.

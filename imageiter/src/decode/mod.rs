@@ -3,6 +3,7 @@
 mod jpeg;
 pub(crate) mod mask;
 mod other;
+mod tiff;
 
 use image::metadata::Orientation;
 use pixels::colour::luma;
@@ -76,6 +77,13 @@ impl Decoder {
         self.admit(info.size).map(|()| info)
     }
 
+    /// An image of 16 bits a channel as it is stored, of shape (height, width, channels), or `None` for any other.
+    /// There are 1, 3 or 4 channels. The other ways to decode keep only the high byte.
+    pub fn decode_16_bit(&self, bytes: &[u8]) -> Result<Option<ndarray::Array3<u16>>> {
+        self.info(bytes)?;
+        if jpeg::is_jpeg(bytes) { Ok(None) } else { catching(|| other::decode_16_bit(bytes)) }
+    }
+
     /// From an image as it is stored to how it is meant to be seen.
     pub(crate) fn upright(&self, info: &ImageInfo) -> Geometry {
         let (mut geometry, exif) = (Geometry::whole(info.size), if self.exif { info.orientation.to_exif() } else { 1 });
@@ -118,16 +126,32 @@ impl Decoder {
     }
 }
 
+/// Refuses a header that claims more than the file's bytes can hold, before any memory is taken for it.
+fn check_holds(bytes: &[u8], size: Size, most_pixels_per_byte: usize) -> Result<()> {
+    if size.area() > bytes.len().saturating_mul(most_pixels_per_byte) {
+        return Err(Error::Decode(format!(
+            "it is cut or damaged: {} bytes cannot hold an image of {size}",
+            bytes.len()
+        )));
+    }
+    Ok(())
+}
+
+/// A value of a row that has `bits` for each, from the top bit on.
+fn unpacked(row: &[u8], x: usize, bits: usize) -> u8 {
+    row[x * bits / 8] << (x * bits % 8) >> (8 - bits)
+}
+
 /// A library that panics on a strange file has found a bad image, and no more.
 fn catching<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     dataloader::catch_panic(|| Ok(work())).unwrap_or_else(|panic| Err(Error::Decode(panic.to_string())))
 }
 
 /// Changes the number of channels in place. Grey is ITU-R BT.601 luma.
-fn convert(image: &mut Image, channels: usize) {
+fn convert(image: &mut Image, channels: usize) -> Result<()> {
     let (from, pixels) = (image.channels, image.size.area());
     if from == channels {
-        return;
+        return Ok(());
     }
     let convert_pixel = |bytes: &mut [u8], pixel: usize| {
         let rgba = match bytes[pixel * from..][..from] {
@@ -144,9 +168,10 @@ fn convert(image: &mut Image, channels: usize) {
     };
     if channels < from {
         (0..pixels).for_each(|pixel| convert_pixel(&mut image.pixels, pixel));
-        image.reshape(image.size, channels);
+        image.reshape(image.size, channels)?;
     } else {
-        let bytes = image.reshape(image.size, channels);
+        let bytes = image.reshape(image.size, channels)?;
         (0..pixels).rev().for_each(|pixel| convert_pixel(bytes, pixel));
     }
+    Ok(())
 }

@@ -8,6 +8,7 @@ use recordio::{Header, Label, Reader};
 
 use super::{Iter, Params};
 use crate::error::require;
+use crate::source::{are_exact, warn_of_inexact};
 use crate::{BoxError, Records, Result, Source};
 
 pub(super) struct Partition {
@@ -59,6 +60,9 @@ impl Partition {
             (entry.id, entry.labels.iter().take(width.unwrap_or(usize::MAX)).map(|&label| label as f32).collect())
         };
         let list = (!path_imglist.is_empty()).then(|| recordio::read_list(local(path_imglist))).transpose()?;
+        if let Some(entry) = list.iter().flatten().find(|entry| !are_exact(&entry.labels)) {
+            warn_of_inexact(path_imglist, entry);
+        }
         let list = list.map(|entries| (path_imglist.clone(), entries.into_iter().map(labels).collect()));
         Ok(Self { order: sampler.order(0, 0)?, len, fingerprint, records, list })
     }
@@ -94,6 +98,11 @@ impl Source for Partition {
 
     fn header(&self, index: usize) -> Result<Header, BoxError> {
         let mut header = self.records.header(self.record(index))?;
+        self.relabel(index, &mut header).map(|()| header)
+    }
+
+    fn stored_header(&self, index: usize) -> Result<Header, BoxError> {
+        let mut header = self.records.stored_header(self.record(index))?;
         self.relabel(index, &mut header).map(|()| header)
     }
 
@@ -137,7 +146,9 @@ fn expand(item: &str) -> Vec<PathBuf> {
         let pattern = regex_lite::Regex::new(&format!("^(?:{pattern})$")).ok()?;
         let files = std::fs::read_dir(format!("{folder}/")).ok()?.filter_map(Result::ok);
         let mut files: Vec<_> = files
-            .filter(|file| pattern.is_match(&file.file_name().to_string_lossy()))
+            .filter(|file| {
+                !recordio::is_litter(&file.file_name()) && pattern.is_match(&file.file_name().to_string_lossy())
+            })
             .map(|file| file.path())
             .collect();
         files.retain(|file| {

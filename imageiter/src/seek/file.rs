@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jpeg_seek::Jpeg;
-use recordio::{Header, Output, Overwrite, Reader, read_exact_at};
+use recordio::{Header, OpenedFile, Output, Overwrite, Reader, read_exact_at};
 use twox_hash::XxHash3_64;
 
 use super::content_hash;
@@ -34,9 +34,8 @@ const MAX_PROBES: usize = 64;
 #[derive(Debug)]
 pub struct SeekFile {
     path: PathBuf,
-    /// Closed between reads if there are very many files.
-    file: Option<File>,
-    table: Result<Table, String>,
+    /// Or why it cannot be used.
+    contents: Result<(Table, OpenedFile), String>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -64,12 +63,11 @@ impl SeekFile {
     /// Opens a file, or gives `None` if there is none. One that cannot be used opens too, and holds nothing.
     pub fn open(path: impl AsRef<Path>) -> Option<Self> {
         let path = std::path::absolute(path).ok().filter(|path| path.is_file())?;
-        let file = File::open(&path);
-        let table = file
-            .as_ref()
-            .map_err(ToString::to_string)
-            .and_then(|file| read_table(file).map_err(|error| error.to_string()));
-        Some(Self { path, file: file.ok(), table })
+        let open = || {
+            let file = OpenedFile::open(&path)?;
+            io::Result::Ok((read_table(&*file.handle()?)?, file))
+        };
+        Some(Self { contents: open().map_err(|error| error.to_string()), path })
     }
 
     /// Surveys the JPEGs of a `.rec` on all cores, writes its `.seek` file, and gives the number of images in that.
@@ -97,26 +95,18 @@ impl SeekFile {
         Ok(count)
     }
 
-    pub(crate) fn release_descriptor(&mut self) {
-        self.file = None;
-    }
-
     pub(super) fn complaint(&self) -> String {
         format!(
             "{}: {}",
             self.path.display(),
-            self.table.as_ref().err().map_or("it is stale or damaged", String::as_str)
+            self.contents.as_ref().err().map_or("it is stale or damaged", String::as_str)
         )
     }
 
     /// Tells whether it has sound checkpoints for this content.
     pub(super) fn get(&self, hash: u64, checkpoints: &mut Vec<u8>) -> bool {
-        let Ok(table) = &self.table else { return false };
-        match &self.file {
-            Some(file) => table.get(file, hash, checkpoints),
-            None => File::open(&self.path).ok().and_then(|file| table.get(&file, hash, checkpoints)),
-        }
-        .is_some()
+        let Ok((table, file)) = &self.contents else { return false };
+        file.handle().is_ok_and(|file| table.get(&file, hash, checkpoints).is_some())
     }
 }
 

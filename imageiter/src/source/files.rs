@@ -1,30 +1,47 @@
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use dataloader::sampler::fingerprint;
 use recordio::{Header, Label, ListEntry};
-use walkdir::WalkDir;
 
-use super::{KEY, PATH, Source, classes};
+use super::{KEY, PATH, Source, classes, folder};
 use crate::{BoxError, Error, Result};
-
-const EXTENSIONS: [&str; 11] = ["jpg", "jpeg", "jpe", "jfif", "mpo", "png", "bmp", "tif", "tiff", "webp", "gif"];
 
 /// Image files under one root, each with an id and labels.
 #[derive(Clone, Debug)]
 pub struct Files {
+    /// As it was given, for messages.
     pub(crate) root: PathBuf,
+    /// What that meant then.
+    absolute_root: PathBuf,
     pub(crate) entries: Vec<ListEntry>,
     pub(crate) list: Option<PathBuf>,
     classes: Vec<String>,
     ignored: Vec<PathBuf>,
+    /// The true paths of the entries whose names are not Unicode.
+    paths_beyond_text: HashMap<usize, PathBuf>,
+    /// Whether the user knows that labels are rounded.
+    pub(crate) has_told_of_rounding: Arc<AtomicBool>,
 }
 
 impl Files {
     /// Files as a program lists them. Their paths are relative to `root`, unless they are absolute.
     pub fn new(root: impl Into<PathBuf>, entries: Vec<ListEntry>) -> Self {
-        Self { root: root.into(), entries, list: None, classes: Vec::new(), ignored: Vec::new() }
+        let root = root.into();
+        Self {
+            absolute_root: std::path::absolute(Path::new(".").join(&root)).unwrap_or_else(|_| root.clone()),
+            root,
+            entries,
+            list: None,
+            classes: Vec::new(),
+            ignored: Vec::new(),
+            paths_beyond_text: HashMap::new(),
+            has_told_of_rounding: Arc::default(),
+        }
     }
 
     /// The files of a `.lst`.
@@ -40,43 +57,19 @@ impl Files {
     /// A folder of class folders, or of bare images, which all get the label 0.
     ///
     /// Classes are numbered in the order of their names, empty ones too, and are searched to any depth. Images are
-    /// known by their extension, and hidden files are passed over. Images beside the class folders are an error.
+    /// known by their extension. Hidden files and what systems leave behind, such as `__MACOSX`, are passed over. Images
+    /// beside the class folders are an error. It warns if it finds no image, or files that may be images of other kinds.
     pub fn folder(root: impl Into<PathBuf>) -> Result<Self> {
         let mut files = Self::new(root, Vec::new());
-        let root = files.root.clone();
-        fs::read_dir(&root).map_err(Error::io(&root))?;
-        let walk = WalkDir::new(&root).min_depth(1).follow_links(true).sort_by_file_name();
-        let (mut loose, mut in_classes) = (None, false);
-        for entry in walk.into_iter().filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")) {
-            let entry = entry
-                .map_err(|error| Error::Io { path: error.path().unwrap_or(&root).to_owned(), cause: error.into() })?;
-            let extension = entry.path().extension().unwrap_or_default();
-            if entry.file_type().is_dir() {
-                if entry.depth() == 1 {
-                    files.classes.push(entry.file_name().to_string_lossy().into_owned());
-                }
-            } else if entry.file_type().is_file()
-                && EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
-            {
-                let path = as_listed(entry.path(), &root)?;
-                let class = if entry.depth() == 1 { 0 } else { files.classes.len() - 1 };
-                in_classes |= entry.depth() > 1;
-                loose = loose.or((entry.depth() == 1).then(|| entry.path().to_owned()));
-                files.entries.push(ListEntry { id: files.entries.len() as u64, labels: vec![class as f64], path });
-            } else {
-                files.ignored.push(entry.into_path());
+        let listing = folder::list(&files.root)?;
+        for (index, (path, class)) in listing.images.into_iter().enumerate() {
+            let text = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+            files.entries.push(ListEntry { id: index as u64, labels: vec![class as f64], path: text });
+            if path.to_str().is_none() {
+                files.paths_beyond_text.insert(index, path);
             }
         }
-        match loose {
-            Some(loose) if in_classes => {
-                return Err(Error::Invalid(format!(
-                    "{} lies beside the class folders, so it has no class; move it",
-                    loose.display()
-                )));
-            }
-            Some(_) => files.classes.clear(),
-            None => {}
-        }
+        (files.classes, files.ignored) = (listing.classes, listing.ignored);
         Ok(files)
     }
 
@@ -95,17 +88,27 @@ impl Files {
         &self.ignored
     }
 
+    fn relative_path(&self, index: usize) -> Result<&Path, BoxError> {
+        Ok(self.paths_beyond_text.get(&index).map_or(Path::new(&self.entry(index)?.path), PathBuf::as_path))
+    }
+
     fn entry(&self, index: usize) -> Result<&ListEntry, BoxError> {
         self.entries.get(index).ok_or_else(|| recordio::Error::OutOfRange { index, len: self.entries.len() }.into())
     }
 }
 
-/// A path under a root, as a `.lst` holds it.
-pub(crate) fn as_listed(path: &Path, root: &Path) -> Result<String> {
-    match path.strip_prefix(root).unwrap_or(path).to_str() {
-        Some(relative) => Ok(relative.replace(std::path::MAIN_SEPARATOR, "/")),
-        None => Err(Error::Invalid(format!("{}: the name is not valid Unicode; rename the file", path.display()))),
-    }
+/// Whether float32 holds these labels: any fraction to within its precision, and whole numbers exactly.
+pub(crate) fn are_exact(labels: &[f64]) -> bool {
+    labels.iter().all(|&label| (label as f32).is_finite() && (label.fract() != 0.0 || f64::from(label as f32) == label))
+}
+
+pub(crate) fn warn_of_inexact(place: &str, entry: &ListEntry) {
+    log::warn!(
+        "{place}: the labels {:?} of id {} load as {:?}, and others may change too; labels are float32, exact up to 16777216",
+        entry.labels,
+        entry.id,
+        Label::rounded(&entry.labels).values()
+    );
 }
 
 impl Source for Files {
@@ -115,7 +118,8 @@ impl Source for Files {
 
     fn read<'a>(&'a self, index: usize, header: &mut Header, buffer: &'a mut Vec<u8>) -> Result<&'a [u8], BoxError> {
         *header = self.header(index)?;
-        let path = self.root.join(&self.entry(index)?.path);
+        let relative = self.relative_path(index)?;
+        let path = self.absolute_root.join(relative);
         buffer.clear();
         let read = |metadata: fs::Metadata| {
             // Also keeps a pipe or a device from being read for ever.
@@ -124,12 +128,16 @@ impl Source for Files {
             }
             File::open(&path)?.read_to_end(buffer)
         };
-        fs::metadata(&path).and_then(read).map_err(Error::io(&path))?;
+        fs::metadata(&path).and_then(read).map_err(|cause| Error::Io { path: self.root.join(relative), cause })?;
         Ok(buffer)
     }
 
     fn header(&self, index: usize) -> Result<Header, BoxError> {
-        self.entry(index).map(|entry| Header::new(entry.id, Label::rounded(&entry.labels)))
+        let entry = self.entry(index)?;
+        if !are_exact(&entry.labels) && !self.has_told_of_rounding.swap(true, Ordering::Relaxed) {
+            warn_of_inexact(&self.describe(index), entry);
+        }
+        Ok(Header::new(entry.id, Label::rounded(&entry.labels)))
     }
 
     fn describe(&self, index: usize) -> String {
@@ -146,8 +154,8 @@ impl Source for Files {
     }
 
     fn extra(&self, index: usize, name: &str, out: &mut Vec<u8>) -> Result<(), BoxError> {
-        let relative = Path::new(&self.entry(index)?.path);
-        let path = if name == KEY { relative.with_extension("") } else { self.root.join(relative) };
+        let relative = self.relative_path(index)?;
+        let path = if name == KEY { relative.with_extension("") } else { self.absolute_root.join(relative) };
         out.extend_from_slice(path.as_os_str().as_encoded_bytes());
         Ok(())
     }

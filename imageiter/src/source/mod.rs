@@ -2,6 +2,7 @@
 
 mod classes;
 mod files;
+mod folder;
 mod open;
 mod records;
 
@@ -9,7 +10,8 @@ use recordio::Header;
 
 use crate::{BoxError, SeekFile};
 pub use files::Files;
-pub(crate) use files::as_listed;
+pub(crate) use files::{are_exact, warn_of_inexact};
+pub(crate) use folder::as_listed;
 pub(crate) use open::open;
 pub use records::Records;
 
@@ -34,6 +36,12 @@ pub trait Source: Send + Sync + 'static {
         let mut header = Header::default();
         self.read(index, &mut header, &mut Vec::new())?;
         Ok(header)
+    }
+
+    /// As [`header`](Self::header), with the labels that the source usually leaves out, as [`Records`] do of faces.
+    /// It is asked when [more labels](crate::Labels::Exactly) are wanted than `read` gave.
+    fn stored_header(&self, index: usize) -> Result<Header, BoxError> {
+        self.header(index)
     }
 
     /// Names an image in messages.

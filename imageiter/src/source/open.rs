@@ -25,5 +25,7 @@ pub(crate) fn open(paths: &[PathBuf], root: Option<&Path>) -> Result<Arc<dyn Sou
 
 fn holds_records(folder: &Path) -> Result<bool> {
     let mut entries = folder.read_dir().map_err(Error::io(folder))?;
-    Ok(entries.any(|entry| entry.is_ok_and(|entry| has_extension(&entry.path(), "rec"))))
+    Ok(entries.any(|entry| {
+        entry.is_ok_and(|entry| has_extension(&entry.path(), "rec") && !recordio::is_litter(&entry.file_name()))
+    }))
 }

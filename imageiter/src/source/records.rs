@@ -7,9 +7,6 @@ use recordio::{Header, Label, Reader};
 use super::{KEY, Source, classes};
 use crate::{BoxError, Result, SeekFile};
 
-/// Those of further files are opened for each read, so that thousands of shards fit any descriptor limit.
-const MAX_OPEN_SEEK_FILES: usize = 64;
-
 /// The images of `.rec` files. Of an InsightFace file, these are the images alone, each with its class as the one label.
 #[derive(Debug)]
 pub struct Records {
@@ -36,19 +33,8 @@ impl Records {
         // The offsets give every record's length, which sets files of compressed images apart without reading them.
         // Paths are left out, so that files can move.
         let fingerprint = fingerprint(reader.index().offsets().iter().copied().chain([reader.size()]));
-        let open = |(number, rec): (usize, &Path)| {
-            let mut file = SeekFile::open(SeekFile::path_for(rec))?;
-            if number >= MAX_OPEN_SEEK_FILES {
-                file.release_descriptor();
-            }
-            Some(file)
-        };
-        Self {
-            seek_files: reader.paths().enumerate().map(open).collect(),
-            classes: class_names(&reader),
-            reader,
-            fingerprint,
-        }
+        let seek_files = reader.paths().map(|rec| SeekFile::open(SeekFile::path_for(rec))).collect();
+        Self { seek_files, classes: class_names(&reader), reader, fingerprint }
     }
 
     /// The reader.
@@ -91,6 +77,10 @@ impl Source for Records {
         let mut header = self.reader.header(index)?;
         self.keep_class_of_face(&mut header);
         Ok(header)
+    }
+
+    fn stored_header(&self, index: usize) -> Result<Header, BoxError> {
+        Ok(self.reader.header(index)?)
     }
 
     fn describe(&self, index: usize) -> String {

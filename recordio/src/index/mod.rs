@@ -9,7 +9,7 @@ use crate::{Key, Result};
 use keys::Keys;
 
 pub(crate) use parse::read as read_lines;
-pub(crate) use scan::scan;
+pub(crate) use scan::{end_of_record, scan};
 
 /// The path of the `.idx` that belongs to a `.rec`.
 pub fn index_path(rec: impl AsRef<Path>) -> PathBuf {
@@ -37,6 +37,7 @@ pub struct Index {
 
 impl Index {
     /// Reads an `.idx` file. Blank lines, CRLF, a byte order mark, spaces for tabs and further columns are accepted.
+    /// If all keys are whole numbers saved as `3.0`, they are integers.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         read_lines(path.as_ref(), &mut Err)
     }
@@ -77,7 +78,8 @@ impl Index {
     /// The line that has this key; the last, if several do. The first call may build a table of 4 bytes a key.
     #[inline]
     pub fn find(&self, key: impl Into<Key>) -> Option<usize> {
-        self.keys.find(&key.into())
+        let key = key.into();
+        self.keys.find(&key).or_else(|| self.keys.find(&parse::as_integer(&key)?))
     }
 
     /// Key and offset of each line.

@@ -19,7 +19,7 @@ pub(crate) fn read(path: &Path, on_bad_line: &mut dyn FnMut(Error) -> Result<()>
     let mut filled = frame::fill(&mut file, &mut block).map_err(Error::io(path))?;
     if text::utf16_encoding(&block[..filled]).is_some() {
         parser.lines(text::read(block[..filled].chain(file), path)?.as_bytes())?;
-        return Ok(parser.index);
+        return Ok(with_integer_keys(parser.index));
     }
     while filled == BLOCK_LEN {
         // A `\r` at the very end may be half of a CRLF.
@@ -32,7 +32,26 @@ pub(crate) fn read(path: &Path, on_bad_line: &mut dyn FnMut(Error) -> Result<()>
         filled += frame::fill(&mut file, &mut block[filled..]).map_err(Error::io(path))?;
     }
     parser.lines(&block[..filled])?;
-    Ok(parser.index)
+    Ok(with_integer_keys(parser.index))
+}
+
+/// The integer that a key such as `3.0` stands for.
+pub(super) fn as_integer(key: &Key) -> Option<Key> {
+    let Key::Text(text) = key else { return None };
+    let (whole, fraction) = text.split_once('.')?;
+    Some(Key::from(whole)).filter(|key| matches!(key, Key::Int(_)) && fraction.bytes().all(|digit| digit == b'0'))
+}
+
+/// Spreadsheets and NumPy save a column of integers as floats.
+fn with_integer_keys(index: Index) -> Index {
+    let mut converted = Index::default();
+    for line in 0..index.len() {
+        match index.key(line).as_ref().and_then(as_integer) {
+            Some(key) => converted.push(key, index.offsets()[line]),
+            None => return index,
+        }
+    }
+    converted
 }
 
 struct Parser<'a> {

@@ -33,6 +33,10 @@ pub(crate) fn scan(
     Ok(index)
 }
 
+pub(crate) fn end_of_record(file: &RecFile, offset: u64) -> Result<u64, Fault> {
+    Walk { window: Window::new(file), stride: usize::MAX }.record_end(offset)
+}
+
 struct Walk<'a> {
     window: Window<'a>,
     /// The length of the latest part.

@@ -1,0 +1,107 @@
+//! A file as it was when it was opened, within one budget of descriptors for the whole process.
+
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
+
+use crate::portable::{FURTHER_HANDLES, descriptor_limit};
+
+/// The rest is for the program: its sockets, its shared memory and its other files.
+const SHARE_OF_LIMIT: u64 = 4;
+
+static KEPT: AtomicU64 = AtomicU64::new(0);
+
+/// An open file that counts against the budget.
+#[derive(Debug)]
+struct Kept(Arc<File>);
+
+impl Kept {
+    fn within_budget(file: File) -> Option<Self> {
+        let budget = descriptor_limit() / SHARE_OF_LIMIT;
+        KEPT.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |kept| (kept < budget).then_some(kept + 1)).ok()?;
+        Some(Self(Arc::new(file)))
+    }
+}
+
+impl Drop for Kept {
+    fn drop(&mut self) {
+        KEPT.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+/// Tells a file from one that has taken its name. Inode numbers would not do: mounted buckets make them up anew.
+#[derive(Debug, PartialEq)]
+struct Version {
+    len: u64,
+    modified: Option<SystemTime>,
+}
+
+impl From<Metadata> for Version {
+    fn from(metadata: Metadata) -> Self {
+        Self { len: metadata.len(), modified: metadata.modified().ok() }
+    }
+}
+
+/// It stays open if the budget allows. Otherwise it is opened for each read, and must then still be the same file.
+/// It is no part of the API.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct OpenedFile {
+    absolute: PathBuf,
+    version: Version,
+    kept: Option<Kept>,
+    further: [OnceLock<Option<Kept>>; FURTHER_HANDLES],
+}
+
+impl OpenedFile {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        // Checked first, because opening a pipe waits for a writer.
+        if !fs::metadata(path)?.is_file() {
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, "not a regular file"));
+        }
+        let (absolute, file) = (std::path::absolute(path)?, File::open(path)?);
+        let version = file.metadata()?.into();
+        Ok(Self {
+            absolute,
+            version,
+            kept: Kept::within_budget(file),
+            further: std::array::from_fn(|_| OnceLock::new()),
+        })
+    }
+
+    /// Its length when it was opened.
+    pub fn size(&self) -> u64 {
+        self.version.len
+    }
+
+    /// A handle for this thread to read by position.
+    pub fn handle(&self) -> io::Result<Arc<File>> {
+        let Some(kept) = &self.kept else { return self.reopen().map(Arc::new) };
+        let further = self.further.get(handle_of_this_thread());
+        let further = further.and_then(|slot| slot.get_or_init(|| Kept::within_budget(self.reopen().ok()?)).as_ref());
+        Ok(Arc::clone(&further.unwrap_or(kept).0))
+    }
+
+    /// The handle, if having it costs nothing.
+    pub(crate) fn kept(&self) -> Option<&File> {
+        self.kept.as_ref().map(|kept| &*kept.0)
+    }
+
+    fn reopen(&self) -> io::Result<File> {
+        let file = File::open(&self.absolute)?;
+        if Version::from(file.metadata()?) != self.version {
+            return Err(io::Error::other("the file has been replaced or changed since it was opened; open it again"));
+        }
+        Ok(file)
+    }
+}
+
+/// The place of a further handle, or one past them for the first.
+fn handle_of_this_thread() -> usize {
+    static THREADS: AtomicUsize = AtomicUsize::new(0);
+    thread_local!(static NUMBER: usize = THREADS.fetch_add(1, Ordering::Relaxed));
+    NUMBER.with(|number| number.checked_rem(FURTHER_HANDLES + 1).unwrap_or(0))
+}
