@@ -69,6 +69,17 @@ pub fn stored_channels(bytes: &[u8]) -> PyResult<usize> {
 }
 
 #[pyfunction]
+pub fn decode_16_bit<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Option<Bound<'py, PyArray3<u16>>>> {
+    let image = py.detach(|| Decoder::default().decode_16_bit(bytes)).or_raise()?;
+    Ok(image.map(|image| PyArray3::from_owned_array(py, image)))
+}
+
+#[pyfunction]
+pub fn is_litter(name: PathBuf) -> bool {
+    imageiter::recordio::is_litter(name.as_os_str())
+}
+
+#[pyfunction]
 pub fn transform<'py>(
     py: Python<'py>,
     image: PyReadonlyArray3<'py, u8>,

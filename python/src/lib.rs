@@ -39,6 +39,8 @@ fn _recfeed(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(images::mxnet_loader, module)?)?;
     module.add_function(wrap_pyfunction!(images::decode, module)?)?;
     module.add_function(wrap_pyfunction!(images::stored_channels, module)?)?;
+    module.add_function(wrap_pyfunction!(images::decode_16_bit, module)?)?;
+    module.add_function(wrap_pyfunction!(images::is_litter, module)?)?;
     module.add_function(wrap_pyfunction!(images::transform, module)?)?;
     module.add_function(wrap_pyfunction!(images::encode, module)?)?;
     module.add_function(wrap_pyfunction!(records::pack, module)?)?;

@@ -105,3 +105,41 @@ fn a_read_by_position_fills_the_buffer_or_fails() {
     assert_eq!(&buffer, b"6789");
     assert_eq!(recordio::read_exact_at(&file, &mut buffer, 7).unwrap_err().kind(), std::io::ErrorKind::UnexpectedEof);
 }
+
+#[test]
+fn a_stale_index_never_leads_into_the_next_shard() {
+    let folder = tempfile::tempdir().unwrap();
+    let [first, second] = ["a.rec", "b.rec"].map(|name| folder.path().join(name));
+    write(&first, &[vec![1; 8], vec![2; 8]]);
+    write(&second, &[vec![3; 8]]);
+    fs::File::options().write(true).open(&first).unwrap().set_len(16).unwrap();
+
+    let (reader, mut buffer) = (Reader::open(folder.path()).unwrap(), Vec::new());
+    let error = reader.read(1, &mut buffer).unwrap_err().to_string();
+    assert!(error.contains("a.rec") && error.contains("the .idx may be stale"), "{error}");
+    assert_eq!(reader.read(2, &mut buffer).unwrap(), [3; 8]);
+}
+
+#[test]
+fn what_systems_leave_behind_is_no_shard() {
+    let folder = tempfile::tempdir().unwrap();
+    write(&folder.path().join("a.REC"), &[vec![1]]);
+    fs::create_dir(folder.path().join("__MACOSX")).unwrap();
+    for litter in ["._a.rec", "__MACOSX/a.rec"] {
+        fs::write(folder.path().join(litter), b"\0\x05\x16\x07").unwrap();
+    }
+    for path in [folder.path().to_owned(), folder.path().join("**/*")] {
+        assert_eq!(Reader::open(path).unwrap().len(), 1);
+    }
+}
+
+#[test]
+fn keys_that_a_spreadsheet_saved_as_floats_are_integers() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.rec");
+    write(&path, &[vec![1; 8], vec![2; 8]]);
+    fs::write(folder.path().join("a.idx"), "0.0\t0\n7.00\t16\n").unwrap();
+    let reader = Reader::open(&path).unwrap();
+    assert_eq!((reader.index().key(1), reader.get(7).unwrap()), (Some(Key::Int(7)), vec![2; 8]));
+    assert_eq!(reader.get("7.00").unwrap(), [2; 8]);
+}

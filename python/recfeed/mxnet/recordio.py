@@ -203,7 +203,7 @@ def unpack(s: bytes) -> tuple[IRHeader, bytes]:
     return IRHeader(0, label, id, id2), payload
 
 
-def _swap_red_and_blue(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def _swap_red_and_blue(image: NDArray[Any]) -> NDArray[Any]:
     return image if image.shape[2] < 3 else image.take([2, 1, 0, 3][: image.shape[2]], axis=2)
 
 
@@ -214,9 +214,10 @@ def pack_img(header: Sequence[Any], img: Any, quality: int = 95, img_fmt: str = 
     return pack(header, _recfeed.encode(_swap_red_and_blue(as_image(img)), img_fmt.lower() == ".png", quality))
 
 
-def unpack_img(s: bytes, iscolor: int = -1) -> tuple[IRHeader, NDArray[np.uint8]]:
-    """The image is BGR, or of two axes if grey. -1 keeps the stored channels and ignores EXIF orientation."""
+def unpack_img(s: bytes, iscolor: int = -1) -> tuple[IRHeader, NDArray[Any]]:
+    """The image is BGR, or of two axes if grey. -1 keeps the stored channels and 16 bits, and ignores EXIF orientation."""
     header, encoded = unpack(s)
     channels = _recfeed.stored_channels(encoded) if iscolor < 0 else 3 if iscolor else 1
-    image = _swap_red_and_blue(decode(encoded, channels=channels, exif=iscolor >= 0))
+    wide = _recfeed.decode_16_bit(encoded) if iscolor < 0 else None
+    image = _swap_red_and_blue(decode(encoded, channels=channels, exif=iscolor >= 0) if wide is None else wide)
     return header, image[..., 0] if channels == 1 else image

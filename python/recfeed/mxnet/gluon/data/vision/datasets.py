@@ -34,12 +34,14 @@ class ImageRecordDataset(RecordFileDataset):
 class _ImageFiles(Dataset):
     def __init__(self, items: list[tuple[str, Any]], flag: int, transform: Transform) -> None:
         self.items, self._flag, self._transform = items, flag, transform
+        self._working_directory = os.getcwd()
 
     def __len__(self) -> int:
         return len(self.items)
 
     def __getitem__(self, idx: int) -> Any:
-        item = imread(self.items[idx][0], self._flag), self.items[idx][1]
+        path, label = self.items[idx]
+        item = imread(os.path.join(self._working_directory, path), self._flag), label
         return self._transform(*item) if self._transform else item
 
 
@@ -48,7 +50,7 @@ class ImageFolderDataset(_ImageFiles):
 
     def __init__(self, root: PathLike, flag: int = 1, transform: Transform = None) -> None:
         def listed(folder: Path, is_wanted: Callable[[Path], bool], wanted: str) -> list[Path]:
-            paths = sorted(folder.iterdir(), key=str)
+            paths = sorted((path for path in folder.iterdir() if not _recfeed.is_litter(path.name)), key=str)
             for path in filter(lambda path: not is_wanted(path), paths):
                 warnings.warn(f"Ignoring {path}, which is not {wanted}.", stacklevel=3)
             return list(filter(is_wanted, paths))

@@ -1,0 +1,157 @@
+"""A run gets the samples that the user means, or is told why not."""
+
+import io
+import sys
+import warnings
+
+import pytest
+from PIL import Image
+
+import recfeed
+import recfeed.mxnet as mx
+from recfeed import Header, ImageLoader, Reader, Writer
+from recfeed import transforms as T
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def picture(kind="PNG"):
+    out = io.BytesIO()
+    Image.new("RGB", (32, 32), (9, 99, 199)).save(out, kind)
+    return out.getvalue()
+
+
+def put(path, data=None):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(picture() if data is None else data)
+
+
+def write(path, ids, label=0):
+    with Writer(path) as writer:
+        for number in ids:
+            writer.write(number, Header(label, number).pack(picture()))
+
+
+def labels(loader):
+    return [label for batch in loader for label in batch.labels[:, 0].tolist()]
+
+
+@pytest.mark.parametrize("lines", [0, 2])
+def test_an_index_that_hides_records_is_told_of_unless_it_is_a_named_subset(tmp_path, lines):
+    write(tmp_path / "a.rec", range(5))
+    some = "".join((tmp_path / "a.idx").read_text().splitlines(keepends=True)[:lines])
+    (tmp_path / "a.idx").write_text(some)
+    with pytest.warns(UserWarning, match=r"a\.idx leaves out"):
+        assert len(Reader(tmp_path / "a.rec")) == lines
+    with pytest.warns(UserWarning, match=r"a\.idx leaves out"):
+        mx.recordio.MXIndexedRecordIO(str(tmp_path / "a.idx"), str(tmp_path / "a.rec"), "r")
+    if lines:
+        (tmp_path / "subset.idx").write_text(some)
+        assert len(Reader(tmp_path / "a.rec", index_path=tmp_path / "subset.idx")) == lines
+
+
+def test_a_missing_shard_is_told_of_but_one_that_is_left_out_is_not(tmp_path):
+    shards = [tmp_path / f"a-{number:05}-of-00003.rec" for number in range(3)]
+    for number, shard in enumerate(shards):
+        write(shard, [number])
+    assert len(Reader(shards[:2])) == 2
+    shards[1].unlink()
+    for source in (tmp_path, tmp_path / "a-*"):
+        with pytest.warns(UserWarning, match="only 2 of its 3 shards"):
+            ImageLoader(source, "val")
+    write(tmp_path / "a-00000-of-00001.rec", [0])
+    with pytest.warns(UserWarning, match="only 2 of its 3"), pytest.warns(UserWarning, match="may come twice"):
+        Reader(tmp_path)
+
+
+def test_litter_is_no_class_and_no_image_and_letter_case_does_not_matter(tmp_path):
+    for name in ("cat/a.PNG", "cat/._a.png", "__MACOSX/cat/a.png", "cat/@eaDir/a.png", "dog/b.Jpg", "dog/Thumbs.db"):
+        put(tmp_path / name)
+    put(tmp_path / "dog/c.PPM", picture("PPM"))
+    put(tmp_path / "dog/c.txt", b"a caption")
+    loader = ImageLoader(tmp_path, "val")
+    assert (list(loader.classes), labels(loader)) == (["cat", "dog"], [0, 1, 1])
+    with pytest.warns(UserWarning, match=r"Ignoring .*c\."):
+        gluon = mx.gluon.data.vision.ImageFolderDataset(str(tmp_path))
+    assert gluon.synsets == ["cat", "dog"]
+    assert not any("._" in path for path, _ in gluon.items)
+
+
+def test_a_folder_tells_of_what_it_leaves_out(tmp_path):
+    put(tmp_path / "cat/a.heic")
+    with pytest.warns(UserWarning, match=r"holds no images.*a\.heic"):
+        ImageLoader(tmp_path, "val")
+    put(tmp_path / "cat/b.png")
+    with pytest.warns(UserWarning, match=r"a\.heic; they are left out"):
+        assert labels(ImageLoader(tmp_path, "val")) == [0]
+
+
+@pytest.mark.parametrize("source", ["photos", "photos.lst"])
+def test_a_relative_path_keeps_its_meaning(tmp_path, monkeypatch, source):
+    put(tmp_path / "photos/cat/a.png")
+    (tmp_path / "photos.lst").write_text("0\t0\tphotos/cat/a.png\n")
+    monkeypatch.chdir(tmp_path)
+    loader = ImageLoader(source, "val", threads=0, prefetch=0)
+    gluon = mx.gluon.data.vision
+    dataset = gluon.ImageFolderDataset(source) if source == "photos" else gluon.ImageListDataset(".", source)
+    monkeypatch.chdir(tmp_path / "photos")
+    assert labels(loader) == [0]
+    assert dataset[0][0].shape == (32, 32, 3)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="no limit on descriptors")
+def test_shards_share_one_budget_of_descriptors_and_none_changes_in_silence(run):
+    code = """
+        import os, resource, recfeed
+        def write(version):
+            for shard in range(100):
+                with recfeed.Writer(f"{shard:03}.rec", overwrite=True) as writer:
+                    writer.write(shard, version)
+        write(b"old")
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+        readers = [recfeed.Reader(".") for _ in range(5)]
+        os.chdir("..")
+        assert all(list(reader) == [b"old"] * 100 for reader in readers)
+        os.chdir(os.path.dirname(__file__))
+        write(b"a newer one")
+        def read(index):
+            try:
+                return readers[0][index].decode()
+            except OSError as error:
+                return "refused" if "replaced" in str(error) else str(error)
+        print(*sorted(set(map(read, range(100)))))
+    """
+    assert run(code) == "old refused\n"
+
+
+@pytest.mark.parametrize("label", ["16777217", "nan", "1e39"])
+def test_a_listed_label_that_changes_on_the_way_is_told_of(tmp_path, label):
+    put(tmp_path / "a.png")
+    (tmp_path / "a.lst").write_text(f"0\t0.1\ta.png\n1\t{label}\ta.png\n")
+    with pytest.raises((UserWarning, recfeed.Error), match=r"id 1|line 2"):
+        labels(ImageLoader(tmp_path / "a.lst", "val"))
+
+
+def test_boxes_in_pixels_are_told_of_once(tmp_path):
+    write(tmp_path / "a.rec", range(4), [2, 5, 1, 4, 4, 28, 28])
+    with warnings.catch_warnings(record=True) as told:
+        warnings.simplefilter("always")
+        list(ImageLoader(tmp_path / "a.rec", labels="detection", transforms=[T.CenterCrop(30)]))
+    assert ["in pixels" in str(warning.message) for warning in told] == [True]
+
+
+def test_steps_that_drop_the_normalising_of_their_preset_are_told_of(tmp_path):
+    write(tmp_path / "a.rec", range(2))
+    with pytest.warns(UserWarning, match="Normalize"):
+        ImageLoader(tmp_path / "a.rec", "train", transforms=[T.CenterCrop(8)])
+    ImageLoader(tmp_path / "a.rec", "train", transforms=[T.CenterCrop(8), T.Normalize([9] * 3, [2] * 3)])
+    ImageLoader(tmp_path / "a.rec", "train", transforms=[T.CenterCrop(8)], dtype="uint8")
+
+
+def test_the_further_labels_of_faces_come_when_they_are_asked_for(testdata):
+    reader = Reader("records/insightface.rec", images_only=True)
+    stored = [reader.header(index).label.tolist() for index in range(len(reader))]
+    batches = mx.io.ImageRecordIter(
+        path_imgrec="records/insightface.rec", data_shape=(3, 8, 8), batch_size=3, label_width=2
+    )
+    assert [label for batch in batches for label in batch.label[0].tolist()] == stored
