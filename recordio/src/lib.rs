@@ -21,6 +21,7 @@
 //! ```
 
 mod detection;
+mod durable;
 mod error;
 mod faces;
 mod files;
@@ -33,7 +34,9 @@ mod open;
 mod opened;
 mod output;
 mod paths;
+mod parts;
 mod portable;
+mod publish;
 mod reader;
 mod salvage;
 mod stream;
@@ -52,10 +55,11 @@ pub use key::Key;
 pub use list::{ListEntry, read_list, write_list};
 pub use open::OpenOptions;
 pub use opened::OpenedFile;
-pub use output::{Output, Overwrite, is_same_file};
 pub use paths::is_litter;
+pub use output::{Output, is_same_file};
 #[doc(hidden)]
 pub use portable::read_exact_at;
+pub use publish::Overwrite;
 pub use reader::Reader;
 pub use salvage::{Problem, Repair, Verification, repair, verify};
 pub use stream::{StreamReader, StreamWriter};

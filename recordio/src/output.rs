@@ -2,30 +2,21 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use tempfile::{NamedTempFile, TempPath};
-
-use crate::{Error, Result, portable};
-
-/// Whether a file that is already there may be replaced.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Overwrite {
-    /// An existing file is an error.
-    #[default]
-    No,
-    /// An existing file is replaced once the new one is whole.
-    Yes,
-}
+use crate::publish::{Destination, Overwrite, publish};
+use crate::{Error, Result, durable, parts};
 
 /// A file that appears whole or not at all.
 ///
 /// It is written under a hidden name beside its final one, and renamed by [`commit`](Self::commit). Dropping it
-/// before that removes it, and leaves an older file of that name as it was.
+/// before that removes it, and leaves an older file of that name as it was. Hidden files that a killed run left in the
+/// folder get a warning.
 #[derive(Debug)]
 pub struct Output {
     file: Option<BufWriter<File>>,
-    temporary: TempPath,
     path: PathBuf,
-    overwrite: Overwrite,
+    destination: Destination,
+    /// A second try at a write or a sync may succeed although the data of the first is lost.
+    has_failed: bool,
 }
 
 impl Output {
@@ -38,14 +29,14 @@ impl Output {
         if overwrite == Overwrite::No && path.symlink_metadata().is_ok() {
             return Err(Error::Exists(path.to_owned()));
         }
-        // `make_in` gives the file ordinary permissions, where `tempfile_in` would make it private.
-        let (file, temporary) = tempfile::Builder::new()
-            .prefix(".recfeed-")
-            .suffix(".part")
-            .make_in(folder_of(path), |name| File::create_new(name))
-            .map(NamedTempFile::into_parts)
-            .map_err(Error::io(path))?;
-        Ok(Self { file: Some(BufWriter::with_capacity(1 << 18, file)), temporary, path: path.to_owned(), overwrite })
+        let absolute = std::path::absolute(path).map_err(Error::io(path))?;
+        let (file, part) = parts::create(&absolute).map_err(Error::io(path))?;
+        Ok(Self {
+            file: Some(BufWriter::with_capacity(1 << 18, file)),
+            path: path.to_owned(),
+            destination: Destination { part, path: absolute, overwrite },
+            has_failed: false,
+        })
     }
 
     /// The name that the file will have.
@@ -55,48 +46,47 @@ impl Output {
 
     /// Puts the data on disk and frees the descriptor and the buffer. Nothing more can be written.
     pub fn close(&mut self) -> Result<()> {
-        if let Some(file) = &mut self.file {
-            file.flush().and_then(|()| file.get_ref().sync_all()).map_err(Error::io(&self.path))?;
+        if self.file.is_some() {
+            self.attempt(|file| file.flush().and_then(|()| durable::sync(file.get_ref())))
+                .map_err(Error::io(&self.path))?;
         }
-        self.file = None;
+        // Windows may take its time to lift the lock of a closed file.
+        let _ = self.file.take().map(|file| file.get_ref().unlock());
         Ok(())
     }
 
     /// Gives files their names, but only when all of them are on disk.
+    ///
+    /// If a name cannot be given, the old files are put back, and the error says where the finished ones are kept.
+    /// A process that is killed meanwhile leaves some files missing, but never old ones beside new ones.
     pub fn commit(outputs: impl IntoIterator<Item = Self>) -> Result<()> {
-        let mut outputs: Vec<Self> = outputs.into_iter().collect();
-        outputs.iter_mut().try_for_each(Self::close)?;
-        let mut folders = Vec::new();
-        for Self { temporary, path, overwrite, .. } in outputs {
-            match overwrite {
-                Overwrite::Yes => temporary.persist(&path),
-                Overwrite::No => temporary.persist_noclobber(&path),
-            }
-            .map_err(|failure| Error::io(&path)(failure.error))?;
-            folders.push(folder_of(&path).to_owned());
-        }
-        folders.dedup();
-        folders.iter().for_each(|folder| portable::sync_folder(folder));
-        Ok(())
+        Self::commit_and_remove(outputs, &[])
     }
 
-    fn open_file(&mut self) -> io::Result<&mut BufWriter<File>> {
-        self.file.as_mut().ok_or_else(|| io::Error::other("the output is closed"))
+    /// As [`commit`](Self::commit), and in the same step removes the files of the old set that have no successor.
+    pub fn commit_and_remove(outputs: impl IntoIterator<Item = Self>, obsolete: &[PathBuf]) -> Result<()> {
+        let mut outputs: Vec<Self> = outputs.into_iter().collect();
+        outputs.iter_mut().try_for_each(Self::close)?;
+        publish(outputs.into_iter().map(|output| output.destination).collect(), obsolete)
+    }
+
+    fn attempt<T>(&mut self, work: impl FnOnce(&mut BufWriter<File>) -> io::Result<T>) -> io::Result<T> {
+        if self.has_failed {
+            return Err(io::Error::other("an earlier write failed"));
+        }
+        work(self.file.as_mut().ok_or_else(|| io::Error::other("the output is closed"))?)
+            .inspect_err(|error| self.has_failed = error.kind() != io::ErrorKind::Interrupted)
     }
 }
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.open_file()?.write(bytes)
+        self.attempt(|file| file.write(bytes))
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.open_file()?.flush()
+        self.attempt(BufWriter::flush)
     }
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// Whether two paths lead to one existing file. A tool checks this before it replaces what may be its input.
