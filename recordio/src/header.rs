@@ -18,8 +18,12 @@ impl Default for Label {
 }
 
 impl Label {
-    /// A scalar for one value and a vector for several. Refuses an integer that float32 would round.
+    /// A scalar for one value and a vector for several. Refuses an integer that float32 would round, or that
+    /// is past its range. NaN and infinity are stored, with a warning.
     pub fn exact(values: &[f64]) -> Result<Self> {
+        if let Some(value) = values.iter().find(|value| !value.is_finite()) {
+            log::warn!("a label is stored as {value}, which is no finite number");
+        }
         match values.iter().find(|&&value| value.fract() == 0.0 && f64::from(value as f32) != value) {
             Some(&value) => Err(Error::InexactLabel(value)),
             None => Ok(Self::rounded(values)),

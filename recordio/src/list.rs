@@ -1,11 +1,15 @@
 //! `.lst` files: an id, labels and a path on each line.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
 use crate::text::{self, unquoted};
 use crate::{Error, Result};
+
+/// Starts a path whose `\` is part of a name. It leads nowhere else, so MXNet finds the file too.
+const VERBATIM: &str = ".//";
 
 /// One line of a `.lst` file.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,7 +23,7 @@ pub struct ListEntry {
 }
 
 /// Writes lines as `im2rec.py` does. A label that six decimals would change gets more, and a path that would lose its
-/// first or last character is quoted.
+/// first or last character is quoted. Outside Windows, a path with `\` in a name gets `.//` in front.
 pub fn write_list<'a>(mut sink: impl Write, entries: impl IntoIterator<Item = &'a ListEntry>) -> io::Result<()> {
     for ListEntry { id, labels, path } in entries {
         if labels.is_empty() || path.is_empty() || path.contains(['\t', '\n', '\r', '\u{feff}', '\x1a']) {
@@ -33,15 +37,31 @@ pub fn write_list<'a>(mut sink: impl Write, entries: impl IntoIterator<Item = &'
             let usual = format!("{label:.6}");
             if usual.parse() == Ok(*label) { write!(sink, "{usual}\t") } else { write!(sink, "{label}\t") }?;
         }
+        let path = &*written_path(path);
         if unquoted(path.trim()) == path { writeln!(sink, "{path}") } else { writeln!(sink, "\"{path}\"") }?;
     }
     Ok(())
 }
 
+fn written_path(path: &str) -> Cow<'_, str> {
+    match path.strip_prefix('/') {
+        _ if !path.contains('\\') || std::path::is_separator('\\') => path.into(),
+        Some(below_root) => format!("/{VERBATIM}{below_root}").into(),
+        None => format!("{VERBATIM}{path}").into(),
+    }
+}
+
+fn read_path(field: &str) -> String {
+    match field.split_once(VERBATIM) {
+        Some((root @ ("" | "/"), rest)) if rest.contains('\\') => format!("{root}{rest}"),
+        _ => field.replace('\\', "/"),
+    }
+}
+
 /// Reads a whole `.lst` file.
 ///
 /// It accepts UTF-8 and UTF-16, any line ends, blank lines, a header row, spaces for tabs, quoted fields, `3.0` as an id
-/// and `\` between folders. A line that could be read in two ways is an error.
+/// and `\` between folders, unless the path starts with `.//`. A line that could be read in two ways is an error.
 pub fn read_list(path: impl AsRef<Path>) -> Result<Vec<ListEntry>> {
     let path = path.as_ref();
     let text = text::read(File::open(path).map_err(Error::io(path))?, path)?;
@@ -74,7 +94,7 @@ fn entry(id: &str, labels: Vec<f64>, path: &str) -> Result<ListEntry, String> {
     if path.is_empty() {
         return Err("the path is empty".to_owned());
     }
-    Ok(ListEntry { id, labels, path: path.replace('\\', "/") })
+    Ok(ListEntry { id, labels, path: read_path(path) })
 }
 
 fn too_few_fields(line: &str) -> String {
