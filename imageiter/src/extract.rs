@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fs;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use recordio::{Header, Key, ListEntry, Output, Overwrite, Reader};
 
@@ -65,8 +65,21 @@ pub fn extract(
             return Err(recordio::Error::Interrupted.into());
         }
     }
+    let others = if list.is_some() { listed_before(&list_path, &outputs) } else { Vec::new() };
     Output::commit(outputs.into_iter().chain(list))?;
+    if let Some(first) = others.first() {
+        let (count, first) = (others.len(), first.display());
+        log::warn!("{count} images of an earlier run stay in the folder and are no longer listed, such as {first}");
+    }
     Ok(indices.len())
+}
+
+/// The files of the list that is about to be replaced, less those that are replaced with it.
+fn listed_before(list: &Path, outputs: &[Output]) -> Vec<PathBuf> {
+    let Ok(entries) = recordio::read_list(list) else { return Vec::new() };
+    let written: HashSet<_> = outputs.iter().map(Output::path).collect();
+    let listed = entries.into_iter().map(|entry| list.with_file_name(entry.path));
+    listed.filter(|path| !written.contains(path.as_path()) && path.exists()).collect()
 }
 
 fn chosen(reader: &Reader, keys: &[Key]) -> Result<Vec<usize>> {

@@ -1,5 +1,6 @@
 //! `im2rec.py --list`.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use recordio::{ListEntry, Output, Overwrite};
@@ -35,6 +36,8 @@ impl Default for Lists {
 
 impl Lists {
     /// Lists the images under `root`, in place of any earlier lists. It gives their folders, in the order of their labels.
+    ///
+    /// Finding no image is an error if that would empty a list. Lists of other chunks or ratios stay, with a warning.
     pub fn write(&self, prefix: impl AsRef<Path>, root: impl AsRef<Path>) -> Result<Vec<String>> {
         let (train, test) = (self.train_ratio, self.test_ratio);
         require([train, test].iter().all(|share| (0.0..=1.0).contains(share)), || {
@@ -44,6 +47,15 @@ impl Lists {
         let (mut entries, folders) = self.find_images(root.as_ref())?;
         if self.shuffle {
             shuffle_as_python(&mut entries);
+        }
+        let earlier = lists_of(prefix.as_ref());
+        if entries.is_empty() {
+            let hint = if self.recursive { "" } else { ", and its subfolders are searched only if recursive" };
+            let why = format!("{} holds no file that ends in {}{hint}", root.as_ref().display(), self.exts.join(", "));
+            if let Some(old) = earlier.iter().find(|list| list.metadata().is_ok_and(|old| old.len() > 0)) {
+                return Err(Error::Invalid(format!("{} stays as it is, because {why}", old.display())));
+            }
+            log::warn!("the lists are empty, because {why}");
         }
         let (chunk_len, mut outputs) = (entries.len().div_ceil(self.chunks), Vec::new());
         for number in 0..self.chunks {
@@ -57,7 +69,16 @@ impl Lists {
                 outputs.push(output);
             }
         }
+        let is_written = |list: &&PathBuf| outputs.iter().any(|output| output.path().file_name() == list.file_name());
+        let others: Vec<_> =
+            earlier.iter().filter(|list| !is_written(list)).map(|list| list.to_string_lossy()).collect();
         Output::commit(outputs)?;
+        if !others.is_empty() {
+            log::warn!(
+                "these lists were not written now, and would be packed with the new ones: {}",
+                others.join(", ")
+            );
+        }
         Ok(folders)
     }
 
@@ -101,6 +122,24 @@ impl Lists {
         }
         lists
     }
+}
+
+/// The files that have a name which some chunks and ratios give to this prefix.
+fn lists_of(prefix: &Path) -> Vec<PathBuf> {
+    let mut plain = prefix.as_os_str().to_owned();
+    plain.push(".lst");
+    let plain = PathBuf::from(plain);
+    let plain_name = plain.file_name().unwrap_or_default().to_string_lossy();
+    let is_ours = |name: &str| {
+        let suffix = name.strip_suffix(".lst")?.strip_prefix(plain_name.strip_suffix(".lst")?)?;
+        let chunk = ["_train", "_val", "_test"].iter().find_map(|part| suffix.strip_suffix(part)).unwrap_or(suffix);
+        Some(chunk.is_empty() || chunk.strip_prefix('_')?.parse::<usize>().is_ok())
+    };
+    let entries = fs::read_dir(Path::new(".").join(plain.with_file_name(""))).into_iter().flatten().flatten();
+    let names = entries.map(|entry| entry.file_name()).filter(|name| is_ours(&name.to_string_lossy()) == Some(true));
+    let mut lists: Vec<_> = names.map(|name| plain.with_file_name(name)).collect();
+    lists.sort();
+    lists
 }
 
 /// Python 3's `random.seed(100); random.shuffle(items)`.

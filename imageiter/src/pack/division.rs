@@ -28,21 +28,26 @@ pub(super) fn divide(entries: &[ListEntry], rec: &Path, options: &Options) -> Re
     let (held, kept): (Vec<_>, Vec<_>) = order.into_iter().partition(|&entry| held_out[entry]);
     require(shards <= kept.len().max(1), || format!("{} images are too few for {shards} shards", kept.len()))?;
 
-    let named = |suffix: &str| {
-        let mut name = rec.file_stem().unwrap_or_default().to_owned();
-        name.push(format!("{suffix}.rec"));
-        rec.with_file_name(name)
-    };
     let mut recs = Vec::new();
     for shard in 0..shards.max(1) {
         let suffix = if shards > 1 { format!("-{shard:05}-of-{shards:05}") } else { String::new() };
         let places = Sampler::split(kept.len(), shard, shards.max(1))?.order(0, 0)?;
-        recs.push(PlannedRec { rec: named(&suffix), entries: places.iter().map(|place| kept[place]).collect() });
+        recs.push(PlannedRec { rec: named(rec, &suffix), entries: places.iter().map(|place| kept[place]).collect() });
     }
     if validation > 0.0 {
-        recs.push(PlannedRec { rec: named("_val"), entries: held });
+        recs.push(PlannedRec { rec: validation_path(rec), entries: held });
     }
     Ok(recs)
+}
+
+pub(super) fn validation_path(rec: &Path) -> PathBuf {
+    named(rec, "_val")
+}
+
+fn named(rec: &Path, suffix: &str) -> PathBuf {
+    let mut name = rec.file_stem().unwrap_or_default().to_owned();
+    name.push(format!("{suffix}.rec"));
+    rec.with_file_name(name)
 }
 
 /// Takes entries at even steps through a random order that is sorted by class, so each class gives its share within one.

@@ -1,9 +1,9 @@
 //! Packs image files into `.rec` files, on all cores and in bounded memory.
 
 mod division;
+mod earlier;
 mod prepare;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use dataloader::{Dataset, Loader, Plan, Sampler, collate};
@@ -11,7 +11,8 @@ use recordio::{Output, Overwrite, Writer};
 
 use crate::error::require;
 use crate::seek::SeekWriter;
-use crate::{Decoder, Encoding, Error, Files, Result, SeekFile, Transform};
+use crate::{Decoder, Encoding, Error, Files, Result, SeekFile, Source, Transform};
+use earlier::Earlier;
 use prepare::Preparer;
 
 /// Images in one task. It bounds the memory in flight.
@@ -49,7 +50,7 @@ pub struct Options {
     pub validation: f64,
     /// Above 1, the images that are not for validation go to `NAME-00000-of-00004.rec` and so on.
     pub shards: usize,
-    /// Leaves bad images out and reports them, where the default is to stop.
+    /// Leaves out and reports each file whose image, name or labels cannot be packed, where the default is to stop.
     pub skip_bad: bool,
     /// Accepts integer labels that float32 rounds.
     pub round_labels: bool,
@@ -57,7 +58,8 @@ pub struct Options {
     pub records_only: bool,
     /// Writes no `.seek` file.
     pub no_seek: bool,
-    /// Whether existing files may be replaced.
+    /// Whether existing files may be replaced. Then those that an earlier run plainly wrote under the same name, such
+    /// as other shards, are removed too, with a warning that names them.
     pub overwrite: Overwrite,
     /// See [`dataloader::Builder::threads`].
     pub threads: Option<usize>,
@@ -81,7 +83,8 @@ pub struct Report {
 
 /// Writes `rec`, and beside it the `.idx`, the `.lst`, the `.seek` and, for class folders, the names in `.classes`, one to a line.
 ///
-/// The files appear together at the end, or not at all. A list that is the input is never written.
+/// The files appear together at the end, or not at all. A list that is the input is never written, and
+/// records are never replaced by none.
 /// `progress` gets the number of images done, and stops the work by returning `false`.
 pub fn pack(
     files: Files,
@@ -114,7 +117,7 @@ pub fn pack(
     }
     let mut outputs = Vec::new();
     if !options.records_only && files.list.is_none() && !files.classes().is_empty() {
-        let write = |output: &mut Output| files.classes().iter().try_for_each(|name| writeln!(output, "{name}"));
+        let write = |output: &mut Output| <dyn Source>::write_classes(&*files, output);
         outputs.push(text_file(rec.with_extension("classes"), options.overwrite, write)?);
     }
 
@@ -152,8 +155,27 @@ pub fn pack(
             outputs.push(text_file(list, options.overwrite, |output| recordio::write_list(output, written))?);
         }
     }
-    Output::commit(outputs)?;
+    let earlier = Earlier::find(rec, &recs, &files, options);
+    if report.files.iter().all(|(_, records)| *records == 0) {
+        refuse_to_empty(rec, &report, &earlier.obsolete)?;
+    }
+    Output::commit_and_remove(outputs, &earlier.obsolete)?;
+    earlier.tell();
     Ok(report)
+}
+
+/// For a run that packed nothing, which is most often a wrong root.
+fn refuse_to_empty(rec: &Path, report: &Report, obsolete: &[PathBuf]) -> Result<()> {
+    let why = match report.skipped.first() {
+        Some(first) => format!("all {} images are bad, such as {first}", report.skipped.len()),
+        None => "there are no images".to_owned(),
+    };
+    let mut at_stake = report.files.iter().map(|(path, _)| path).chain(obsolete);
+    if let Some(old) = at_stake.find(|path| path.metadata().is_ok_and(|old| old.len() > 0)) {
+        return Err(Error::Invalid(format!("{} stays as it is, because {why}", old.display())));
+    }
+    log::warn!("{} is empty, because {why}", rec.display());
+    Ok(())
 }
 
 fn text_file(

@@ -16,6 +16,8 @@ pub(super) struct Preparer {
     files: Arc<Files>,
     content: Content,
     wants_checkpoints: bool,
+    writes_list: bool,
+    round_labels: bool,
 }
 
 /// A record, and its part of the `.seek` file.
@@ -29,11 +31,40 @@ impl Preparer {
             Program::compile_for_bytes(transforms)?;
             Image::new(Size::square(1), 1, vec![0])?.encode(*encoding)?;
         }
-        for (index, entry) in files.entries.iter().enumerate().filter(|_| !options.round_labels) {
-            Label::exact(&entry.labels)
-                .map_err(|cause| Error::Image { place: files.describe(index), cause: cause.into() })?;
+        let preparer = Self {
+            files: Arc::new(files),
+            content: options.content.clone(),
+            wants_checkpoints: options.writes_seek(),
+            writes_list: !options.records_only,
+            round_labels: options.round_labels,
+        };
+        if !options.skip_bad {
+            (0..preparer.len()).try_for_each(|index| preparer.check_entry(index))?;
         }
-        Ok(Self { files: Arc::new(files), content: options.content.clone(), wants_checkpoints: options.writes_seek() })
+        preparer.mention_labels_that_are_no_number();
+        Ok(preparer)
+    }
+
+    /// Whether name and labels can be stored.
+    fn check_entry(&self, index: usize) -> Result<()> {
+        let entry = &self.files.entries[index];
+        let refusal = |cause: BoxError| Error::Image { place: self.files.describe(index), cause };
+        if self.writes_list {
+            recordio::write_list(std::io::sink(), [entry]).map_err(|cause| refusal(cause.into()))?;
+        }
+        // The others get one warning for all images.
+        let mut finite = entry.labels.iter().filter(|label| !self.round_labels && label.is_finite());
+        finite.try_for_each(|&label| Label::exact(&[label]).map(drop)).map_err(|cause| refusal(cause.into()))
+    }
+
+    fn mention_labels_that_are_no_number(&self) {
+        let has_one =
+            |&index: &usize| self.files.entries[index].labels.iter().any(|&label| !(label as f32).is_finite());
+        let mut affected = (0..self.len()).filter(has_one).filter(|&index| self.check_entry(index).is_ok());
+        if let Some(first) = affected.next() {
+            let (count, first) = (1 + affected.count(), self.files.describe(first));
+            log::warn!("{count} images have a label that is stored as NaN or infinity, such as {first}");
+        }
     }
 
     pub fn files(&self) -> Arc<Files> {
@@ -41,6 +72,7 @@ impl Preparer {
     }
 
     fn record(&self, index: usize, rng: &mut Rng) -> Result<Prepared> {
+        self.check_entry(index)?;
         let (mut header, mut buffer) = (Header::default(), Vec::new());
         let read = self.files.read(index, &mut header, &mut buffer);
         let bytes = read

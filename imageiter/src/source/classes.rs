@@ -1,7 +1,32 @@
 //! The `.classes` file that packing writes: one name to a line.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+
+use super::Source;
+
+/// Starts a line that holds its name with `%` escapes. No folder's name has a slash, so no plain line starts so.
+const ESCAPED: &str = "/%/";
+
+/// What a plain line would lose, after the sign that escapes it.
+const ESCAPES: [(&str, &str); 4] = [("%", "%25"), ("\n", "%0A"), ("\r", "%0D"), ("\u{feff}", "%EF%BB%BF")];
+
+impl dyn Source {
+    pub(crate) fn write_classes(&self, mut sink: impl Write) -> io::Result<()> {
+        self.classes().iter().try_for_each(|name| {
+            if !name.contains(['\n', '\r']) && !name.starts_with('\u{feff}') {
+                return writeln!(sink, "{name}");
+            }
+            let escaped = ESCAPES.iter().fold(name.clone(), |text, (plain, escape)| text.replace(plain, escape));
+            writeln!(sink, "{ESCAPED}{escaped}")
+        })
+    }
+}
+
+fn name_in(line: &str) -> String {
+    let Some(escaped) = line.strip_prefix(ESCAPED) else { return line.to_owned() };
+    ESCAPES.iter().rev().fold(escaped.to_owned(), |text, (plain, escape)| text.replace(escape, plain))
+}
 
 /// The file that goes with a `.rec` or a `.lst`. Shards and the validation part share that of their set.
 pub(super) fn path_for(data: &Path) -> PathBuf {
@@ -16,9 +41,7 @@ pub(super) fn path_for(data: &Path) -> PathBuf {
 /// The file is no part of the data, so it may be missing, and one that cannot be read is a warning.
 pub(super) fn read(path: &Path) -> Vec<String> {
     match std::fs::read_to_string(path) {
-        Ok(text) => {
-            text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).lines().map(str::to_owned).collect()
-        }
+        Ok(text) => text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).lines().map(name_in).collect(),
         Err(error) => {
             if error.kind() != ErrorKind::NotFound {
                 log::warn!("{}: {error}; the classes have no names", path.display());
