@@ -10,14 +10,29 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use recordio::{Output, Overwrite};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-/// As `println!`, but a closed pipe is an error to return and not a panic.
+/// As `println!`, but a closed pipe is an error to return and not a panic, and the line is [`printable`].
 macro_rules! say {
     ($($text:tt)*) => {{
         use std::io::Write as _;
-        writeln!(std::io::stdout(), $($text)*)?
+        writeln!(std::io::stdout(), "{}", $crate::console::printable(&format!($($text)*)))?
     }};
 }
 pub(crate) use say;
+
+/// Spells out the characters with which a name could break a line or steer the terminal. It does so as JSON does, so
+/// a report stays JSON.
+pub fn printable(line: &str) -> String {
+    let mut text = String::with_capacity(line.len());
+    for character in line.chars() {
+        let turns_direction = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        match character {
+            '\t' | '\n' | '\r' => text.extend(character.escape_default()),
+            _ if character.is_control() || turns_direction => text += &format!("\\u{:04x}", u32::from(character)),
+            _ => text.push(character),
+        }
+    }
+    text
+}
 
 /// Set up by the first work that can stop in good order.
 static INTERRUPTED: OnceLock<Arc<AtomicBool>> = OnceLock::new();
@@ -27,7 +42,7 @@ pub fn show_warnings() {
     let _ = env_logger::Builder::new()
         .filter_module("imageiter", log::LevelFilter::Warn)
         .filter_module("recordio", log::LevelFilter::Warn)
-        .format(|out, warning| writeln!(out, "warning: {}", warning.args()))
+        .format(|out, warning| writeln!(out, "warning: {}", printable(&warning.args().to_string())))
         .try_init();
 }
 

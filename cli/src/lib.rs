@@ -46,7 +46,8 @@ enum Command {
 /// Commands that write files install a handler for Ctrl-C, which stays for the life of the process.
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
     console::show_warnings();
-    let outcome = match Command::try_parse_from(arguments) {
+    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    let outcome = match Command::try_parse_from(&arguments) {
         Ok(Command::Demo(command)) => command.run(),
         Ok(Command::Pack(command)) => command.run(),
         Ok(Command::Im2rec(command)) => command.run(),
@@ -58,6 +59,9 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         Ok(Command::Repair(command)) => command.run(),
         Ok(Command::Bench(command)) => command.run(),
         Err(usage) => {
+            // The message quotes the arguments, between colours of its own.
+            let printable = arguments.iter().map(|argument| console::printable(&argument.to_string_lossy()));
+            let usage = Command::try_parse_from(printable).err().unwrap_or(usage);
             let _ = usage.print();
             return usage.exit_code() as u8;
         }
@@ -68,6 +72,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
     }
     let exists = matches!(error.downcast_ref(), Some(recordio::Error::Exists(_)))
         || matches!(error.downcast_ref(), Some(imageiter::Error::Records(recordio::Error::Exists(_))));
-    let _ = writeln!(io::stderr(), "error: {error:#}{}", if exists { "; give --force to replace it" } else { "" });
+    let message = console::printable(&format!("{error:#}"));
+    let _ = writeln!(io::stderr(), "error: {message}{}", if exists { "; give --force to replace it" } else { "" });
     if console::is_interrupted() { 130 } else { 1 }
 }

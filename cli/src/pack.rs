@@ -49,7 +49,7 @@ pub struct Pack {
     /// Write this many files, OUT-00000-of-00008.rec and so on
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     shards: u32,
-    /// Leave bad images out and list them, instead of stopping at the first
+    /// Leave out and list each file whose image, name or label cannot be packed, instead of stopping at the first
     #[arg(long)]
     skip_bad: bool,
     /// Accept integer labels above 16777216, which float32 rounds
