@@ -3,6 +3,7 @@
 import json
 import math
 import numbers
+import operator
 import os
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
@@ -89,7 +90,12 @@ def _bytes(value: Any) -> bytes:
         return value
     # `bytes` would take a number for that many zeros.
     require(not isinstance(value, numbers.Number) and getattr(value, "ndim", 1) > 0)
-    return bytes(value)
+    try:
+        operator.index(value)
+    except TypeError:
+        return bytes(value)
+    # Such as a tensor of one element, or an integer type of another library.
+    raise ValueError
 
 
 def whole(least: int = 0, most: int = 2**64 - 1) -> Kind:

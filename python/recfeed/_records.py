@@ -1,4 +1,5 @@
 import os
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from types import TracebackType
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _recfeed
+from ._arguments import BYTES
 
 PathLike = str | os.PathLike[str]
 
@@ -30,16 +32,27 @@ class Header(NamedTuple):
     id2: int = 0
 
     def pack(self, payload: bytes, *, round_labels: bool = False) -> bytes:
-        """A record. An integer label that float32 would round is an error, unless `round_labels` is set."""
+        """A record. An integer label that float32 would round is an error, unless `round_labels` is set.
+
+        A label that is stored as NaN or infinity gets a warning.
+        """
         labels = np.asarray(self.label, np.float64)
-        return _recfeed.pack(
-            labels.ravel().tolist(), labels.ndim > 0, (self.id, self.id2), bytes(payload), round_labels
-        )
+        values = labels.ravel().tolist()
+        if not round_labels and max(map(abs, values), default=0) >= 2**53:
+            _refuse_what_float64_rounds(self.label)
+        return _recfeed.pack(values, labels.ndim > 0, (self.id, self.id2), BYTES.take("payload", payload), round_labels)
 
     @staticmethod
     def unpack(record: bytes) -> "tuple[Header, bytes]":
-        fields, payload = _recfeed.unpack(bytes(record))
+        fields, payload = _recfeed.unpack(BYTES.take("record", record))
         return _header(**fields), payload
+
+
+def _refuse_what_float64_rounds(labels: ArrayLike) -> None:
+    """Labels reach the check for float32 as float64, and 2**63 - 1 would pass it as 2**63."""
+    for label in np.asarray(labels, object).flat:
+        if isinstance(label, (int, np.integer)) and int(label) != float(label):
+            raise ValueError(f"the label {label} would be rounded: labels are float32, exact up to 16777216")
 
 
 def _header(labels: list[float], is_vector: bool, id: int, id2: int) -> Header:
@@ -141,13 +154,23 @@ class Writer:
 
     def __init__(self, path: PathLike, *, overwrite: bool = False) -> None:
         self._native = _recfeed.Writer(os.path.abspath(path), overwrite)
+        self._owner, self._is_finished, self._is_discarded = os.getpid(), False, False
 
     def write(self, key: int | str, record: bytes) -> int:
         """Appends a record, and returns its offset."""
-        return self._native.write(key, bytes(record))
+        return self._native.write(key, BYTES.take("record", record))
 
     def finish(self) -> None:
+        """Gives the files their names. If it has failed, it fails again."""
         self._native.finish()
+        if self._is_finished:
+            return
+        if self._is_discarded:
+            warnings.warn("recfeed: nothing is written, as the writer's block ended with an exception", stacklevel=2)
+        elif self._owner != os.getpid():
+            warnings.warn("recfeed: nothing is written, as the writer belongs to the parent process", stacklevel=2)
+        else:
+            self._is_finished = True
 
     def __enter__(self) -> "Writer":
         return self
@@ -155,4 +178,8 @@ class Writer:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        (self._native.discard if kind else self._native.finish)()
+        if kind:
+            self._native.discard()
+            self._is_discarded = True
+        else:
+            self.finish()

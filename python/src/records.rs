@@ -42,13 +42,17 @@ fn fields(Header { label, id, id2 }: Header) -> HeaderFields {
 
 #[pyfunction]
 pub fn pack(
+    py: Python<'_>,
     labels: Vec<f64>,
     is_vector: bool,
     ids: (u64, u64),
     payload: &[u8],
     round_labels: bool,
 ) -> PyResult<Vec<u8>> {
-    let label = if round_labels { Label::rounded(&labels) } else { Label::exact(&labels).or_raise()? };
+    // Rounded labels are checked too, for those that are no number.
+    let labels = labels.into_iter().map(|label| if round_labels { f64::from(label as f32) } else { label });
+    let labels: Vec<f64> = labels.collect();
+    let label = warnings::detached(py, || Label::exact(&labels).or_raise())?;
     let label = if is_vector { Label::Vector(label.values().to_vec()) } else { label };
     Ok(Header { label, id: ids.0, id2: ids.1 }.pack(payload))
 }
@@ -190,28 +194,35 @@ impl<T> Drop for Owned<T> {
 }
 
 #[pyclass(module = "recfeed._recfeed")]
-pub struct Writer(Owned<recordio::Writer>);
+pub struct Writer {
+    open: Owned<recordio::Writer>,
+    /// Why `finish` failed, which it says again.
+    failure: Option<PyErr>,
+}
 
 #[pymethods]
 impl Writer {
     #[new]
-    fn new(path: PathBuf, overwrite: bool) -> PyResult<Self> {
-        Ok(Self(Owned::new(
-            recordio::Writer::create_with(path, if overwrite { Overwrite::Yes } else { Overwrite::No }).or_raise()?,
-        )))
+    fn new(py: Python<'_>, path: PathBuf, overwrite: bool) -> PyResult<Self> {
+        let overwrite = if overwrite { Overwrite::Yes } else { Overwrite::No };
+        let writer = warnings::detached(py, || recordio::Writer::create_with(path, overwrite).or_raise())?;
+        Ok(Self { open: Owned::new(writer), failure: None })
     }
 
     fn write(&mut self, key: &Bound<'_, PyAny>, record: &[u8]) -> PyResult<u64> {
-        let (py, key, writer) = (key.py(), to_key(key)?, self.0.get()?);
+        let (py, key, writer) = (key.py(), to_key(key)?, self.open.get()?);
         py.detach(|| writer.write(key, record)).or_raise()
     }
 
     fn finish(&mut self, py: Python<'_>) -> PyResult<()> {
-        self.0.take().map_or(Ok(()), |writer| py.detach(|| writer.finish()).or_raise())
+        if let Some(writer) = self.open.take() {
+            self.failure = py.detach(|| writer.finish()).or_raise().err();
+        }
+        self.failure.as_ref().map_or_else(|| warnings::deliver(py), |failure| Err(failure.clone_ref(py)))
     }
 
     fn discard(&mut self) {
-        self.0.take();
+        self.open.take();
     }
 }
 

@@ -1,6 +1,7 @@
 """`mx.recordio`."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _recfeed
+from .._arguments import BYTES
 from .._images import decode
 from .._records import Header, Keys, PathLike
 from ..transforms._base import as_image
@@ -59,7 +61,7 @@ class MXRecordIO:
         return self._writer
 
     def write(self, buf: bytes) -> None:
-        self._open_writer().write(bytes(buf), None)
+        self._open_writer().write(BYTES.take("buf", buf), None)
 
     def read(self) -> bytes | None:
         """The next record, or `None` at the end."""
@@ -151,7 +153,18 @@ class MXIndexedRecordIO(MXRecordIO):
         key = self.key_type(idx)
         if any(character in str(key) for character in "\t\r\n"):
             raise ValueError(f"the key {key!r} holds a tab or a line break")
-        self._written[1][key] = self._open_writer().write(bytes(buf), str(key))
+        offset = self._open_writer().write(BYTES.take("buf", buf), text := str(key))
+        # Neither message names the key, so that Python shows it once and not for each record.
+        if key in self._written[1]:
+            warnings.warn(
+                f"recfeed: keys repeat in {self.idx_path}; only the last record of each is found", stacklevel=2
+            )
+        if not text or text != text.strip().lstrip("\x1a\ufeff"):
+            warnings.warn(
+                f"recfeed: a key in {self.idx_path} will not read back: it is empty, or has space or a mark at an end",
+                stacklevel=2,
+            )
+        self._written[1][key] = offset
         self._written[0].append(key)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -171,8 +184,14 @@ class IRHeader(NamedTuple):
 
 
 def pack(header: Sequence[Any], s: bytes) -> bytes:
-    """Labels are rounded to float32 in silence, as in MXNet; InsightFace's own packer needs that."""
-    return Header(*IRHeader(*header)[1:]).pack(s, round_labels=True)
+    """Large integer labels are rounded as in MXNet, which InsightFace's own packer needs, but with a warning."""
+    native = Header(*IRHeader(*header)[1:])
+    try:
+        return native.pack(s)
+    except ValueError:
+        record = native.pack(s, round_labels=True)
+    warnings.warn("recfeed: an integer label is rounded: labels are float32, exact up to 16777216", stacklevel=2)
+    return record
 
 
 class _Label(np.float32):
