@@ -105,6 +105,12 @@ impl Verify {
 
 impl Repair {
     pub fn run(self) -> Result<()> {
+        if self.force.overwrite() == recordio::Overwrite::Yes && self.output.metadata().is_ok_and(|old| old.len() > 0) {
+            let progress = Progress::passes_over(&self.input, 1);
+            let intact = recordio::verify(&self.input, move |offset| progress.reach(offset))?.intact;
+            let (output, input) = (self.output.display(), self.input.display());
+            ensure!(intact > 0, "{output} stays as it is, because no record of {input} can be saved");
+        }
         let progress = Progress::passes_over(&self.input, 2);
         let done =
             recordio::repair(&self.input, &self.output, self.force.overwrite(), move |offset| progress.reach(offset))?;

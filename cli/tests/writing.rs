@@ -196,3 +196,37 @@ fn odd_names_stay_text_or_are_bad() {
     shell.ok("pack a.lst b.rec --root in");
     assert!(shell.read("a.rec") == shell.read("b.rec"));
 }
+
+#[test]
+fn a_repair_that_saves_nothing_replaces_nothing() {
+    let shell = Shell::new();
+    shell.ok("pack @images a.rec");
+    shell.write("junk.rec", [7; 64]);
+    let before = shell.read("a.rec");
+    assert!(shell.fails("repair junk.rec a.rec --force").contains("stays as it is"));
+    assert!(shell.read("a.rec") == before);
+}
+
+#[test]
+fn im2rec_lists_no_litter() {
+    let shell = Shell::new();
+    for name in ["p/__MACOSX/cat/a.jpg", "p/cat/._a.jpg", "p/cat/a.jpg"] {
+        shell.copy("images/circles/00.jpg", name);
+    }
+    shell.ok("im2rec a p --list --recursive");
+    assert_eq!(shell.text("a.lst"), "0\t0.000000\tcat/a.jpg\n");
+}
+
+/// Other systems allow no such name.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_name_that_is_no_unicode_and_a_link_to_nothing_are_bad_images() {
+    use std::os::unix::ffi::OsStrExt;
+    let shell = Shell::new();
+    shell.copy("images/circles/00.jpg", "p/cat/a.jpg");
+    fs::copy(shell.path("p/cat/a.jpg"), shell.path("p/cat").join(std::ffi::OsStr::from_bytes(b"\xE9.jpg"))).unwrap();
+    std::os::unix::fs::symlink("gone", shell.path("p/cat/b.jpg")).unwrap();
+    assert!(shell.fails("pack p a.rec").contains("not valid Unicode"));
+    warnings(&shell, "pack p a.rec --skip-bad");
+    assert_eq!(Reader::open(shell.path("a.rec")).unwrap().len(), 1);
+}

@@ -3,14 +3,27 @@
 use std::fs::File;
 use std::io::{self, ErrorKind};
 
-/// `ENOTTY` and `ENOTSUP`, with which SMB shares and other volumes on macOS answer the `F_FULLFSYNC` of `sync_all`.
-const APPLE_REFUSALS: [i32; 2] = [25, 45];
-
 /// A file system that has no such call is no failure. One that could not write the data is.
 pub(crate) fn sync(file: &File) -> io::Result<()> {
-    file.sync_all().or_else(|error| {
-        let is_refusal = matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::InvalidInput)
-            || cfg!(target_vendor = "apple") && error.raw_os_error().is_some_and(|code| APPLE_REFUSALS.contains(&code));
-        if is_refusal { Ok(()) } else { Err(error) }
-    })
+    match sync_as_supported(file) {
+        Err(error) if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::InvalidInput) => Ok(()),
+        result => result,
+    }
+}
+
+/// There `sync_all` is `F_FULLFSYNC`, which SMB shares and other volumes refuse. They take a plain `fsync`.
+#[cfg(target_vendor = "apple")]
+fn sync_as_supported(file: &File) -> io::Result<()> {
+    use rustix::io::Errno;
+    match file.sync_all() {
+        Err(error) if matches!(Errno::from_io_error(&error), Some(Errno::NOTTY | Errno::NOTSUP | Errno::INVAL)) => {
+            rustix::fs::fsync(file).or_else(|errno| if errno == Errno::NOTSUP { Ok(()) } else { Err(errno.into()) })
+        }
+        result => result,
+    }
+}
+
+#[cfg(not(target_vendor = "apple"))]
+fn sync_as_supported(file: &File) -> io::Result<()> {
+    file.sync_all()
 }

@@ -11,7 +11,8 @@ use recordio::{Output, Overwrite, Writer};
 
 use crate::error::require;
 use crate::seek::SeekWriter;
-use crate::{Decoder, Encoding, Error, Files, Result, SeekFile, Source, Transform};
+use crate::source::classes;
+use crate::{Decoder, Encoding, Error, Files, Result, SeekFile, Transform};
 use earlier::Earlier;
 use prepare::Preparer;
 
@@ -117,7 +118,7 @@ pub fn pack(
     }
     let mut outputs = Vec::new();
     if !options.records_only && files.list.is_none() && !files.classes().is_empty() {
-        let write = |output: &mut Output| <dyn Source>::write_classes(&*files, output);
+        let write = |output: &mut Output| classes::write(files.classes(), output);
         outputs.push(text_file(rec.with_extension("classes"), options.overwrite, write)?);
     }
 

@@ -25,12 +25,14 @@ type Prepared = (Vec<u8>, Option<Entry>);
 
 impl Preparer {
     /// Checks whatever needs no image, so that a wrong option is not taken for a set of bad images.
-    pub fn new(files: Files, options: &Options) -> Result<Self> {
+    pub fn new(mut files: Files, options: &Options) -> Result<Self> {
         if let Content::Recoded { decoder, transforms, encoding } = &options.content {
             decoder.unwrap_or_default().check()?;
             Program::compile_for_bytes(transforms)?;
             Image::new(Size::square(1), 1, vec![0])?.encode(*encoding)?;
         }
+        // Packing has its own checks of labels.
+        files.has_told_of_rounding = Arc::new(true.into());
         let preparer = Self {
             files: Arc::new(files),
             content: options.content.clone(),
@@ -50,6 +52,9 @@ impl Preparer {
         let entry = &self.files.entries[index];
         let refusal = |cause: BoxError| Error::Image { place: self.files.describe(index), cause };
         if self.writes_list {
+            if !self.files.is_named_in_unicode(index) {
+                return Err(refusal("the name is not valid Unicode; rename the file".into()));
+            }
             recordio::write_list(std::io::sink(), [entry]).map_err(|cause| refusal(cause.into()))?;
         }
         // The others get one warning for all images.

@@ -3,24 +3,20 @@
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use super::Source;
-
 /// Starts a line that holds its name with `%` escapes. No folder's name has a slash, so no plain line starts so.
 const ESCAPED: &str = "/%/";
 
 /// What a plain line would lose, after the sign that escapes it.
 const ESCAPES: [(&str, &str); 4] = [("%", "%25"), ("\n", "%0A"), ("\r", "%0D"), ("\u{feff}", "%EF%BB%BF")];
 
-impl dyn Source {
-    pub(crate) fn write_classes(&self, mut sink: impl Write) -> io::Result<()> {
-        self.classes().iter().try_for_each(|name| {
-            if !name.contains(['\n', '\r']) && !name.starts_with('\u{feff}') {
-                return writeln!(sink, "{name}");
-            }
-            let escaped = ESCAPES.iter().fold(name.clone(), |text, (plain, escape)| text.replace(plain, escape));
-            writeln!(sink, "{ESCAPED}{escaped}")
-        })
-    }
+pub(crate) fn write(names: &[String], mut sink: impl Write) -> io::Result<()> {
+    names.iter().try_for_each(|name| {
+        if !name.contains(['\n', '\r']) && !name.starts_with('\u{feff}') {
+            return writeln!(sink, "{name}");
+        }
+        let escaped = ESCAPES.iter().fold(name.clone(), |text, (plain, escape)| text.replace(plain, escape));
+        writeln!(sink, "{ESCAPED}{escaped}")
+    })
 }
 
 fn name_in(line: &str) -> String {

@@ -88,6 +88,10 @@ impl Files {
         &self.ignored
     }
 
+    pub(crate) fn is_named_in_unicode(&self, index: usize) -> bool {
+        !self.paths_beyond_text.contains_key(&index)
+    }
+
     fn relative_path(&self, index: usize) -> Result<&Path, BoxError> {
         Ok(self.paths_beyond_text.get(&index).map_or(Path::new(&self.entry(index)?.path), PathBuf::as_path))
     }

@@ -1,6 +1,6 @@
 //! Where encoded images come from.
 
-mod classes;
+pub(crate) mod classes;
 mod files;
 mod folder;
 mod open;
