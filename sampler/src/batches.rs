@@ -1,9 +1,9 @@
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::error::require;
 use crate::rng::fingerprint;
-use crate::{BoxError, Error, Result};
+use crate::{BoxError, Error, Population, Result};
 
 /// The batches of one epoch, laid end to end.
 #[derive(Debug)]
@@ -11,17 +11,24 @@ pub(crate) struct Table {
     pub indices: Vec<usize>,
     /// One more than there are batches.
     pub starts: Vec<usize>,
+    population: OnceLock<Arc<Population>>,
 }
 
 impl Table {
     pub fn new(batches: impl IntoIterator<Item = impl AsRef<[usize]>>) -> Result<Arc<Self>> {
-        let mut table = Self { indices: Vec::new(), starts: vec![0] };
+        let mut table = Self { indices: Vec::new(), starts: vec![0], population: OnceLock::new() };
         for batch in batches {
             require(!batch.as_ref().is_empty(), || format!("batch {} is empty", table.len()))?;
+            let room = table.indices.try_reserve(batch.as_ref().len()).and_then(|()| table.starts.try_reserve(1));
+            room.map_err(|_| Error::Memory(table.indices.len() + batch.as_ref().len()))?;
             table.indices.extend(batch.as_ref());
             table.starts.push(table.indices.len());
         }
         Ok(Arc::new(table))
+    }
+
+    pub fn population(&self) -> Arc<Population> {
+        Arc::clone(self.population.get_or_init(|| Arc::new(Population::of(self.indices.iter().copied()))))
     }
 
     pub fn len(&self) -> usize {

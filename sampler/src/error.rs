@@ -20,6 +20,16 @@ pub enum Error {
     #[error("the sampler failed in epoch {epoch}: {cause}")]
     #[non_exhaustive]
     Custom { epoch: u64, cause: BoxError },
+    /// There is no memory for a list of samples.
+    #[error("the system has no memory for a list of {0} samples")]
+    Memory(usize),
+}
+
+/// An empty list with room for `len` samples.
+pub(crate) fn reserved<T>(len: usize) -> Result<Vec<T>> {
+    let mut list = Vec::new();
+    list.try_reserve_exact(len).map_err(|_| Error::Memory(len))?;
+    Ok(list)
 }
 
 pub(crate) fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Result<()> {

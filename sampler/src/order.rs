@@ -1,26 +1,47 @@
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use crate::error::require;
 use crate::permutation::Permutation;
 use crate::rng::{Purpose, Rng, fingerprint};
-use crate::{BoxError, Error, Result};
+use crate::{BoxError, Error, Population, Result};
+
+/// Listing a population can take a sort, and most runs never ask for it.
+pub(crate) type LazyPopulation = Arc<LazyLock<Arc<Population>, Box<dyn FnOnce() -> Arc<Population> + Send>>>;
+
+pub(crate) fn lazily(list: impl FnOnce() -> Population + Send + 'static) -> LazyPopulation {
+    Arc::new(LazyLock::new(Box::new(|| Arc::new(list()))))
+}
 
 /// The order of one epoch.
 #[derive(Clone)]
 pub struct Order {
     len: usize,
     index_at: Arc<dyn Fn(usize) -> usize + Send + Sync>,
+    pub(crate) population: LazyPopulation,
 }
 
 impl Order {
+    /// An order of `0..len`.
     pub(crate) fn new(len: usize, index_at: impl Fn(usize) -> usize + Send + Sync + 'static) -> Self {
-        Self { len, index_at: Arc::new(index_at) }
+        Self::among(lazily(move || Population::strided(0, 1, len)), len, index_at)
+    }
+
+    pub(crate) fn among(
+        population: LazyPopulation,
+        len: usize,
+        index_at: impl Fn(usize) -> usize + Send + Sync + 'static,
+    ) -> Self {
+        Self { len, index_at: Arc::new(index_at), population }
     }
 
     pub(crate) fn table(indices: Vec<usize>) -> Self {
-        Self::new(indices.len(), move |position| indices[position])
+        let indices = Arc::new(indices);
+        let listed = Arc::clone(&indices);
+        Self::among(lazily(move || Population::of(listed.iter().copied())), indices.len(), move |position| {
+            indices[position]
+        })
     }
 
     pub(crate) fn at(&self, position: usize) -> usize {
@@ -82,7 +103,9 @@ impl Sampler {
 
     /// The indices of a range, ascending.
     pub fn range(range: Range<usize>) -> Self {
-        Self::fixed(format!("{range:?}"), Order::new(range.len(), move |position| range.start + position))
+        let (first, len) = (range.start, range.len());
+        let population = lazily(move || Population::strided(first, 1, len));
+        Self::fixed(format!("{range:?}"), Order::among(population, len, move |position| first + position))
     }
 
     /// These indices, in this order.
@@ -111,7 +134,8 @@ impl Sampler {
         // The first `len % interval` runs are one longer than the others.
         let (short, long_runs) = (len / interval, len % interval);
         let in_long_runs = long_runs * (short + 1);
-        let order = Order::new(if rollover { len } else { len.div_ceil(interval) }, move |position| {
+        let (stride, taken) = if rollover { (1, len) } else { (interval, len.div_ceil(interval)) };
+        let order = Order::among(lazily(move || Population::strided(0, stride, taken)), taken, move |position| {
             let (run, step) = match position.checked_sub(in_long_runs) {
                 None => (position / (short + 1), position % (short + 1)),
                 Some(rest) => (long_runs + rest / short, rest % short),
@@ -132,10 +156,17 @@ impl Sampler {
     pub fn split_even(len: usize, part: usize, parts: usize) -> Result<Self> {
         check_part(part, parts)?;
         let part_len = len.div_ceil(parts);
+        let population = lazily(move || match len.saturating_sub(part * part_len).min(part_len) {
+            // A part that lies past the end is topped up from everywhere.
+            0 => Population::strided(0, 1, len),
+            own => Population::strided(part * part_len, 1, own),
+        });
         Ok(Self::new(part_len, format!("split_even({len}, {part}, {parts})"), move |seed, epoch| {
-            Ok(Order::new(part_len, move |position| match (part * part_len).saturating_add(position) {
-                index if index < len => index,
-                beyond => Rng::keyed(Purpose::Draw, seed, epoch, beyond as u64).below(len),
+            Ok(Order::among(Arc::clone(&population), part_len, move |position| {
+                match (part * part_len).saturating_add(position) {
+                    index if index < len => index,
+                    beyond => Rng::keyed(Purpose::Draw, seed, epoch, beyond as u64).below(len),
+                }
             }))
         }))
     }
@@ -174,7 +205,11 @@ impl Sampler {
     {
         let order = move |_, epoch| {
             let all = indices(epoch).map_err(|cause| Error::Custom { epoch, cause })?;
-            let table: Vec<usize> = all.into_iter().take(len.saturating_add(1)).collect();
+            let mut table = Vec::new();
+            for index in all.into_iter().take(len.saturating_add(1)) {
+                table.try_reserve(1).map_err(|_| Error::Memory(len))?;
+                table.push(index);
+            }
             require(table.len() == len, || {
                 let found = if table.len() > len { "more".to_owned() } else { table.len().to_string() };
                 format!("the sampler's length is {len}, but in epoch {epoch} it gave {found} indices")
@@ -190,7 +225,7 @@ impl Sampler {
         let shuffled = Self::new(len, format!("shuffled({self})"), move |seed, epoch| {
             let order = self.order(seed, epoch)?;
             let permutation = Permutation::new(len, Rng::keyed(Purpose::Shuffle, seed, epoch, 0));
-            Ok(Order::new(len, move |position| order.at(permutation.get(position))))
+            Ok(Order::among(Arc::clone(&order.population), len, move |position| order.at(permutation.get(position))))
         });
         Self { custom, ..shuffled }
     }
@@ -203,7 +238,9 @@ impl Sampler {
         let repeated = Self::new(total, format!("repeated({self}, {passes})"), move |seed, epoch| {
             let pass = |pass: u64| self.order(seed, epoch.wrapping_mul(passes as u64).wrapping_add(pass));
             let orders = (0..passes as u64).map(pass).collect::<Result<Vec<_>>>()?;
-            Ok(Order::new(total, move |position| orders[position / len].at(position % len)))
+            let population =
+                orders.first().map_or_else(|| lazily(|| Population::of([])), |first| Arc::clone(&first.population));
+            Ok(Order::among(population, total, move |position| orders[position / len].at(position % len)))
         });
         Ok(Self { custom, ..repeated })
     }
@@ -218,7 +255,7 @@ impl Sampler {
         let (len, custom) = (self.len, self.custom);
         let repeated = Self::new(len, format!("each_repeated({self}, {times})"), move |seed, epoch| {
             let order = self.order(seed, epoch)?;
-            Ok(Order::new(len, move |position| order.at(position / times)))
+            Ok(Order::among(Arc::clone(&order.population), len, move |position| order.at(position / times)))
         });
         Ok(Self { custom, ..repeated })
     }

@@ -3,9 +3,9 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::batches::Table;
-use crate::error::require;
+use crate::error::{require, reserved};
 use crate::rng::{Purpose, Rng};
-use crate::{Batches, Order, Result, Sampler};
+use crate::{Batches, Order, Population, Result, Sampler};
 
 /// Far above any real use, and low enough that no sum of positions overflows and no list of rows exhausts memory.
 const MAX_BATCH_SIZE: usize = 1 << 24;
@@ -28,6 +28,8 @@ pub enum LastBatch {
     Pad,
     /// The batch is filled up with the next epoch's first samples, marked as filler, and that epoch goes on after
     /// them, unless this one is left early. This is MXNet's `round_batch`.
+    ///
+    /// A [`custom`](Sampler::custom) order is not known before its epoch starts, so with one this is [`Pad`](Self::Pad).
     Wrap,
 }
 
@@ -134,7 +136,7 @@ impl Plan {
 
     /// Sets what happens at the end of an epoch.
     pub fn last_batch(mut self, last_batch: LastBatch) -> Self {
-        self.last_batch = last_batch;
+        self.last_batch = if last_batch == LastBatch::Wrap && !self.is_pure() { LastBatch::Pad } else { last_batch };
         self
     }
 
@@ -189,6 +191,22 @@ impl Plan {
         Cursor { epoch: cursor.epoch.wrapping_add(1), position }
     }
 
+    /// The number of [positions](Cursor::position) in an epoch.
+    pub fn positions(&self, epoch: u64) -> Result<usize> {
+        match &self.source {
+            Source::Cut { sampler, .. } => Ok(sampler.len()),
+            Source::Ready(batches) => Ok(self.table(batches, epoch)?.len()),
+        }
+    }
+
+    /// The indices that an epoch draws from, on all ranks together.
+    pub fn population(&self, epoch: u64) -> Result<Arc<Population>> {
+        match &self.source {
+            Source::Cut { sampler, .. } => Ok(Arc::clone(&**self.order(sampler, epoch)?.population)),
+            Source::Ready(batches) => Ok(self.table(batches, epoch)?.population()),
+        }
+    }
+
     /// The number of steps from a cursor to the end of its epoch.
     pub fn steps_left(&self, cursor: Cursor) -> Result<usize> {
         let (len, step_len, whole_steps_only) = match &self.source {
@@ -221,7 +239,7 @@ impl Plan {
         let len = sampler.len() as i64;
         let first = cursor.position + self.rank as i64;
         let stops_at_end = self.last_batch == LastBatch::Keep && first < len;
-        let mut samples = Vec::with_capacity(batch_size.min(sampler.len()));
+        let mut samples = reserved(if stops_at_end { batch_size.min(sampler.len()) } else { batch_size })?;
         let mut current: Option<(u64, Order)> = None;
         for place in (first..).step_by(self.ranks).take(batch_size).take_while(|&place| place < len || !stops_at_end) {
             let (epoch, position) = if place < 0 || self.last_batch == LastBatch::Wrap {
@@ -231,7 +249,7 @@ impl Plan {
             };
             let order = match &mut current {
                 Some((known, order)) if *known == epoch => order,
-                slot => &slot.insert((epoch, self.orders.get(self.seed, epoch, || sampler.order(self.seed, epoch))?)).1,
+                slot => &slot.insert((epoch, self.order(sampler, epoch)?)).1,
             };
             let index = order.at(if position < sampler.len() { position } else { position % sampler.len() });
             samples.push(Sample::new(index, place >= len, self.seed, epoch, position));
@@ -250,6 +268,10 @@ impl Plan {
             .collect()
     }
 
+    fn order(&self, sampler: &Sampler, epoch: u64) -> Result<Order> {
+        self.orders.get(self.seed, epoch, || sampler.order(self.seed, epoch))
+    }
+
     fn table(&self, batches: &Batches, epoch: u64) -> Result<Arc<Table>> {
         self.tables.get(self.seed, epoch, || (batches.table)(self.seed, epoch))
     }
@@ -260,6 +282,11 @@ impl Plan {
             Source::Cut { sampler, batch_size } => Some((sampler.len() as i64, (batch_size * self.ranks) as i64)),
             Source::Ready(_) => None,
         }
+    }
+
+    /// The last step of an epoch can end past the data, but by less than the longest step.
+    pub(crate) fn is_past_any_step(&self, cursor: Cursor) -> bool {
+        self.lengths().is_some_and(|(len, _)| cursor.position >= len + MAX_BATCH_SIZE as i64 * MAX_RANKS as i64)
     }
 
     /// No more can roll over than the earlier epochs held, or than a step takes.

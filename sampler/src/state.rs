@@ -44,7 +44,7 @@ impl Plan {
             }
         }
         let cursor = Cursor { epoch: state.epoch, position: state.cursor };
-        require(self.could_reach(cursor), || {
+        require(self.could_reach(cursor) && !self.is_past_any_step(cursor), || {
             format!("the state's cursor {} is no place in epoch {}", state.cursor, state.epoch)
         })?;
         self.seed = state.seed;

@@ -1,18 +1,20 @@
 use std::sync::Arc;
 
 use crate::error::require;
+use crate::order::{LazyPopulation, lazily};
 use crate::rng::{Purpose, Rng, fingerprint};
-use crate::{Error, Order, Result, Sampler};
+use crate::{Error, Order, Population, Result, Sampler};
 
 impl Sampler {
     /// `draws` indices in each epoch, each drawn on its own in proportion to the weights. It keeps 8 bytes a weight.
     pub fn weighted(weights: &[f64], draws: usize) -> Result<Self> {
         let running_sum = |sum: &mut f64, weight| Some(std::mem::replace(sum, *sum + weight) + weight);
         let sums: Arc<[f64]> = scaled(weights)?.into_iter().scan(0.0, running_sum).collect();
+        let population = drawable(weights);
         Ok(Self::new(draws, describe("weighted", weights, draws), move |seed, epoch| {
             let sums = Arc::clone(&sums);
             let total = sums[sums.len() - 1];
-            Ok(Order::new(draws, move |position| {
+            Ok(Order::among(Arc::clone(&population), draws, move |position| {
                 let point =
                     Rng::keyed(Purpose::Draw, seed, epoch, position as u64).uniform(0.0, total).min(total.next_down());
                 sums.partition_point(|&sum| sum <= point)
@@ -27,6 +29,7 @@ impl Sampler {
         require(draws <= available, || {
             format!("{draws} draws without replacement need as many weights above 0, but there are {available}")
         })?;
+        let population = drawable(&weights);
         Ok(Self::new(draws, description, move |seed, epoch| {
             // Each index waits an exponential time at the rate of its weight, and the earliest win.
             let mut rng = Rng::keyed(Purpose::Draw, seed, epoch, 0);
@@ -34,9 +37,15 @@ impl Sampler {
             let mut times: Vec<(f64, usize)> =
                 waiting.map(|(weight, index)| (-rng.uniform(1.0, 0.0).ln() / weight, index)).collect();
             times.sort_by(|a, b| a.0.total_cmp(&b.0));
-            Ok(Order::table(times[..draws].iter().map(|&(_, index)| index).collect()))
+            let winners: Vec<usize> = times[..draws].iter().map(|&(_, index)| index).collect();
+            Ok(Order::among(Arc::clone(&population), draws, move |position| winners[position]))
         }))
     }
+}
+
+fn drawable(weights: &[f64]) -> LazyPopulation {
+    let has_weight: Vec<bool> = weights.iter().map(|&weight| weight > 0.0).collect();
+    lazily(move || Population::of((0..has_weight.len()).filter(|&index| has_weight[index])))
 }
 
 /// The weights over the largest of them, so that no sum overflows.
