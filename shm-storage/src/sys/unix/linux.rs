@@ -2,6 +2,7 @@
 
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{
     FallocateFlags, MemfdFlags, Mode, SealFlags, fallocate, fchmod, fcntl_add_seals, fstatvfs, ftruncate, memfd_create,
@@ -65,13 +66,19 @@ pub(super) fn reserve(fd: &OwnedFd, len: usize) -> Result<()> {
 /// The limits of this process's control group and of those above it.
 pub(super) fn container_memory_limit() -> Option<usize> {
     let groups = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-    let own = std::path::Path::new(groups.lines().find_map(|line| line.strip_prefix("0::/")).unwrap_or(""));
-    let files = own.ancestors().map(|group| group.join("memory.max")).chain(["memory/memory.limit_in_bytes".into()]);
-    files
-        .filter_map(|file| {
-            std::fs::read_to_string(std::path::Path::new("/sys/fs/cgroup").join(file)).ok()?.trim().parse().ok()
-        })
-        .min()
+    limit_files(&groups).filter_map(|file| std::fs::read_to_string(file).ok()?.trim().parse().ok()).min()
+}
+
+/// Each line of `groups` is `id:controllers:path`. Version 2 has one, which names no controller.
+fn limit_files(groups: &str) -> impl Iterator<Item = PathBuf> {
+    let versions = [("", "/sys/fs/cgroup", "memory.max"), ("memory", "/sys/fs/cgroup/memory", "memory.limit_in_bytes")];
+    versions.into_iter().flat_map(|(controller, mount, file)| {
+        let own = groups.lines().find_map(|line| {
+            let (controllers, path) = line.split_once(':')?.1.split_once(":/")?;
+            controllers.split(',').any(|name| name == controller).then_some(path)
+        });
+        Path::new(own.unwrap_or("")).ancestors().map(move |group| Path::new(mount).join(group).join(file))
+    })
 }
 
 /// Linux makes descriptors close-on-exec from the start, so nothing needs to be kept apart from spawning.
@@ -82,3 +89,20 @@ pub(super) fn apart_from_spawning<T>(work: impl FnOnce() -> T) -> T {
 pub(super) fn prepare_socket(_: &UnixStream) {}
 
 pub(super) fn prepare_received(_: &OwnedFd) {}
+
+/// A test cannot put itself into a control group.
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_limits_of_all_enclosing_groups_are_read_in_both_versions() {
+        let wanted = [
+            "user/memory.max",
+            "memory.max",
+            "memory/slurm/job/memory.limit_in_bytes",
+            "memory/slurm/memory.limit_in_bytes",
+            "memory/memory.limit_in_bytes",
+        ];
+        let found: Vec<_> = super::limit_files("5:cpu:/other\n4:blkio,memory:/slurm/job\n0::/user\n").collect();
+        assert_eq!(found, wanted.map(|file| std::path::Path::new("/sys/fs/cgroup").join(file)));
+    }
+}
