@@ -1,3 +1,8 @@
+use std::sync::Arc;
+
+use sampler::Population;
+
+use crate::this_thread::take_batch_failure;
 use crate::{BadSample, BoxError, Error, Result, Sample, catch_panic};
 
 /// With half of a data set bad, all of these fail once in 2^64 times.
@@ -15,10 +20,18 @@ pub enum BadSamples {
     /// The error takes the place of the batch.
     #[default]
     Fail,
-    /// Another sample of the data set takes the row. It is drawn from the bad one's random stream.
+    /// Another of the sampler's own samples takes the row. It is drawn from the bad one's random stream.
     Replace { budget: usize },
     /// The row's numbers are zero. Items that are not numbers are replaced.
     Zero { budget: usize },
+}
+
+/// What a task does about its bad samples.
+#[derive(Clone)]
+pub(crate) struct Recovery {
+    pub policy: BadSamples,
+    /// Where substitutes come from. It is `None` if the policy is to fail.
+    pub population: Option<Arc<Population>>,
 }
 
 /// What became of the rows that failed in one task.
@@ -48,7 +61,7 @@ impl Repairs {
     /// Makes one row under a policy.
     pub fn attempt<T>(
         &mut self,
-        policy: BadSamples,
+        recovery: &Recovery,
         len: usize,
         row: usize,
         sample: Sample,
@@ -56,37 +69,48 @@ impl Repairs {
     ) -> Result<Outcome<T>> {
         let cause = match catch_panic(|| make(&sample)) {
             Ok(value) => return Ok(Outcome::Good(value)),
-            Err(cause) if policy == BadSamples::Fail => return Err(Error::Sample { index: sample.index, cause }),
+            Err(cause) if take_batch_failure() || recovery.policy == BadSamples::Fail => {
+                return Err(Error::Sample { index: sample.index, cause });
+            }
             Err(cause) => cause,
         };
         // Filler repeats a sample that is reported in its own turn.
         if !sample.filler {
             self.reports.push(BadSample { index: sample.index, row, message: cause.to_string() });
         }
-        if let BadSamples::Zero { .. } = policy {
+        if let BadSamples::Zero { .. } = recovery.policy {
             let mut blank = sample;
             blank.filler = true;
             self.rows.push((row, blank));
             return Ok(Outcome::Blank(cause));
         }
-        let (substitute, value) = substitute(sample, len, cause, make)?;
+        let (substitute, value) = recovery.substitute(sample, len, cause, make)?;
         self.rows.push((row, substitute));
         Ok(Outcome::Good(value))
     }
 }
 
-/// The first good sample in the chain that `bad` starts.
-pub(crate) fn substitute<T>(
-    bad: Sample,
-    len: usize,
-    cause: BoxError,
-    mut make: impl FnMut(&Sample) -> Result<T, BoxError>,
-) -> Result<(Sample, T)> {
-    std::iter::successors(Some(bad.substitute(len)), |sample| Some(sample.substitute(len)))
-        .take(SUBSTITUTE_TRIES)
-        .find_map(|sample| Some((sample, catch_panic(|| make(&sample)).ok()?)))
-        .ok_or_else(|| Error::Sample {
+impl Recovery {
+    /// The first good sample in the chain that `bad` starts, in a data set of `len`.
+    pub fn substitute<T>(
+        &self,
+        bad: Sample,
+        len: usize,
+        cause: BoxError,
+        mut make: impl FnMut(&Sample) -> Result<T, BoxError>,
+    ) -> Result<(Sample, T)> {
+        let next = |sample: &Sample| Some(self.population.as_ref()?.substitute(sample));
+        for sample in std::iter::successors(next(&bad), next).take(SUBSTITUTE_TRIES).filter(|sample| sample.index < len)
+        {
+            match catch_panic(|| make(&sample)) {
+                Ok(value) => return Ok((sample, value)),
+                Err(cause) if take_batch_failure() => return Err(Error::Sample { index: sample.index, cause }),
+                Err(_) => {}
+            }
+        }
+        Err(Error::Sample {
             index: bad.index,
             cause: format!("{cause} (and all {SUBSTITUTE_TRIES} samples drawn to replace it failed too)").into(),
         })
+    }
 }

@@ -17,6 +17,10 @@ const MAX_PREFETCH: usize = 1 << 16;
 /// Small tasks even out slow samples, so that no worker idles while the last one finishes a batch.
 const TASKS_PER_WORKER: usize = 4;
 
+/// With no workers, a batch is still made in pieces, between which [`Loader::advance`] can return.
+const INLINE_ROWS: usize = 4;
+const MAX_INLINE_TASKS: usize = 1 << 16;
+
 /// The number of threads that is used when none is given: `RECFEED_NUM_THREADS`, or else the CPUs available to this
 /// process divided by `LOCAL_WORLD_SIZE`. `OMP_NUM_THREADS` is not read, because torchrun sets it to 1.
 pub fn default_threads() -> Result<usize> {
@@ -51,6 +55,7 @@ pub struct Builder<B, S = ()> {
     plan: Plan,
     workers: Workers,
     prefetch: Option<usize>,
+    crosses_epochs: bool,
     policy: BadSamples,
     timeout: Option<Duration>,
 }
@@ -64,7 +69,15 @@ enum Workers {
 
 impl<B, S> Builder<B, S> {
     fn new(job: Job<B, S>, plan: Plan) -> Self {
-        Self { job, plan, workers: Workers::Default, prefetch: None, policy: BadSamples::Fail, timeout: None }
+        Self {
+            job,
+            plan,
+            workers: Workers::Default,
+            prefetch: None,
+            crosses_epochs: true,
+            policy: BadSamples::Fail,
+            timeout: None,
+        }
     }
 
     /// Uses exactly this many threads, in place of [`default_threads`]. With 0, the caller makes each batch on demand.
@@ -76,6 +89,13 @@ impl<B, S> Builder<B, S> {
     /// How many batches are made ahead. The default is two tasks for each worker, and at least two batches.
     pub fn prefetch(mut self, batches: usize) -> Self {
         self.prefetch = Some(batches);
+        self
+    }
+
+    /// Whether batches of the next epoch are made before its loop starts, as they are by default. Turn it off for a data
+    /// set that is changed between epochs.
+    pub fn prefetch_across_epochs(mut self, crosses_epochs: bool) -> Self {
+        self.crosses_epochs = crosses_epochs;
         self
     }
 
@@ -95,7 +115,7 @@ impl<B, S> Builder<B, S> {
 
     /// Starts the workers. They get their first tasks when the first epoch starts.
     pub fn build(self) -> Result<Loader<B>> {
-        let Self { job, plan, workers, prefetch, policy, timeout } = self;
+        let Self { job, plan, workers, prefetch, crosses_epochs, policy, timeout } = self;
         let count = match &workers {
             Workers::Default => default_threads()?,
             Workers::Threads(count) => *count,
@@ -118,7 +138,8 @@ impl<B, S> Builder<B, S> {
         let rows = plan.batch_size().unwrap_or(32);
         let rows_per_task = match job.work.fields() {
             Some(_) if count > 0 => rows.div_ceil(TASKS_PER_WORKER * count),
-            _ => usize::MAX,
+            Some(_) => rows.div_ceil(MAX_INLINE_TASKS).max(INLINE_ROWS),
+            None => usize::MAX,
         };
         let prefetch = match count {
             0 => 0,
@@ -141,7 +162,7 @@ impl<B, S> Builder<B, S> {
                 (pool, new_runner, timeout)
             }
         };
-        let settings = Settings { prefetch, rows_per_task, policy, timeout };
+        let settings = Settings { prefetch, crosses_epochs, rows_per_task, policy, timeout };
         let engine = Engine::new(job.work, plan, Executor::new(count, new_runner)?, pool, settings);
         Ok(Loader::from_parts(engine, job.assemble, count))
     }

@@ -1,12 +1,15 @@
 //! The one state machine: prefetch window, order, errors and cursor.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use sampler::Cursor;
 
+use crate::bad_samples::Recovery;
 use crate::batch::Place;
+use crate::error::copied;
 use crate::executor::Executor;
 use crate::finish::Gathering;
 use crate::job::RawBatch;
@@ -15,9 +18,13 @@ use crate::task::{Task, TaskMemory, Work};
 use crate::window::Pending;
 use crate::{BadSamples, Batch, Error, Plan, Result, State, Stats};
 
+/// The window's own lists take some 50 bytes a row, and no worker gains from more rows ahead than this.
+const MAX_ROWS_AHEAD: usize = 1 << 22;
+
 pub(crate) struct Settings {
     /// Batches that are made ahead. At 0, a batch is made when it is asked for.
     pub prefetch: usize,
+    pub crosses_epochs: bool,
     pub rows_per_task: usize,
     pub policy: BadSamples,
     /// For threads. Worker processes are timed task by task, by the threads that serve them.
@@ -53,6 +60,8 @@ pub(crate) struct Engine {
     settings: Settings,
     /// The place of the next batch to hand out.
     pub next: Cursor,
+    /// Where the epoch of `next` began, which depends on how the loops before it ended.
+    pub epoch_start: Cursor,
     /// As `next`, but it does not pass a failed batch until a later one is handed out.
     saved: Cursor,
     phase: Phase,
@@ -76,6 +85,7 @@ impl Engine {
             plan,
             settings,
             next: start,
+            epoch_start: start,
             saved: start,
             phase: Phase::BetweenLoops,
             next_id: 0,
@@ -108,9 +118,16 @@ impl Engine {
         self.stand_at(start);
     }
 
+    /// Where the epoch of the next loop begins. A resumed loop starts later than that.
+    pub fn upcoming_epoch_start(&self) -> Cursor {
+        if self.is_mid_loop() { self.upcoming() } else { self.epoch_start }
+    }
+
     pub fn jump(&mut self, cursor: Cursor) {
         self.window.clear();
         self.stand_at(cursor);
+        let usual = self.plan.start(cursor.epoch);
+        self.epoch_start = Cursor { position: usual.position.min(cursor.position), ..usual };
     }
 
     pub fn state(&self) -> State {
@@ -118,14 +135,36 @@ impl Engine {
     }
 
     pub fn load_state(&mut self, state: &State) -> Result<()> {
+        let is_ours = (&state.dataset, &state.sampler) == (&self.identity.dataset, &self.identity.sampler);
+        // A user's own batches are not counted before their loop starts.
+        if is_ours && (self.plan.is_pure() || self.plan.batch_size().is_some()) {
+            self.check_within_data(Cursor { epoch: state.epoch, position: state.cursor })?;
+        }
         let cursor = self.plan.resume(state, &self.identity.dataset)?;
         self.identity = Arc::new(state.clone());
         self.jump(cursor);
         Ok(())
     }
 
-    fn stand_at(&mut self, cursor: Cursor) {
+    /// No loader saves a place past the data, and going on from one would skip its epoch in silence.
+    fn check_within_data(&self, Cursor { epoch, position }: Cursor) -> sampler::Result<()> {
+        match self.plan.positions(epoch)? {
+            end if position > end as i64 => Err(sampler::Error::Invalid(format!(
+                "the state's cursor {position} is no place in epoch {epoch}, which ends at {end}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    fn move_to(&mut self, cursor: Cursor) {
+        if cursor.epoch != self.next.epoch {
+            self.epoch_start = cursor;
+        }
         self.next = cursor;
+    }
+
+    fn stand_at(&mut self, cursor: Cursor) {
+        self.move_to(cursor);
         self.saved = cursor;
         self.phase = Phase::BetweenLoops;
     }
@@ -134,7 +173,12 @@ impl Engine {
         while self.window.len() < len {
             let cursor = self.window.back().map_or(self.next, |last| last.after);
             let is_running = self.is_mid_loop() && cursor.epoch == self.next.epoch;
-            if !is_running && !self.plan.is_pure() {
+            if !(is_running || self.settings.crosses_epochs && self.plan.is_pure()) {
+                return;
+            }
+            if self.window.len() >= 2
+                && self.window.len().saturating_mul(self.window[0].samples.len()) >= MAX_ROWS_AHEAD
+            {
                 return;
             }
             let Some(mut pending) = self.plan_batch(cursor) else { return };
@@ -153,14 +197,19 @@ impl Engine {
     fn plan_batch(&mut self, cursor: Cursor) -> Option<Pending> {
         self.next_id += 1;
         let pending = |after, samples| Pending::new(self.next_id, cursor, after, samples);
-        Some(match self.plan.step(cursor).transpose()? {
+        let step = self.plan.step(cursor).transpose().or_else(|| self.check_within_data(cursor).err().map(Err))?;
+        Some(match step {
             Ok(step) if matches!(self.plan.steps_left(step.next), Ok(0)) => {
                 pending(self.plan.next_epoch(step.next), step.samples)
             }
             Ok(step) => pending(step.next, step.samples),
             Err(error) => {
+                let error = match error {
+                    sampler::Error::Memory(_) => Error::Memory(error.to_string()),
+                    other => other.into(),
+                };
                 let mut failed = pending(self.plan.next_epoch(cursor), Vec::new());
-                failed.fail(0, error.into());
+                failed.fail(0, error);
                 failed
             }
         })
@@ -188,19 +237,29 @@ impl Engine {
             }
             None => vec![(0..rows, TaskMemory::Whole(self.pool.take(self.largest_batch)?))],
         };
+        // All that can fail comes before the first task is out.
+        let policy = self.settings.policy;
+        let population = (policy != BadSamples::Fail).then(|| self.plan.population(pending.at.epoch)).transpose()?;
+        let recovery = Recovery { policy, population };
+        let gathering = match self.work.finishes() {
+            true => Some(Arc::new(Gathering::new(pending.at.epoch, copied(&pending.samples)?, shares.len()))),
+            false => None,
+        };
+        let task = |(rows, memory): (Range<usize>, _)| {
+            let (samples, cancelled) = (copied(&pending.samples[rows.clone()])?, Arc::clone(&pending.cancelled));
+            Ok((rows, Task { samples, memory, recovery: recovery.clone(), cancelled, gathering: gathering.clone() }))
+        };
+        let tasks: Vec<_> = shares.into_iter().map(task).collect::<Result<_>>()?;
         self.work.will_need(&pending.samples);
-        let gathering =
-            self.work.finishes().then(|| Arc::new(Gathering::new(pending.at.epoch, &pending.samples, shares.len())));
-        for (rows, memory) in shares {
-            let (samples, cancelled) = (pending.samples[rows.clone()].to_vec(), Arc::clone(&pending.cancelled));
-            pending.unfinished.push(rows);
-            let task = Task { samples, memory, policy: self.settings.policy, cancelled, gathering: gathering.clone() };
+        for (rows, task) in tasks {
+            pending.unfinished.push_back(rows);
             self.executor.submit(pending.id, task);
         }
         Ok(())
     }
 
     /// Waits until [`take`](Self::take) has its answer, or until `limit` has passed.
+    /// With no workers it does the tasks, and looks at the time between them.
     pub fn wait(&mut self, limit: Duration) -> bool {
         let called = Instant::now();
         let (since, consumed) = match self.phase {
@@ -222,7 +281,14 @@ impl Engine {
                     self.stats.restarts += output.restarts;
                 }
                 if let Some(pending) = self.window.iter_mut().find(|pending| pending.id == done.batch) {
+                    // Inline tasks run in order, so no later one can have the earliest error.
+                    if self.executor.is_inline() && done.result.is_err() {
+                        pending.cancel();
+                    }
                     pending.absorb(done);
+                }
+                if self.executor.is_inline() && called.elapsed() >= limit {
+                    return self.window[0].is_ready();
                 }
             } else if let (Some(limit), true) = (self.settings.timeout, until_timeout <= until_limit) {
                 let samples = self.window[0].abandon();
@@ -247,7 +313,7 @@ impl Engine {
         };
         self.account_for_wait();
         self.phase = if pending.after.epoch == self.next.epoch { Phase::Looping } else { Phase::BetweenLoops };
-        self.next = pending.after;
+        self.move_to(pending.after);
         let batch = pending.into_batch(&self.identity);
         if let Ok(batch) = &batch {
             self.recent.add(&batch.memory, self.settings.prefetch.max(2) + 1);

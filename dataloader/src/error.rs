@@ -74,6 +74,19 @@ impl fmt::Display for BadSample {
     }
 }
 
+/// An empty list with room for `rows` items.
+pub(crate) fn reserved<T>(rows: usize) -> Result<Vec<T>> {
+    let mut list = Vec::new();
+    list.try_reserve_exact(rows).map_err(|_| Error::Memory(format!("the system has no memory for {rows} rows")))?;
+    Ok(list)
+}
+
+pub(crate) fn copied(samples: &[Sample]) -> Result<Vec<Sample>> {
+    let mut copy = reserved(samples.len())?;
+    copy.extend_from_slice(samples);
+    Ok(copy)
+}
+
 pub(crate) fn indices(samples: &[Sample]) -> Vec<usize> {
     samples.iter().map(|sample| sample.index).collect()
 }

@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Barrier, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crate::memory::{Block, Pool};
 use crate::task::{Scratch, Task, TaskMemory, TaskOutput, Work};
-use crate::{Error, FilledBatch, Result, catch_panic};
+use crate::{Error, FilledBatch, Result, catch_panic, this_thread};
 
 /// One worker.
 pub(crate) trait Runner: Send {
@@ -47,6 +47,8 @@ pub(crate) struct Done {
 
 fn perform(batch: u64, mut task: Task, runner: &mut dyn Runner) -> Done {
     let (start, first_row) = (Instant::now(), task.first_row());
+    // The calling thread may have run a sample's code outside of any loader.
+    this_thread::take_batch_failure();
     // Samples catch their own panics. This is for the rest of the user's code, such as a `Default` or a `Drop`.
     let mut result =
         catch_panic(|| Ok(if task.is_cancelled() { Ok(TaskOutput::nothing()) } else { runner.run(&mut task) }))
@@ -103,6 +105,10 @@ impl Executor {
         }
     }
 
+    pub fn is_inline(&self) -> bool {
+        matches!(self, Self::Inline { .. })
+    }
+
     /// Notes that a thread may never return, so that dropping does not wait for it.
     pub fn give_up_on_a_thread(&mut self) {
         if let Self::Threads(threads) = self {
@@ -111,77 +117,82 @@ impl Executor {
     }
 }
 
+/// Each worker is one job that lasts as long as the pool. Were each task a job, a thread that waits in the user's own
+/// call of rayon would take up another task, and deadlock on any lock that the first one holds.
 pub(crate) struct Threads {
+    /// Both are taken on drop, which ends the workers.
     pool: Option<rayon::ThreadPool>,
+    tasks: Option<Sender<(u64, Task)>>,
     handles: Vec<JoinHandle<()>>,
-    shared: Arc<Shared>,
+    closing: Closing,
     finished: Receiver<Done>,
     one_is_stuck: bool,
 }
 
 struct Shared {
-    /// One for each thread.
-    runners: Vec<Mutex<Option<Box<dyn Runner>>>>,
-    new_runner: NewRunner,
-    closing: Closing,
+    /// A thread that has not begun its job could steal the user's work, and would begin it in the middle of that.
+    all_begun: Barrier,
+    tasks: Mutex<Receiver<(u64, Task)>>,
     finished: Sender<Done>,
 }
 
 impl Threads {
     fn new(workers: usize, new_runner: NewRunner) -> Result<Self> {
         let closing = Closing::default();
-        let runners = (0..workers).map(|_| Ok(Mutex::new(Some(new_runner(&closing)?)))).collect::<Result<_>>()?;
-        let (sender, finished) = mpsc::channel();
-        let shared = Arc::new(Shared { runners, new_runner, closing, finished: sender });
-        let mut threads = Self { pool: None, handles: Vec::new(), shared, finished, one_is_stuck: false };
+        let runners: Vec<_> = (0..workers).map(|_| new_runner(&closing)).collect::<Result<_>>()?;
+        let ((tasks, queue), (sender, finished)) = (mpsc::channel(), mpsc::channel());
+        let shared = Arc::new(Shared { all_begun: Barrier::new(workers), tasks: Mutex::new(queue), finished: sender });
+        let mut threads =
+            Self { pool: None, tasks: Some(tasks), handles: Vec::new(), closing, finished, one_is_stuck: false };
         // Rayon does not join the threads that it starts itself.
         let pool = rayon::ThreadPoolBuilder::new().num_threads(workers).spawn_handler(|worker| {
             let builder = thread::Builder::new().name(format!("recfeed-{}", worker.index())).stack_size(8 << 20);
             builder.spawn(|| worker.run()).map(|handle| threads.handles.push(handle))
         });
         let pool = pool.build().map_err(|error| Error::Start(format!("{workers} threads: {error}")))?;
+        if pool.current_num_threads() < workers {
+            return Err(Error::Start(format!("{workers} threads: the limit is {}", rayon::max_num_threads())));
+        }
+        for runner in runners {
+            let shared = Arc::clone(&shared);
+            // The user's values are dropped in there, and rayon aborts on a panic.
+            pool.spawn(move || {
+                let _ = catch_panic(|| {
+                    this_thread::run_as_worker(|| shared.serve(runner));
+                    Ok(())
+                });
+            });
+        }
         threads.pool = Some(pool);
         Ok(threads)
     }
 
     fn submit(&self, batch: u64, task: Task) {
-        let shared = Arc::clone(&self.shared);
-        self.pool.as_ref().expect("taken only on drop").spawn_fifo(move || {
-            // The loader may be gone, and then nobody needs the result.
-            let _ = shared.finished.send(perform(batch, task, &mut &*shared));
-        });
+        self.tasks.as_ref().expect("taken only on drop").send((batch, task)).expect("the workers outlive the sender");
     }
 }
 
 impl Shared {
-    fn with_runner<T>(&self, work: impl FnOnce(&mut dyn Runner) -> Result<T>) -> Result<T> {
-        let home =
-            || self.runners[rayon::current_thread_index().unwrap_or(0)].lock().unwrap_or_else(PoisonError::into_inner);
-        // The runner is away if the user's code called rayon, and this thread took up another task while it waited.
-        let at_home = home().take();
-        let mut runner = at_home.map_or_else(|| (self.new_runner)(&self.closing), Ok)?;
-        let result = work(runner.as_mut());
-        *home() = Some(runner);
-        result
-    }
-}
-
-/// Stands for the runner of the calling thread.
-impl Runner for &Shared {
-    fn run(&mut self, task: &mut Task) -> Result<TaskOutput> {
-        self.with_runner(|runner| runner.run(task))
+    fn serve(&self, mut runner: Box<dyn Runner>) {
+        self.all_begun.wait();
+        while let Some((batch, task)) = self.next_task() {
+            // The loader may be gone, and then nobody needs the result.
+            let _ = self.finished.send(perform(batch, task, runner.as_mut()));
+            // What the user's code has spawned on this pool would otherwise wait for the loader's end.
+            while rayon::yield_local() == Some(rayon::Yield::Executed) {}
+        }
     }
 
-    fn finish(&mut self, batch: &mut FilledBatch<'_>) -> Result<()> {
-        self.with_runner(|runner| runner.finish(batch))
+    fn next_task(&self) -> Option<(u64, Task)> {
+        self.tasks.lock().unwrap_or_else(PoisonError::into_inner).recv().ok()
     }
 }
 
 impl Drop for Threads {
     fn drop(&mut self) {
         // The threads end when the queue is empty. Its tasks were cancelled, so that is soon.
-        self.shared.closing.store(true, Ordering::Relaxed);
-        drop(self.pool.take());
+        self.closing.store(true, Ordering::Relaxed);
+        drop((self.tasks.take(), self.pool.take()));
         let patience = Instant::now() + Duration::from_millis(200);
         for handle in self.handles.drain(..).filter(|handle| handle.thread().id() != thread::current().id()) {
             while self.one_is_stuck && !handle.is_finished() && Instant::now() < patience {

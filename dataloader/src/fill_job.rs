@@ -90,7 +90,7 @@ impl<F: Fill> Work for FillWork<F> {
                 target.clear_items();
                 self.source.fill(sample, &mut target, scratch)
             };
-            if let Outcome::Blank(_) = output.repairs.attempt(task.policy, len, row, sample, fill)? {
+            if let Outcome::Blank(_) = output.repairs.attempt(&task.recovery, len, row, sample, fill)? {
                 target.zero();
             }
         }

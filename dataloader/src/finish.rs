@@ -59,9 +59,9 @@ struct Arrived {
 
 impl Gathering {
     /// `planned` has at least one sample.
-    pub fn new(epoch: u64, planned: &[Sample], tasks: usize) -> Self {
+    pub fn new(epoch: u64, planned: Vec<Sample>, tasks: usize) -> Self {
         let rng = Rng::new(sampler::fingerprint([BATCH_STREAM, planned[0].rng().next_u64()]));
-        let arrived = Arrived { parts: Vec::with_capacity(tasks), samples: planned.to_vec(), has_failed: false };
+        let arrived = Arrived { parts: Vec::with_capacity(tasks), samples: planned, has_failed: false };
         Self { epoch, rng, tasks, arrived: Mutex::new(arrived) }
     }
 

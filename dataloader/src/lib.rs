@@ -44,6 +44,7 @@ pub mod process;
 mod stats;
 mod task;
 mod tensor;
+pub mod this_thread;
 mod window;
 
 pub use bad_samples::BadSamples;

@@ -17,11 +17,20 @@ pub struct Loader<B> {
     workers: usize,
     owner: u32,
     fork_reported: bool,
+    /// The latest loop is an [`Epoch`]. That borrows the loader, so whoever else can ask has left it.
+    loop_borrows: bool,
 }
 
 impl<B> Loader<B> {
     pub(crate) fn from_parts(engine: Engine, assemble: Assemble<B>, workers: usize) -> Self {
-        Self { engine: Some(Box::new(engine)), assemble, workers, owner: process::id(), fork_reported: false }
+        Self {
+            engine: Some(Box::new(engine)),
+            assemble,
+            workers,
+            owner: process::id(),
+            fork_reported: false,
+            loop_borrows: false,
+        }
     }
 
     /// Starts the next epoch, or the rest of one after [`load_state`](Self::load_state), and iterates over it.
@@ -29,12 +38,13 @@ impl<B> Loader<B> {
     /// A loop that is left early still counts as its epoch.
     pub fn iter(&mut self) -> Epoch<'_, B> {
         self.start_epoch();
+        self.loop_borrows = true;
         Epoch(self)
     }
 
     /// As [`iter`](Self::iter), for callers that cannot hold a borrow and use [`next_batch`](Self::next_batch).
     pub fn start_epoch(&mut self) {
-        self.fork_reported = false;
+        (self.fork_reported, self.loop_borrows) = (false, false);
         if let Ok(engine) = self.own_engine() {
             engine.start_epoch();
         }
@@ -42,6 +52,11 @@ impl<B> Loader<B> {
 
     /// Waits for the next batch of the epoch that was started. At its end, and until another starts, this is `None`.
     pub fn next_batch(&mut self) -> Option<Result<Batch<B>>> {
+        self.loop_borrows = false;
+        self.take_batch()
+    }
+
+    fn take_batch(&mut self) -> Option<Result<Batch<B>>> {
         if let Err(forked) = self.own_engine() {
             return (!std::mem::replace(&mut self.fork_reported, true)).then_some(Err(forked));
         }
@@ -56,6 +71,12 @@ impl<B> Loader<B> {
     /// Waits at most `limit`, and tells whether [`next_batch`](Self::next_batch) would now return at once.
     /// With no workers, it makes the batch however long that takes.
     pub fn wait(&mut self, limit: Duration) -> bool {
+        self.advance(if self.workers == 0 { Duration::MAX } else { limit })
+    }
+
+    /// As [`wait`](Self::wait), but with no workers it stops between the rows of a [`Fill`](crate::Fill) once `limit` has
+    /// passed. The next call goes on from there.
+    pub fn advance(&mut self, limit: Duration) -> bool {
         self.own_engine().map_or(true, |engine| engine.wait(limit))
     }
 
@@ -77,8 +98,16 @@ impl<B> Loader<B> {
     /// It can fail only where the user's own code gives the batches.
     #[allow(clippy::len_without_is_empty)]
     pub fn len(&self) -> Result<usize> {
-        let engine = self.engine();
-        Ok(engine.plan.steps_left(engine.plan.start(engine.next.epoch))?)
+        // Counting the user's next batches would read them before their epoch.
+        if self.loop_borrows && self.engine().plan.batch_size().is_some() {
+            return self.upcoming_len();
+        }
+        Ok(self.engine().plan.steps_left(self.engine().epoch_start)?)
+    }
+
+    /// The number of batches in the whole of the epoch that the next loop will run, if the running one is left now.
+    pub fn upcoming_len(&self) -> Result<usize> {
+        Ok(self.engine().plan.steps_left(self.engine().upcoming_epoch_start())?)
     }
 
     /// The place after the latest batch that was handed out. Prefetched batches do not count, and neither does an error.
@@ -137,7 +166,7 @@ impl<B> Iterator for Epoch<'_, B> {
     type Item = Result<Batch<B>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.0.next_batch()
+        self.0.take_batch()
     }
 }
 

@@ -4,11 +4,11 @@ use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::bad_samples::Repairs;
+use crate::bad_samples::{Recovery, Repairs};
 use crate::fields::ByteList;
 use crate::finish::Gathering;
 use crate::memory::{Block, Grow, Part};
-use crate::{BadSamples, Error, Field, FilledBatch, Result, Sample};
+use crate::{Error, Field, FilledBatch, Result, Sample};
 
 pub(crate) type Staged = Box<dyn Any + Send>;
 pub(crate) type Scratch = Option<Box<dyn Any + Send>>;
@@ -17,7 +17,7 @@ pub(crate) type Scratch = Option<Box<dyn Any + Send>>;
 pub(crate) struct Task {
     pub samples: Vec<Sample>,
     pub memory: TaskMemory,
-    pub policy: BadSamples,
+    pub recovery: Recovery,
     /// Once set, nobody wants the result.
     pub cancelled: Arc<AtomicBool>,
     /// Where the rows go, if the job finishes its batches.

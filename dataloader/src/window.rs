@@ -1,5 +1,6 @@
 //! A batch between being planned and being handed out.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -23,7 +24,7 @@ pub(crate) struct Pending {
     pub after: Cursor,
     pub samples: Vec<Sample>,
     /// The rows of each task that has not answered.
-    pub unfinished: Vec<Range<usize>>,
+    pub unfinished: VecDeque<Range<usize>>,
     pub block: Option<Arc<Block>>,
     pub cancelled: Arc<AtomicBool>,
     staged: Option<Staged>,
@@ -40,7 +41,7 @@ impl Pending {
             at,
             after,
             samples,
-            unfinished: Vec::new(),
+            unfinished: VecDeque::new(),
             block: None,
             cancelled: Arc::default(),
             staged: None,
@@ -60,14 +61,20 @@ impl Pending {
         }
     }
 
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Ordering::Relaxed);
+    }
+
     /// Stops waiting for the tasks that are left, and returns their samples.
     pub fn abandon(&mut self) -> Vec<usize> {
-        self.cancelled.store(true, Ordering::Relaxed);
+        self.cancel();
         self.unfinished.drain(..).flat_map(|rows| indices(&self.samples[rows])).collect()
     }
 
     pub fn absorb(&mut self, done: Done) {
-        self.unfinished.retain(|rows| rows.start != done.first_row);
+        if let Some(place) = self.unfinished.iter().position(|rows| rows.start == done.first_row) {
+            self.unfinished.remove(place);
+        }
         if let Some(block) = done.block {
             self.block = Some(Arc::new(block));
         }
@@ -116,6 +123,6 @@ impl Pending {
 
 impl Drop for Pending {
     fn drop(&mut self) {
-        self.cancelled.store(true, Ordering::Relaxed);
+        self.cancel();
     }
 }

@@ -26,6 +26,8 @@ struct Model {
     policy: LastBatch,
     epoch: u64,
     queue: VecDeque<Place>,
+    /// How many rows `Wrap` has taken from later epochs.
+    borrowed: usize,
 }
 
 impl Model {
@@ -35,7 +37,8 @@ impl Model {
         let epoch = Some(self.epoch).filter(|&epoch| epoch < EPOCHS)?;
         let mut batches = vec![Vec::new(); ranks];
         for turn in 0..batch_size * ranks {
-            batches[turn % ranks].push(self.queue.pop_front());
+            let place = self.queue.pop_front().or_else(|| self.borrow());
+            batches[turn % ranks].push(place);
         }
         for batch in batches.iter_mut().filter(|batch| self.policy == LastBatch::Keep && batch[0].is_some()) {
             batch.retain(Option::is_some);
@@ -46,8 +49,17 @@ impl Model {
         Some((epoch, batches))
     }
 
+    fn borrow(&mut self) -> Option<Place> {
+        (self.policy == LastBatch::Wrap).then(|| {
+            let taken = self.borrowed;
+            self.borrowed += 1;
+            (self.epoch + 1 + (taken / self.len) as u64, taken % self.len)
+        })
+    }
+
     fn is_at_end(&self, step_len: usize) -> bool {
-        self.queue.len() < if matches!(self.policy, LastBatch::Keep | LastBatch::Pad) { 1 } else { step_len }
+        self.queue.len()
+            < if matches!(self.policy, LastBatch::Keep | LastBatch::Pad | LastBatch::Wrap) { 1 } else { step_len }
     }
 
     fn pass_ends(&mut self, step_len: usize) {
@@ -61,7 +73,8 @@ impl Model {
             self.queue.clear();
         }
         self.epoch += 1;
-        self.queue.extend((0..self.len).map(|position| (self.epoch, position)));
+        let first = std::mem::take(&mut self.borrowed).checked_rem(self.len).unwrap_or(0);
+        self.queue.extend((first..self.len).map(|position| (self.epoch, position)));
     }
 }
 
@@ -96,13 +109,14 @@ fn check_row(noise: &Noise, policy: BadSamples, mut wanted: Sample, found: Sampl
 
 #[test]
 fn any_run_that_stops_and_goes_on_in_another_shape_follows_the_model() {
-    for seed in 0..250 {
+    for seed in 0..300 {
         let mut rng = fastrand::Rng::with_seed(seed);
         let len = rng.usize(..40);
         let noise =
             Noise { failing: (0..len).filter(|index| index % 2 == 1 && rng.u8(..5) == 0).collect(), ..Noise::new(len) };
-        let last_batch =
-            rng.choice([LastBatch::Keep, LastBatch::Discard, LastBatch::Rollover, LastBatch::Pad]).unwrap();
+        let last_batch = rng
+            .choice([LastBatch::Keep, LastBatch::Discard, LastBatch::Rollover, LastBatch::Pad, LastBatch::Wrap])
+            .unwrap();
         let policy = rng
             .choice([BadSamples::Fail, BadSamples::Replace { budget: 999 }, BadSamples::Zero { budget: 999 }])
             .unwrap();
@@ -112,8 +126,13 @@ fn any_run_that_stops_and_goes_on_in_another_shape_follows_the_model() {
                 [0]
         };
 
-        let mut model =
-            Model { len, policy: last_batch, epoch: 0, queue: (0..len).map(|position| (0, position)).collect() };
+        let mut model = Model {
+            len,
+            policy: last_batch,
+            epoch: 0,
+            borrowed: 0,
+            queue: (0..len).map(|position| (0, position)).collect(),
+        };
         let mut state: Option<State> = None;
         for mut steps in [rng.usize(..12), usize::MAX] {
             let shape = Shape { batch_size: rng.usize(1..7), ranks: rng.usize(1..5) };
@@ -138,12 +157,14 @@ fn any_run_that_stops_and_goes_on_in_another_shape_follows_the_model() {
                     let bad: Vec<_> = rows
                         .iter()
                         .flatten()
+                        .filter(|place| place.0 <= epoch)
                         .map(|&place| sample_at(place).index)
                         .filter(|index| noise.failing.contains(index))
                         .collect();
                     let batch = match batch {
                         Err(dataloader::Error::Sample { index, .. }) if policy == BadSamples::Fail => {
-                            assert!(bad.first().map_or(rows.contains(&None), |&first| first == index), "seed {seed}");
+                            let has_filler = rows.iter().any(|place| place.is_none_or(|place| place.0 > epoch));
+                            assert!(bad.first().map_or(has_filler, |&first| first == index), "seed {seed}");
                             failed = true;
                             continue;
                         }
@@ -158,7 +179,9 @@ fn any_run_that_stops_and_goes_on_in_another_shape_follows_the_model() {
                     {
                         match place {
                             Some(place) => {
-                                check_row(&noise, policy, sample_at(place), found, &[&[number], row].concat())
+                                let mut wanted = sample_at(place);
+                                wanted.filler = place.0 > epoch;
+                                check_row(&noise, policy, wanted, found, &[&[number], row].concat())
                             }
                             None => assert!(found.filler, "seed {seed}"),
                         }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::Dataset;
-use crate::bad_samples::{self, Outcome};
+use crate::bad_samples::Outcome;
 use crate::collate::{Arena, Collate};
-use crate::error::indices;
+use crate::error::{indices, reserved};
 use crate::memory::Grow;
 use crate::task::{Scratch, Task, TaskMemory, TaskOutput, Work, wrong_kind_of_task};
 use crate::{Error, Field, Job, Result, Sample, catch_panic};
@@ -40,18 +40,18 @@ impl<D: Dataset, C: Collate<D::Item>> Work for DatasetWork<D, C> {
 
     fn run(&self, task: &mut Task, _: &mut Scratch, grow: Grow<'_>) -> Result<TaskOutput> {
         let (mut output, len) = (TaskOutput::nothing(), self.len());
-        let (mut items, mut blank_rows) = (Vec::with_capacity(task.samples.len()), Vec::new());
+        let (mut items, mut blank_rows) = (reserved(task.samples.len())?, Vec::new());
         let get = |sample: &Sample| self.dataset.item(sample.index, &mut sample.rng());
         for (row, &sample) in task.samples.iter().enumerate() {
             if task.is_cancelled() {
                 return Ok(output);
             }
-            items.push(match output.repairs.attempt(task.policy, len, row, sample, get)? {
+            items.push(match output.repairs.attempt(&task.recovery, len, row, sample, get)? {
                 Outcome::Good(item) => item,
                 // Only a good item can tell what shape the zeros have.
                 Outcome::Blank(cause) => {
                     blank_rows.push(row);
-                    bad_samples::substitute(sample, len, cause, get)?.1
+                    task.recovery.substitute(sample, len, cause, get)?.1
                 }
             });
         }

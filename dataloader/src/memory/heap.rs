@@ -8,6 +8,16 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use super::ALIGN;
 use crate::{Error, Result};
 
+/// What a new block must leave of the address space. Small allocations abort when they fail.
+const HEADROOM: usize = 64 << 20;
+
+fn has_headroom() -> bool {
+    let mut probe = Vec::<u8>::new();
+    let fits = probe.try_reserve_exact(HEADROOM).is_ok();
+    std::hint::black_box(&probe);
+    fits
+}
+
 struct Allocation {
     start: NonNull<u8>,
     layout: Layout,
@@ -75,7 +85,7 @@ impl HeapPool {
             free.clear();
         }
         drop(free);
-        let allocation = fitting.or_else(|| Allocation::new(len));
+        let allocation = fitting.or_else(|| Allocation::new(len).filter(|_| has_headroom()));
         let allocation =
             allocation.ok_or_else(|| Error::Memory(format!("the system has no {len} bytes for a batch")))?;
         Ok(PooledBytes { allocation: Some(allocation), pool: Arc::downgrade(self) })

@@ -1,9 +1,11 @@
 //! The parent's hold on one worker process.
 
 use std::process::Child;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use sampler::Population;
 use shm_storage::{Attachment, Channel, Ticket};
 
 use super::Spawn;
@@ -65,6 +67,8 @@ pub(super) struct Process {
     child: Reaped,
     /// What the worker has mapped.
     slots: Vec<Option<Ticket>>,
+    /// What the worker draws substitutes from.
+    population: Option<Arc<Population>>,
     pub is_ready: bool,
 }
 
@@ -73,7 +77,7 @@ impl Process {
         let command = spawn.command()?;
         let program = command.get_program().display().to_string();
         let (channel, child) = Channel::spawn(command).map_err(|error| Error::Start(format!("{program}: {error}")))?;
-        Ok(Self { channel, child: Reaped(child), slots: Vec::new(), is_ready: false })
+        Ok(Self { channel, child: Reaped(child), slots: Vec::new(), population: None, is_ready: false })
     }
 
     pub fn has_ended(&mut self) -> bool {
@@ -135,6 +139,12 @@ impl Process {
         self.slots.resize(self.slots.len().max(number + 1), None);
         (self.slots[number], slots.lent) = (Some(ticket), Some(number));
         (slots, Some(segment.clone().into()))
+    }
+
+    /// A copy of the population for the worker, unless it has this one.
+    pub fn introduce(&mut self, population: &Arc<Population>) -> Option<Population> {
+        let known = self.population.replace(Arc::clone(population));
+        known.is_none_or(|known| !Arc::ptr_eq(&known, population)).then(|| Population::clone(population))
     }
 
     /// Lets go of a worker that is not at work.

@@ -8,6 +8,7 @@
 
 use std::ops::Range;
 
+use sampler::Population;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -17,15 +18,24 @@ use crate::task::Work;
 use crate::{BadSamples, BoxError, Error, Sample};
 
 /// Plain text, so that any version can read another's. Any other text is the worker's reason to refuse.
-pub(super) const GREETING: &str = concat!("recfeed-dataloader ", env!("CARGO_PKG_VERSION"), ", protocol 2");
+pub(super) const GREETING: &str = concat!("recfeed-dataloader ", env!("CARGO_PKG_VERSION"), ", protocol 3");
 
 /// Set in a worker's environment.
 pub(super) const WORKER_VARIABLE: &str = "RECFEED_WORKER";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Request {
-    Setup { name: String },
-    Task { samples: Vec<Sample>, policy: BadSamples, slots: Slots, rows: Option<LentRows> },
+    Setup {
+        name: String,
+    },
+    /// A population crosses once, and holds until another comes.
+    Task {
+        samples: Vec<Sample>,
+        policy: BadSamples,
+        population: Option<Population>,
+        slots: Slots,
+        rows: Option<LentRows>,
+    },
     Grown(Result<Slots, String>),
 }
 

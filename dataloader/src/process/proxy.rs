@@ -110,8 +110,15 @@ impl Proxy {
             TaskMemory::Whole(block) => (block, None),
         };
         let (slots, segment) = process.lend(block);
+        let population = task.recovery.population.as_ref().and_then(|population| process.introduce(population));
         process.send(
-            &encode(&Request::Task { samples: task.samples.clone(), policy: task.policy, slots, rows }),
+            &encode(&Request::Task {
+                samples: task.samples.clone(),
+                policy: task.recovery.policy,
+                population,
+                slots,
+                rows,
+            }),
             segment,
             patience,
         )?;

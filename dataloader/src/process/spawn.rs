@@ -1,4 +1,5 @@
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,6 +21,8 @@ pub struct Spawn {
     program: Option<OsString>,
     arguments: Vec<OsString>,
     environment: Vec<(OsString, OsString)>,
+    /// A worker that replaces another must mean the same files by relative paths.
+    folder: Option<PathBuf>,
     pub(super) memory_cap: Option<usize>,
 }
 
@@ -38,6 +41,7 @@ impl Spawn {
             program: None,
             arguments: Vec::new(),
             environment: Vec::new(),
+            folder: std::env::current_dir().ok(),
             memory_cap: None,
         })
     }
@@ -82,6 +86,9 @@ impl Spawn {
         };
         let mut command = Command::new(self.program.clone().map_or_else(|| this_program().map(Into::into), Ok)?);
         command.args(&self.arguments).envs(self.environment.iter().cloned()).env(WORKER_VARIABLE, &self.name);
+        if let Some(folder) = self.folder.as_ref().filter(|folder| folder.is_dir()) {
+            command.current_dir(folder);
+        }
         // A group of its own keeps Ctrl-C from the worker. What that key means is for the parent to decide.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);

@@ -6,11 +6,13 @@ use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use sampler::Population;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use shm_storage::{Attachment, Channel, RawSegment};
 
 use super::protocol::{self, GREETING, Reply, Request, Slots, WORKER_VARIABLE, decode, encode};
+use crate::bad_samples::Recovery;
 use crate::memory::{Block, Layout, Part};
 use crate::task::{Scratch, Staged, Task, TaskMemory, Work};
 use crate::{BoxError, Error, Job, Result, catch_panic};
@@ -89,7 +91,7 @@ impl Registry {
         channel.send(&encode(&Reply::Ready { job: protocol::describe(&*served.work, served.staged_type) }), [])?;
         drop(setup.bytes);
 
-        let (mut link, mut scratch) = (ParentLink { channel, slots: HashMap::new() }, None);
+        let (mut link, mut scratch) = (ParentLink { channel, slots: HashMap::new(), population: None }, None);
         loop {
             let task = link.next_task(&*served.work)?;
             let reply = catch_panic(|| link.perform(&served, task, &mut scratch));
@@ -124,12 +126,13 @@ pub(super) fn refuse_if_unserved() -> Result<()> {
 struct ParentLink {
     channel: Channel,
     slots: HashMap<usize, RawSegment>,
+    population: Option<Arc<Population>>,
 }
 
 impl ParentLink {
     fn next_task(&mut self, work: &dyn Work) -> Result<Task, BoxError> {
         let message = self.channel.receive()?;
-        let Request::Task { samples, policy, slots, rows } = decode(&message.bytes)?.0 else {
+        let Request::Task { samples, policy, population, slots, rows } = decode(&message.bytes)?.0 else {
             return Err(OUT_OF_TURN.into());
         };
         let block = self.borrow(slots, message.attachments)?;
@@ -140,7 +143,9 @@ impl ParentLink {
             ),
             None => TaskMemory::Whole(block),
         };
-        Ok(Task { samples, memory, policy, cancelled: Arc::default(), gathering: None })
+        self.population = population.map(Arc::new).or(self.population.take());
+        let recovery = Recovery { policy, population: self.population.clone() };
+        Ok(Task { samples, memory, recovery, cancelled: Arc::default(), gathering: None })
     }
 
     /// Takes the task by value, so that its memory is let go before the reply is sent.
