@@ -8,11 +8,15 @@
 use std::fs::File;
 use std::io::{BufReader, Read, Write};
 use std::path::Path;
+use std::time::Duration;
 
 use recordio::{Output, Overwrite};
 
 use crate::error::require;
 use crate::{Builder, DType, Error, Labels, LastBatch, Layout, MeanImage, Result, Size};
+
+/// How soon a request to stop is seen.
+const POLL: Duration = Duration::from_millis(50);
 
 const CONTAINER: u64 = 0x112;
 const OLDEST_TAG: u64 = 0xF993_FAC8;
@@ -50,10 +54,22 @@ impl MeanImage {
 
     /// The mean of the pixels that a loader's transforms give, over one pass of its source.
     pub fn compute(loader: Builder) -> Result<Self> {
+        Self::compute_while(loader, &|| true)
+    }
+
+    pub(super) fn compute_while(loader: Builder, goes_on: &dyn Fn() -> bool) -> Result<Self> {
         let plain = loader.shuffle(false).rank(0, 1).last_batch(LastBatch::Keep).labels(Labels::First);
         let (mut sums, mut size, mut count) = (Vec::<u64>::new(), Size::default(), 0);
-        for batch in &mut plain.dtype(DType::U8).layout(Layout::Nchw).build()? {
-            let batch = batch?;
+        let mut loader = plain.dtype(DType::U8).layout(Layout::Nchw).build()?;
+        loader.start_epoch();
+        loop {
+            if !goes_on() {
+                return Err(recordio::Error::Interrupted.into());
+            }
+            if !loader.advance(POLL) {
+                continue;
+            }
+            let Some(batch) = loader.next_batch().transpose()? else { break };
             for (image, _) in batch.data::<u8>()?.outer_iter().zip(batch.samples()).filter(|(_, sample)| !sample.filler)
             {
                 sums.resize(image.len(), 0);

@@ -62,13 +62,18 @@ impl Conventions for MxnetConventions {
 impl Params {
     /// A loader that does what `ImageRecordIter` does. A `mean_img` file that is missing is computed and written now.
     pub fn image_record_iter(&self) -> Result<Builder> {
+        self.image_record_iter_while(&|| true)
+    }
+
+    /// As [`image_record_iter`](Self::image_record_iter), but it gives up on a `mean_img` once `goes_on` returns false.
+    pub fn image_record_iter_while(&self, goes_on: &dyn Fn() -> bool) -> Result<Builder> {
         let (builder, size) = self.builder(Iter::Classification)?;
         let width = self.label_width.unwrap_or(1);
         require(width >= 1, || format!("label_width is {width}, but must be at least 1"))?;
         let builder = builder.labels(Labels::Exactly(width as usize));
 
         let mut steps = if self.augments("aug_default")? { self.classification_steps(size)? } else { Vec::new() };
-        let mean_image = self.mean_image(&builder, self.plain_steps(size)?)?;
+        let mean_image = self.mean_image(&builder, self.plain_steps(size)?, goes_on)?;
         let (contrast, illumination) = (self.max_random_contrast as f32, self.max_random_illumination as f32);
         steps.push(Transform::Normalize(Normalize { mean_image, contrast, illumination, ..self.normalize(|std| std) }));
         steps.push(Transform::FlipHorizontal {
@@ -79,6 +84,12 @@ impl Params {
 
     /// A loader that does what `ImageDetRecordIter` does. See [`Labels::Detection`] for its label rows.
     pub fn image_det_record_iter(&self) -> Result<Builder> {
+        self.image_det_record_iter_while(&|| true)
+    }
+
+    /// As [`image_det_record_iter`](Self::image_det_record_iter), but it gives up on a `mean_img` once `goes_on` returns
+    /// false.
+    pub fn image_det_record_iter_while(&self, goes_on: &dyn Fn() -> bool) -> Result<Builder> {
         let (builder, size) = self.builder(Iter::Detection)?;
         let lengths = (0..builder.source().len())
             .filter_map(|index| builder.source().header(index).ok())
@@ -98,7 +109,8 @@ impl Params {
         let mut steps = if self.augments("det_aug_default")? { self.detection_steps(size)? } else { Vec::new() };
         let normalize = self.normalize(|std| if std == 0.0 { 1.0 } else { std });
         let has_means = normalize.mean.iter().any(|&mean| mean > 0.0);
-        let mean_image = if has_means { None } else { self.mean_image(&builder, vec![self.final_resize(size)?])? };
+        let mean_image =
+            if has_means { None } else { self.mean_image(&builder, vec![self.final_resize(size)?], goes_on)? };
         steps.push(Transform::Normalize(Normalize { mean_image, ..normalize }));
         Ok(builder.transforms(steps))
     }
@@ -154,13 +166,19 @@ impl Params {
     }
 
     /// A mean that is made here is of the pixels after `steps`, with no random step and no normalising in it.
-    fn mean_image(&self, builder: &Builder, steps: Vec<Transform>) -> Result<Option<Arc<MeanImage>>> {
+    fn mean_image(
+        &self,
+        builder: &Builder,
+        steps: Vec<Transform>,
+        goes_on: &dyn Fn() -> bool,
+    ) -> Result<Option<Arc<MeanImage>>> {
         let path = Path::new(&self.mean_img);
         if self.mean_img.is_empty() || builder.spec.dtype == DType::U8 {
             return Ok(None);
         }
         if !path.exists() {
-            MeanImage::compute(builder.clone().transforms(steps))?.write(path, recordio::Overwrite::Yes)?;
+            MeanImage::compute_while(builder.clone().transforms(steps), goes_on)?
+                .write(path, recordio::Overwrite::Yes)?;
         }
         let mean = MeanImage::read(path)?;
         let fits = mean.check_fits(builder.conventions.size().unwrap_or_default(), builder.spec.channels);
