@@ -1,18 +1,29 @@
+import dataclasses
+import functools
+import hashlib
+import json
 import pickle
-from collections.abc import Callable
+import warnings
+import weakref
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _arguments as takes
-from . import _collate, _job, _recfeed
-from ._loader import Loader, Options
+from . import _collate, _job, _pickling, _recfeed
+from ._loader import Loader, Options, Stats, UsersOrder, apart_from_batch
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
 PLAIN_CONTAINERS = (list, tuple, range, np.ndarray)
+
+# An array this many times smaller than its batch's largest is copied out, so that keeping it does not keep the batch.
+_SMALL = 16
+
+_TOTALS = ("batches", "bad_samples", "restarts", "waited", "consumed", "worked")
 
 
 def _dataset(value: Any) -> Any:
@@ -41,6 +52,9 @@ class DataLoader(Loader[Any]):
 
     By default arrays, tensors and numbers are stacked, tuples, lists and dicts are collated field by field, and
     anything else is listed. `collate` gets the list of items instead.
+
+    Each loop sees the data set as it is when the loop starts. `constant=True` promises that it never changes, so it is
+    not pickled again for each loop, and batches are made ahead across epochs.
     """
 
     def __init__(
@@ -51,18 +65,105 @@ class DataLoader(Loader[Any]):
         *,
         collate: Callable[[list[Any]], Any] | None = None,
         processes: int = 0,
+        constant: bool = False,
         **options: "Unpack[Options]",
     ) -> None:
         settings, order = self._configure(batch_size, shuffle, options)
         threads, processes = settings.get("threads", 0), takes.COUNT.take("processes", processes)
         if processes and threads:
             raise ValueError(f"processes is {processes} and threads is {threads}, but only one can be above 0")
-        self.dataset, collate = _DATASET.take("dataset", dataset), takes.FUNCTION.or_none().take("collate", collate)
-        source, draws = self._plain_source(collate)
-        is_inline, self._is_pickled = not (threads or processes), processes > 0
-        self._job = _job.Job(source, collate or _collate.default_collate, draws and not threads, is_inline)
-        launch = _job.worker_launch(self._job, processes) if processes else None
-        self._start(_recfeed.data_loader(self._lend(self._job), _native_options(settings), order, launch))
+        self.dataset = _DATASET.take("dataset", dataset)
+        self._collate = takes.FUNCTION.or_none().take("collate", collate)
+        self._is_constant = settings["prefetch_across_epochs"] = takes.FLAG.take("constant", constant)
+        self._threads, self._processes, self._last_batch = threads, processes, settings.get("last_batch")
+        self._options, self._order, self._sampler = _native_options(settings), order, options.get("sampler")
+        self._retired_totals = dict.fromkeys(_TOTALS, 0)
+        self._job, self._lengths = self._new_job(), self._current_lengths()
+        pickled, self._digest = self._pickled(self._job)
+        self._of_epoch = self._epoch_reader()
+        self._start(self._new_native(self._job, pickled, self._of_epoch, is_first=True))
+
+    def _new_job(self) -> _job.Job:
+        source, draws = self._plain_source(self._collate)
+        is_inline = not (self._threads or self._processes)
+        return _job.Job(source, self._collate or _collate.default_collate, draws and not self._threads, is_inline)
+
+    def _current_lengths(self) -> tuple[int, int | None]:
+        sampler: Any = self._sampler
+        return len(self.dataset), None if sampler is None else len(sampler)
+
+    def _pickled(self, job: _job.Job) -> tuple[bytes, bytes]:
+        """The job for worker processes, and its digest. Other workers share the data set with the caller."""
+        pickled = _pickling.dumps(job) if self._processes else b""
+        return pickled, hashlib.sha256(pickled).digest()
+
+    def _epoch_reader(self) -> Callable[[int], list[Any]] | None:
+        if self._order and self._last_batch == "rollover":
+            # A new engine asks for the epoch that rolls over, and the sampler would draw another.
+            return functools.lru_cache(2)(functools.partial(self._order.of_epoch))
+        return self._order.of_epoch if self._order else None
+
+    def _new_native(self, job: _job.Job, pickled: bytes, of_epoch: Any, is_first: bool) -> _recfeed.Loader:
+        is_only_copy = is_first and self._processes == 1
+        launch = _job.worker_launch(pickled, self._processes, is_only_copy) if self._processes else None
+        order = None if of_epoch is None else UsersOrder(of_epoch, self._current_lengths()[1])
+        # Rust gets a weak reference, as in `_lend`.
+        return _recfeed.data_loader(weakref.proxy(job), self._options, order, launch)
+
+    def _follow_dataset(self) -> None:
+        """Goes on with a new engine if the data set is no longer the one that the workers have."""
+        job, lengths = self._new_job(), self._current_lengths()
+        try:
+            pickled, digest = self._pickled(job)
+        except TypeError as error:
+            # It may have opened a file in this process since the workers got it.
+            warnings.warn(f"recfeed: the workers miss any change to the data set: {error}", stacklevel=3)
+            return
+        if (lengths, digest) == (self._lengths, self._digest):
+            self._job.dataset, self._job.seeds_generators = job.dataset, job.seeds_generators
+            return
+        old = self._native
+        # This ends a loop that was left, so that the state is the place where the next one starts.
+        old.set_epoch(old.epoch())
+        state, stats = self.state_dict(), self.stats()
+        of_epoch = self._of_epoch if lengths == self._lengths else self._epoch_reader()
+        native = self._new_native(job, pickled, of_epoch, is_first=False)
+        if lengths != self._lengths:
+            if int(state["cursor"]) > 0 and self._last_batch != "wrap":
+                warnings.warn(
+                    "recfeed: the data set's length has changed, so the resumed epoch starts over", stacklevel=3
+                )
+            state = json.loads(native.state()) | {"seed": state["seed"], "epoch": state["epoch"], "cursor": 0}
+        native.load_state(json.dumps(state))
+        self._native, self._job, self._of_epoch = native, job, of_epoch
+        self._lengths, self._digest, self._loop = lengths, digest, self._loop + 1
+        self._retired_totals = {name: getattr(stats, name) for name in _TOTALS}
+        old.close()
+
+    def _follow_length(self) -> None:
+        if not self._is_constant and self._current_lengths() != self._lengths:
+            self._follow_dataset()
+
+    def __iter__(self) -> Iterator[Any]:
+        if not self._is_constant:
+            self._follow_dataset()
+        return super().__iter__()
+
+    def __len__(self) -> int:
+        if not self._is_in_loop():
+            self._follow_length()
+        return super().__len__()
+
+    def load_state_dict(self, state: Mapping[str, int | str]) -> None:
+        """Makes the next loop go on from a state. Workers, batch size and ranks may have changed."""
+        self._follow_length()
+        super().load_state_dict(state)
+
+    def stats(self) -> Stats:
+        """Where the time has gone so far."""
+        stats = super().stats()
+        totals = {name: getattr(stats, name) + earlier for name, earlier in self._retired_totals.items()}
+        return dataclasses.replace(stats, **totals)
 
     def _plain_source(self, collate: object) -> tuple[Any, bool]:
         """What to index, and whether any code runs that could draw random numbers. Seeding takes 15 µs a sample."""
@@ -75,13 +176,12 @@ class DataLoader(Loader[Any]):
             self._job.end_batch()
 
     def _assemble(self, fetched: "_recfeed.Fetched") -> Any:
-        arrays, skeleton = fetched.arrays, fetched.skeleton
+        memories, skeleton = [array.memory for array in fetched.arrays], fetched.skeleton
+        largest = max(map(len, memories), default=0)
 
-        def put_back(value: Any) -> Any:
-            return (
-                self._array(arrays[value.number].memory, value.dtype, value.shape, value.kind)
-                if type(value) is _collate.Slot
-                else value
-            )
+        def array_of(slot: _collate.Slot) -> Any:
+            memory = memories[slot.number]
+            memory = apart_from_batch(memory) if len(memory) * _SMALL <= largest else memory
+            return self._array(memory, slot.dtype, slot.shape, slot.kind)
 
-        return _collate.walk(pickle.loads(skeleton) if self._is_pickled else skeleton, put_back)
+        return _collate.put_arrays_back(pickle.loads(skeleton) if self._processes else skeleton, array_of)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from . import _arguments as takes
 from . import _recfeed
-from ._loader import Loader, Options, Rows, UsersOrder
+from ._loader import Loader, Options, Rows, UsersOrder, apart_from_batch, rows_of
 from ._mix import Mix
 from ._records import PathLike
 from ._translate import Recipe, translate, translate_mix
@@ -166,7 +166,7 @@ class ImageLoader(Loader[ImageBatch]):
         ids = arrays["ids"].memory.view(np.uint64).copy()
         extras = {name: [os.fsdecode(item) for item in items] for name, items in fetched.lists.items()}
         data, labels, masks = (self._field(name, arrays) for name in ("data", "labels", "masks"))
-        return ImageBatch(data, labels, ids, self.rows, masks, extras)
+        return ImageBatch(data, labels, ids, rows_of(fetched.samples), masks, extras)
 
     def _field(self, name: str, arrays: "dict[str, _recfeed.BatchArray]") -> Any:
         """One array, a list or dict of those of all views, or None."""
@@ -178,9 +178,10 @@ class ImageLoader(Loader[ImageBatch]):
         return views if self._view_keys is None else dict(zip(self._view_keys, views, strict=True))
 
     def _typed(self, array: "_recfeed.BatchArray") -> Any:
+        memory = apart_from_batch(array.memory) if array.name.startswith("labels") else array.memory
         if array.dtype == "bfloat16":
-            return self._array(array.memory, "int16", array.shape, "bfloat16")
-        return self._array(array.memory, array.dtype, array.shape, "numpy")
+            return self._array(memory, "int16", array.shape, "bfloat16")
+        return self._array(memory, array.dtype, array.shape, "numpy")
 
 
 def decode(

@@ -2,36 +2,14 @@
 
 import os
 import pickle
-import random
+import subprocess
 import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import cloudpickle
-import numpy as np
 
-from . import _collate, _recfeed
-
-
-def _seed_generators(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
-    if torch := sys.modules.get("torch"):
-        torch.default_generator.manual_seed(seed)
-
-
-def _snapshot_of_generators() -> Callable[[], None]:
-    """A function that puts them back as they are now."""
-    torch = sys.modules.get("torch")
-    python_state, numpy_state, torch_state = random.getstate(), np.random.get_state(), torch and torch.get_rng_state()
-
-    def restore() -> None:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
-        if torch:
-            torch.set_rng_state(torch_state)
-
-    return restore
+from . import _collate, _generators, _pickling, _recfeed
 
 
 class Job:
@@ -40,35 +18,27 @@ class Job:
     ) -> None:
         self.dataset, self.collate, self.length = dataset, collate, len(dataset)
         self.seeds_generators, self.is_inline = seeds_generators, is_inline
+        self.own_generators: _generators.OwnGenerators | None = None
         self._restore: Callable[[], None] | None = None
-        self._request_to_stop: BaseException | None = None
 
     def __len__(self) -> int:
         return self.length
 
     def item(self, index: int, seed: int) -> Any:
-        if self._request_to_stop:
-            raise InterruptedError
-        try:
-            if self.seeds_generators:
-                # No sooner than this: what the user's sampler draws must stay drawn.
-                if self.is_inline and not self._restore:
-                    self._restore = _snapshot_of_generators()
-                _seed_generators(seed)
-            return self.dataset[index]
-        except (KeyboardInterrupt, SystemExit) as request:
-            # In the caller's own thread these come from signals, and are no bad sample. They end the batch.
-            if self.is_inline:
-                self._request_to_stop = request
-            raise
+        if self.seeds_generators:
+            # No sooner than this: what the user's sampler draws must stay drawn.
+            if self.is_inline and not self._restore:
+                self._restore = _generators.snapshot_of_globals()
+            _generators.seed_globals(seed)
+            if self.own_generators:
+                self.own_generators.seed(seed)
+        return self.dataset[index]
 
     def end_batch(self) -> None:
-        """Gives the caller its generators back, and raises a request to stop."""
-        restore, request, self._restore, self._request_to_stop = self._restore, self._request_to_stop, None, None
+        """Gives the caller its generators back."""
+        restore, self._restore = self._restore, None
         if restore:
             restore()
-        if request:
-            raise request from None
 
     def stage(self, items: list[Any], blank_rows: list[int], pickled: bool) -> tuple[Any, list[list[_collate.Array]]]:
         for row in blank_rows:
@@ -91,14 +61,11 @@ class Launch(NamedTuple):
     environment: dict[str, str]
 
 
-def worker_launch(job: Job, count: int) -> Launch:
-    """Workers start from this module, so the user's main script never runs again."""
-    try:
-        spec = cloudpickle.dumps(job)
-    except Exception as error:
-        raise TypeError(
-            f"the data set cannot be pickled for worker processes ({error}); threads need no pickling"
-        ) from error
+def worker_launch(pickled_job: bytes, count: int, is_only_copy: bool) -> Launch:
+    """Workers start from this module, so the user's main script never runs again.
+
+    `is_only_copy` tells that no other worker has, or has had, this data set's generators.
+    """
     # Workers are the parallelism. A pool of threads in each would only fight over the cores.
     environment = {
         name: os.environ.get(name, "1") for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -107,15 +74,21 @@ def worker_launch(job: Job, count: int) -> Launch:
     if sys.platform == "win32" and sys.prefix != sys.base_prefix:
         # There, a virtual environment's python is a launcher, whose child would not get the channel.
         program, environment["__PYVENV_LAUNCHER__"] = getattr(sys, "_base_executable", program), program
-    code = f"import sys; sys.path[:] = {[str(path) for path in sys.path]!r}; from recfeed._job import serve; serve()"
-    return Launch(count, spec, program, ["-u", "-c", code], environment)
+    paths = [str(path) for path in sys.path]
+    code = f"import sys; sys.path[:] = {paths!a}; from recfeed._job import serve; serve({is_only_copy})"
+    # As multiprocessing passes on -O, -X and -W.
+    flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
+    return Launch(count, pickled_job, program, [*flags, "-u", "-c", code], environment)
 
 
-def serve() -> None:
+def serve(is_only_copy: bool) -> None:
     def load(spec: bytes) -> Any:
         # The channel is taken by now. A program that the data set starts is no worker.
         for name in ("RECFEED_WORKER", "SHM_STORAGE_PARENT"):
             os.environ.pop(name, None)
-        return pickle.loads(spec)
+        job, generators = _pickling.load_in_worker(spec)
+        if generators and not is_only_copy:
+            job.own_generators = _generators.OwnGenerators(generators)
+        return job
 
     _recfeed.serve(load)

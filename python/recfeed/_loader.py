@@ -21,6 +21,8 @@ from ._arguments import ArgumentError, to_json
 BatchT = TypeVar("BatchT")
 LoaderT = TypeVar("LoaderT", bound="Loader[Any]")
 
+_ALIGNMENT = 64
+
 
 @dataclass(frozen=True)
 class BadSample:
@@ -43,6 +45,19 @@ class Rows:
     @property
     def real_rows(self) -> int:
         return int((~self.filler).sum())
+
+
+def rows_of(samples: "_recfeed.Samples") -> Rows:
+    bad_samples = [BadSample(**bad) for bad in samples.bad_samples]
+    return Rows(samples.epoch, np.array(samples.indices, np.int64), np.array(samples.filler, np.bool_), bad_samples)
+
+
+def apart_from_batch(memory: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """A copy, aligned as a batch is. Labels are often collected, and a view would keep their images too."""
+    room = np.empty(len(memory) + _ALIGNMENT, np.uint8)
+    copy = room[-room.ctypes.data % _ALIGNMENT :][: len(memory)]
+    copy[:] = memory
+    return copy
 
 
 @dataclass(frozen=True)
@@ -159,6 +174,7 @@ class Loader(Generic[BatchT]):
             raise ValueError("pin_memory needs framework='torch'")
         self._batch_sampler, self._loop, self._latest = options.get("batch_sampler"), 0, None
         self._lent: list[object] = []
+        self._iterator: weakref.ref[_Epoch[BatchT]] | None = None
         if order := _users_order(options, shuffle):
             order = order._replace(of_epoch=self._lend(order.of_epoch))
         if settings.pop("distributed", False):
@@ -192,18 +208,28 @@ class Loader(Generic[BatchT]):
     def __iter__(self) -> Iterator[BatchT]:
         self._native.start_epoch()
         self._loop += 1
-        return _Epoch(self)
+        iterator = _Epoch(self)
+        self._iterator = weakref.ref(iterator)
+        return iterator
+
+    def _is_in_loop(self) -> bool:
+        """A loop that is left lets go of its iterator."""
+        iterator = None if self._iterator is None else self._iterator()
+        return iterator is not None and iterator._loop == self._loop and not iterator.has_ended
 
     def __len__(self) -> int:
-        return len(self._batch_sampler) if isinstance(self._batch_sampler, Sized) else self._native.len()
+        if isinstance(self._batch_sampler, Sized):
+            return len(self._batch_sampler)
+        # Counting the user's next batches would read them before their epoch.
+        counts_running_epoch = self._is_in_loop() or self._batch_sampler is not None
+        return self._native.len() if counts_running_epoch else self._native.upcoming_len()
 
     @property
     def rows(self) -> Rows:
         """The samples of the latest batch."""
         if self._latest is None:
             raise ValueError("no batch has been taken yet")
-        latest, bad_samples = self._latest, [BadSample(**bad) for bad in self._latest.bad_samples]
-        return Rows(latest.epoch, np.array(latest.indices, np.int64), np.array(latest.filler, np.bool_), bad_samples)
+        return rows_of(self._latest)
 
     @property
     def epoch(self) -> int:
@@ -245,7 +271,7 @@ class _Epoch(Iterator[BatchT]):
     """Not a generator, which would end at its first error."""
 
     def __init__(self, loader: Loader[BatchT]) -> None:
-        self._loader, self._loop = loader, loader._loop
+        self._loader, self._loop, self.has_ended = loader, loader._loop, False
 
     def __next__(self) -> BatchT:
         loader = self._loader
@@ -253,6 +279,7 @@ class _Epoch(Iterator[BatchT]):
             raise RuntimeError("this loop has ended: the loader has started another, or was moved to another place")
         fetched = loader._fetch()
         if fetched is None:
+            self.has_ended = True
             raise StopIteration
         loader._latest = fetched.samples
         return loader._assemble(fetched)

@@ -19,6 +19,7 @@ use crate::batch::{Contents, Skeleton};
 use crate::errors::{OrRaise, from_json};
 use crate::loader::{Engine, Loader};
 use crate::order::{Order, UsersOrder};
+use crate::users_code::{self, raised_in_sample};
 
 const ENTRY: &str = "python";
 
@@ -57,10 +58,10 @@ impl Dataset for PythonJob {
     }
 
     fn item(&self, index: usize, rng: &mut Rng) -> Result<Py<PyAny>, BoxError> {
-        Python::attach(|py| {
+        users_code::attach(|py| {
             self.job
                 .call_method1(py, intern!(py, "item"), (index, rng.next_u64()))
-                .map_err(|error| self.failure(py, error))
+                .map_err(|error| self.failure(py, raised_in_sample(py, error)))
         })
     }
 }
@@ -70,7 +71,7 @@ impl Collate<Py<PyAny>> for PythonJob {
     type Batch = Contents;
 
     fn write(&self, items: Vec<Py<PyAny>>, arena: &mut Arena<'_>) -> Result<Self::Staged, BoxError> {
-        Python::attach(|py| {
+        users_code::attach(|py| {
             let staged = self
                 .job
                 .bind(py)
@@ -111,6 +112,7 @@ struct Options {
     ranks: usize,
     threads: usize,
     prefetch: Option<usize>,
+    prefetch_across_epochs: bool,
     timeout: Option<f64>,
     bad_samples: BadSamples,
 }
@@ -125,6 +127,7 @@ impl Options {
         };
         let plan = plan.seed(self.seed).last_batch(self.last_batch).rank(self.rank, self.ranks)?;
         let mut builder = dataloader::Loader::builder(job, plan).bad_samples(self.bad_samples).threads(self.threads);
+        builder = builder.prefetch_across_epochs(self.prefetch_across_epochs);
         if let Some(batches) = self.prefetch {
             builder = builder.prefetch(batches);
         }

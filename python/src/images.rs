@@ -8,10 +8,10 @@ use numpy::{PyArray3, PyReadonlyArray3};
 use pyo3::prelude::*;
 
 use crate::errors::{OrRaise, from_json};
+use crate::interrupt::interruptible;
 use crate::loader::{Engine, Loader};
 use crate::order::{Order, UsersOrder};
 use crate::steps::{Step, to_array, to_image, transforms};
-use crate::warnings;
 
 /// The options that JSON cannot carry: a path need not be text, and a step may be a function.
 #[derive(FromPyObject)]
@@ -31,24 +31,27 @@ pub fn image_loader(py: Python<'_>, json: &str, beside: BesideJson) -> PyResult<
     spec.transforms = beside.transforms.map(transforms).transpose()?;
     let view = |(name, steps)| PyResult::Ok((name, transforms(steps)?));
     spec.views = beside.views.map(|views| views.into_iter().map(view).collect()).transpose()?;
-    warnings::detached(py, || {
-        let builder = spec.builder().or_raise()?;
-        let builder = match beside.order.map(Order::from) {
+    let order = beside.order.map(Order::from);
+    let built = interruptible(py, move |_| {
+        let builder = spec.builder()?;
+        let builder = match order {
             Some(Order::Samples(sampler)) => builder.sampler(sampler),
             Some(Order::Batches(batches)) => builder.batch_sampler(batches),
             None => builder,
         };
-        Ok(Loader::new(Engine::Images(builder.build().or_raise()?)))
-    })
+        builder.build()
+    })?;
+    Ok(Loader::new(Engine::Images(built.or_raise()?)))
 }
 
 #[pyfunction]
 pub fn mxnet_loader(py: Python<'_>, pairs: Vec<(String, String)>, detection: bool) -> PyResult<Loader> {
     let params = Params::parse(pairs).or_raise()?;
-    warnings::detached(py, || {
-        let builder = if detection { params.image_det_record_iter() } else { params.image_record_iter() };
-        Ok(Loader::new(Engine::Images(builder.or_raise()?.build().or_raise()?)))
-    })
+    let built = interruptible(py, move |is_wanted| match detection {
+        true => params.image_det_record_iter_while(is_wanted)?.build(),
+        false => params.image_record_iter_while(is_wanted)?.build(),
+    })?;
+    Ok(Loader::new(Engine::Images(built.or_raise()?)))
 }
 
 #[pyfunction]

@@ -7,11 +7,13 @@ mod batch;
 mod dataset;
 mod errors;
 mod images;
+mod interrupt;
 mod loader;
 mod order;
 mod records;
 mod steps;
 mod stopping;
+mod users_code;
 mod warnings;
 
 use pyo3::prelude::*;

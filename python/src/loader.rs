@@ -2,7 +2,6 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
-use std::time::Duration;
 
 use dataloader::State;
 use imageiter::ImageLoader;
@@ -11,11 +10,9 @@ use pyo3::prelude::*;
 
 use crate::batch::{Contents, Fetched, Taken};
 use crate::errors::{OrRaise, from_json};
+use crate::interrupt::POLL;
 use crate::stopping::stop;
 use crate::warnings;
-
-/// How soon a wait answers Ctrl-C.
-const POLL: Duration = Duration::from_millis(50);
 
 pub enum Engine {
     Dataset(dataloader::Loader<Contents>),
@@ -118,7 +115,7 @@ impl Loader {
     }
 
     fn next_batch(&self, py: Python<'_>) -> PyResult<Option<Fetched>> {
-        while !with_engine!(self, py, |loader| loader.wait(POLL))? {
+        while !with_engine!(self, py, |loader| loader.advance(POLL))? {
             py.check_signals()?;
         }
         // Before the batch is taken, so that none is lost where warnings are errors.
@@ -142,6 +139,10 @@ impl Loader {
 
     fn len(&self, py: Python<'_>) -> PyResult<usize> {
         with_engine!(self, py, |loader| loader.len())?.or_raise()
+    }
+
+    fn upcoming_len(&self, py: Python<'_>) -> PyResult<usize> {
+        with_engine!(self, py, |loader| loader.upcoming_len())?.or_raise()
     }
 
     fn epoch(&self) -> PyResult<u64> {

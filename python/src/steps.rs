@@ -5,6 +5,7 @@ use numpy::{PyArray1, PyArray3, PyArrayMethods, PyReadonlyArray3};
 use pyo3::prelude::*;
 
 use crate::errors::{OrRaise, from_json};
+use crate::users_code::{self, raised_in_sample};
 
 /// A transform as JSON; one that holds others, which may be functions; or the user's function of an image and a seed.
 #[derive(FromPyObject)]
@@ -29,8 +30,9 @@ fn transform(step: Step) -> PyResult<Transform> {
         Step::OneOf { weights, steps } => Transform::OneOf(OneOf::default().steps(transforms(steps)?).weights(weights)),
         Step::Sequence { steps } => Transform::Sequence(transforms(steps)?),
         Step::Custom(edit) => Transform::custom(move |image, rng| {
-            Python::attach(|py| {
-                let edited = edit.call1(py, (to_array(py, std::mem::take(image))?, rng.next_u64()))?;
+            users_code::attach(|py| {
+                let edited = edit.call1(py, (to_array(py, std::mem::take(image))?, rng.next_u64()));
+                let edited = edited.map_err(|error| raised_in_sample(py, error))?;
                 *image = to_image(edited.extract(py)?)?;
                 Ok::<_, BoxError>(())
             })

@@ -25,12 +25,16 @@ impl Log for Waiting {
     fn flush(&self) {}
 }
 
-/// Runs `work` without the GIL, and then gives its warnings.
-pub fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> PyResult<T> + Send) -> PyResult<T> {
-    // Not when the module is imported: the command, which it brings along, prints its own.
+/// Not when the module is imported: the command, which it brings along, prints its own.
+pub fn collect() {
     if log::set_logger(&WAITING).is_ok() {
         log::set_max_level(LevelFilter::Warn);
     }
+}
+
+/// Runs `work` without the GIL, and then gives its warnings.
+pub fn detached<T: Send>(py: Python<'_>, work: impl FnOnce() -> PyResult<T> + Send) -> PyResult<T> {
+    collect();
     let result = py.detach(work)?;
     deliver(py).map(|()| result)
 }

@@ -114,3 +114,42 @@ def test_dropped_loaders_leave_no_threads_or_descriptors(workers):
     first, *later = [use() for _ in range(4)]
     # A joined thread can stay listed for a moment.
     assert later[-1][0] <= first[0] and later[-1][1] <= first[1] + 2
+
+
+@on_unix
+@pytest.mark.parametrize(
+    "call",
+    [
+        "mx.io.ImageRecordIter(path_imgrec=';'.join([path] * 200), data_shape=(3, 999, 999), resize=999, batch_size=1,"
+        " mean_img='mean.bin', inter_method=4, preprocess_threads=1)",
+        "next(iter(recfeed.ImageLoader(path, batch_size=10**5, sampler=[0] * 10**5, threads=0, transforms=steps)))",
+        "recfeed.ImageLoader('never-written.lst', 'val')",
+    ],
+    ids=["mean_img", "inline batch", "opening"],
+)
+def test_a_signal_is_answered_within_a_long_native_call(run, testdata, call):
+    code = f"""
+        import os, signal, sys, recfeed, recfeed.mxnet as mx
+        from recfeed import transforms as T
+        path, steps = sys.argv[1], [T.Resize(1500), T.GaussianBlur(), T.Resize(2)]
+        os.mkfifo("never-written.lst")
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.3)
+        try:
+            {call}
+        except KeyboardInterrupt:
+            print(os.path.exists("mean.bin"))
+    """
+    assert run(code, testdata / "im2rec/main.rec") == "False\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits the address space")
+def test_a_huge_prefetch_does_not_abort(run):
+    code = """
+        import os, resource
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        import recfeed
+        resource.setrlimit(resource.RLIMIT_AS, (2 << 30,) * 2)
+        print(len(next(iter(recfeed.DataLoader(range(10**12), 10**5, threads=1, prefetch=65536)))))
+    """
+    assert run(code) == "100000\n"

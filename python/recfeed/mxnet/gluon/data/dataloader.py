@@ -17,7 +17,7 @@ def _batchify(items: Sequence[Any]) -> Any:
     """As in MXNet 1.9: a tuple is of fields, and a list is one row."""
     if isinstance(items[0], tuple):
         return [_batchify(column) for column in _collate.columns(items)]
-    return np.array(items) if isinstance(items[0], list) else _collate.default_collate(items)
+    return _collate.numbers(items) if isinstance(items[0], list) else _collate.default_collate(items)
 
 
 class DataLoader(_data_loader.DataLoader):

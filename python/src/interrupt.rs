@@ -1,0 +1,37 @@
+//! Long calls that Ctrl-C can leave.
+
+use std::panic::resume_unwind;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+use pyo3::prelude::*;
+
+use crate::warnings;
+
+/// How soon a wait answers Ctrl-C.
+pub const POLL: Duration = Duration::from_millis(50);
+
+/// Runs `work` on a thread of its own while this one answers signals, and then gives its warnings.
+///
+/// If a handler raises, the work is left behind. Its argument tells whether anyone still waits for it.
+pub fn interruptible<T: Send + 'static>(
+    py: Python<'_>,
+    work: impl FnOnce(&dyn Fn() -> bool) -> T + Send + 'static,
+) -> PyResult<T> {
+    warnings::collect();
+    let (running, ended) = mpsc::channel::<()>();
+    let ended = Arc::new(Mutex::new(ended));
+    let waiter = Arc::downgrade(&ended);
+    let worker = thread::Builder::new().name("recfeed-open".to_owned()).stack_size(8 << 20).spawn(move || {
+        let _running = running;
+        work(&|| waiter.strong_count() > 0)
+    })?;
+    let wait = || ended.lock().unwrap_or_else(PoisonError::into_inner).recv_timeout(POLL);
+    while py.detach(wait) == Err(RecvTimeoutError::Timeout) {
+        py.check_signals()?;
+    }
+    let result = py.detach(|| worker.join()).unwrap_or_else(|panic| resume_unwind(panic));
+    warnings::deliver(py).map(|()| result)
+}

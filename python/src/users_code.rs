@@ -1,0 +1,41 @@
+//! Calls the user's Python code from a loader's worker.
+#![allow(unsafe_code)]
+
+use dataloader::this_thread;
+use pyo3::exceptions::PyException;
+use pyo3::ffi;
+use pyo3::prelude::*;
+
+/// A hold on this thread's Python state. Without one, the state and all of its `threading.local`s go after each call.
+struct ThreadState(ffi::PyGILState_STATE);
+
+impl ThreadState {
+    fn hold() -> Self {
+        // SAFETY: the thread is attached, so this only counts one more user of its state.
+        Python::attach(|_| Self(unsafe { ffi::PyGILState_Ensure() }))
+    }
+}
+
+impl Drop for ThreadState {
+    fn drop(&mut self) {
+        // SAFETY: it undoes `hold` on the same thread, which is attached as it was then and stays so.
+        Python::try_attach(|_| unsafe { ffi::PyGILState_Release(self.0) });
+    }
+}
+
+/// As [`Python::attach`], but a worker stays the same Python thread from call to call.
+pub fn attach<T>(work: impl FnOnce(Python<'_>) -> T) -> T {
+    // SAFETY: it reads a thread-local, and needs no GIL.
+    if unsafe { ffi::PyGILState_GetThisThreadState() }.is_null() {
+        this_thread::keep(ThreadState::hold);
+    }
+    Python::attach(work)
+}
+
+/// Passes on what the code of a sample raised. Ctrl-C and `SystemExit` are no bad sample, and end the batch.
+pub fn raised_in_sample(py: Python<'_>, error: PyErr) -> PyErr {
+    if !error.is_instance_of::<PyException>(py) {
+        this_thread::fail_batch();
+    }
+    error
+}
