@@ -1,7 +1,7 @@
 //! Runs one loader on threads and one on processes for a given time, and compares every batch with the inline result.
 //!
 //! Workers are killed at random moments, loops are left early, loaders are dropped and resumed, and the file has bad
-//! records. It reads `/proc`, so it needs Linux. `cargo xtask soak` runs it.
+//! records. Shards are packed anew under running loaders. It reads `/proc`, so it needs Linux. `cargo xtask soak` runs it.
 
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
@@ -18,6 +18,7 @@ use imageiter::{
 };
 
 const RECORDS: usize = 203;
+const SHARDS: usize = 8;
 const ROUND_LIMIT: Duration = Duration::from_secs(60);
 
 /// A tenth of the run passes before the pools and the allocator count as warm.
@@ -65,27 +66,35 @@ enum Workers {
     Processes,
 }
 
+/// With a subset, every third record is held out, and must not even stand in for a bad one.
+fn is_held_out(index: usize) -> bool {
+    index % 3 == 1
+}
+
 /// A loader under test, and the inline one that it must equal.
 struct Pair {
     tested: Loader<Images>,
     inline: Loader<Images>,
+    is_subset: bool,
 }
 
 impl Pair {
-    fn new(path: &Path, workers: Workers, rng: &mut Rng) -> Result<Self, BoxError> {
+    fn new(path: &Path, workers: Workers, is_subset: bool, rng: &mut Rng) -> Result<Self, BoxError> {
         let (batch_size, ranks, count, budget) = (1 + rng.below(24), 1 + rng.below(3), 1 + rng.below(4), usize::MAX);
-        let last_batch = [LastBatch::Keep, LastBatch::Discard, LastBatch::Pad, LastBatch::Rollover][rng.below(4)];
+        let last_batch =
+            [LastBatch::Keep, LastBatch::Discard, LastBatch::Pad, LastBatch::Rollover, LastBatch::Wrap][rng.below(5)];
         let policy = [BadSamples::Fail, BadSamples::Replace { budget }, BadSamples::Zero { budget }][rng.below(3)];
         let (rank, seed) = (rng.below(ranks), rng.next_u64());
         let builder = || -> Result<_, BoxError> {
-            let plan = Plan::new(Sampler::random(RECORDS), batch_size)?.seed(seed).last_batch(last_batch);
+            let sampler = Sampler::filter(RECORDS, |index| !(is_subset && is_held_out(index))).shuffled();
+            let plan = Plan::new(sampler, batch_size)?.seed(seed).last_batch(last_batch);
             Ok(Loader::builder(job(path)?, plan.rank(rank, ranks)?).bad_samples(policy))
         };
         let tested = match workers {
             Workers::Threads => builder()?.threads(count),
             Workers::Processes => builder()?.processes(count, Spawn::new("images", path)?),
         };
-        Ok(Self { tested: tested.prefetch(rng.below(6)).build()?, inline: builder()?.threads(0).build()? })
+        Ok(Self { tested: tested.prefetch(rng.below(6)).build()?, inline: builder()?.threads(0).build()?, is_subset })
     }
 
     fn load_state(&mut self, state: &State) -> dataloader::Result<()> {
@@ -101,6 +110,11 @@ impl Pair {
         for _ in 0..steps {
             match (self.tested.next_batch(), self.inline.next_batch()) {
                 (None, None) => break,
+                (Some(Ok(tested)), _)
+                    if self.is_subset && tested.samples().iter().any(|row| is_held_out(row.index)) =>
+                {
+                    return Err(format!("a held-out sample is in {:?}", tested.samples()).into());
+                }
                 (Some(Ok(tested)), Some(Ok(inline))) if contents(&tested) == contents(&inline) => {
                     counts.batches += 1;
                     kept.extend(rng.chance(0.2).then_some((tested, inline)));
@@ -125,6 +139,45 @@ fn contents(batch: &Batch<Images>) -> ([&[u8]; 3], &[Sample], &[dataloader::BadS
     (batch.tensors().each_ref().map(|tensor| tensor.bytes()), batch.samples(), batch.bad_samples(), batch.state())
 }
 
+/// Each record's label is the number of its packing.
+fn pack_shards(folder: &Path, packing: u8, side: usize) -> Result<(), BoxError> {
+    let file = Image::new(Size::square(side), 3, vec![0; 3 * side * side])?.encode(Encoding::Png(1))?;
+    for shard in 0..SHARDS as u64 {
+        let mut writer = Writer::create_with(folder.join(format!("{shard}.rec")), Overwrite::Yes)?;
+        for id in 4 * shard..4 * (shard + 1) {
+            writer.write(id, &Header::new(id, Label::Scalar(packing.into())).pack(&file))?;
+        }
+        writer.finish()?;
+    }
+    Ok(())
+}
+
+/// A loader whose shards are replaced while it runs must give the old data or an error.
+fn repack_under_a_loader(workers: Workers, rng: &mut Rng) -> Result<(), BoxError> {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path();
+    pack_shards(path, 0, 8)?;
+    let builder = Loader::builder(job(path)?, Plan::new(Sampler::random(4 * SHARDS), 4)?.seed(rng.next_u64()));
+    let mut loader = match workers {
+        Workers::Threads => builder.threads(2).build()?,
+        Workers::Processes => builder.processes(2, Spawn::new("images", path)?).build()?,
+    };
+    // A worker process opens the files itself, and knows them only by the lengths of their records.
+    let new_side = if matches!(workers, Workers::Threads) && rng.chance(0.5) { 8 } else { 80 };
+    thread::scope(|scope| {
+        let packer = scope.spawn(|| pack_shards(path, 1, new_side));
+        let mut is_packed = false;
+        while !is_packed {
+            // One more epoch runs after the last shard is replaced.
+            is_packed = packer.is_finished();
+            if loader.iter().flatten().any(|batch| batch.labels().iter().any(|&packing| packing != 0.0)) {
+                return Err("a loader gave records that were packed after it was opened".into());
+            }
+        }
+        packer.join().map_err(|_| "the packer panicked")?
+    })
+}
+
 #[derive(Debug, Default)]
 struct Counts {
     batches: u64,
@@ -132,6 +185,7 @@ struct Counts {
     kills: u64,
     double_kills: u64,
     resumes: u64,
+    repacks: u64,
 }
 
 /// Resident megabytes, descriptors, threads and mappings.
@@ -162,15 +216,20 @@ fn end_on_a_hang() {
 
 fn churn(path: &Path, time: Duration, rng: &mut Rng, counts: &mut Counts) -> Result<(), BoxError> {
     let (start, kinds) = (Instant::now(), [Workers::Threads, Workers::Processes]);
-    let mut pairs = [Pair::new(path, kinds[0], rng)?, Pair::new(path, kinds[1], rng)?];
+    let mut pairs =
+        [Pair::new(path, kinds[0], rng.chance(0.5), rng)?, Pair::new(path, kinds[1], rng.chance(0.5), rng)?];
     while start.elapsed() < time {
         for (pair, workers) in pairs.iter_mut().zip(kinds) {
             pair.compare(rng, counts)?;
             if rng.chance(0.05) {
                 let state = pair.inline.state();
-                *pair = Pair::new(path, workers, rng)?;
+                *pair = Pair::new(path, workers, pair.is_subset, rng)?;
                 pair.load_state(&state)?;
                 counts.resumes += 1;
+            }
+            if rng.chance(0.02) {
+                repack_under_a_loader(workers, rng)?;
+                counts.repacks += 1;
             }
         }
         ROUNDS.fetch_add(1, Ordering::Relaxed);
