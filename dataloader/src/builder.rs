@@ -17,10 +17,6 @@ const MAX_PREFETCH: usize = 1 << 16;
 /// Small tasks even out slow samples, so that no worker idles while the last one finishes a batch.
 const TASKS_PER_WORKER: usize = 4;
 
-/// With no workers, a batch is still made in pieces, between which [`Loader::advance`] can return.
-const INLINE_ROWS: usize = 4;
-const MAX_INLINE_TASKS: usize = 1 << 16;
-
 /// The number of threads that is used when none is given: `RECFEED_NUM_THREADS`, or else the CPUs available to this
 /// process divided by `LOCAL_WORLD_SIZE`. `OMP_NUM_THREADS` is not read, because torchrun sets it to 1.
 pub fn default_threads() -> Result<usize> {
@@ -138,8 +134,7 @@ impl<B, S> Builder<B, S> {
         let rows = plan.batch_size().unwrap_or(32);
         let rows_per_task = match job.work.fields() {
             Some(_) if count > 0 => rows.div_ceil(TASKS_PER_WORKER * count),
-            Some(_) => rows.div_ceil(MAX_INLINE_TASKS).max(INLINE_ROWS),
-            None => usize::MAX,
+            _ => usize::MAX,
         };
         let prefetch = match count {
             0 => 0,

@@ -21,6 +21,10 @@ use crate::{BadSamples, Batch, Error, Plan, Result, State, Stats};
 /// The window's own lists take some 50 bytes a row, and no worker gains from more rows ahead than this.
 const MAX_ROWS_AHEAD: usize = 1 << 22;
 
+/// With no workers, a wait that has a limit makes its batch in pieces, between which it can return.
+const INLINE_ROWS: usize = 4;
+const MAX_INLINE_TASKS: usize = 1 << 16;
+
 pub(crate) struct Settings {
     /// Batches that are made ahead. At 0, a batch is made when it is asked for.
     pub prefetch: usize,
@@ -269,6 +273,10 @@ impl Engine {
             Phase::Consuming { since } => (called, called.saturating_duration_since(since)),
         };
         self.phase = Phase::Waiting { since, consumed };
+        if self.executor.is_inline() {
+            let piece = self.plan.batch_size().unwrap_or(0).div_ceil(MAX_INLINE_TASKS).max(INLINE_ROWS);
+            self.settings.rows_per_task = if limit == Duration::MAX { usize::MAX } else { piece };
+        }
         self.fill_window(self.settings.prefetch.max(1));
         while self.window.front().is_some_and(|front| !front.is_ready()) {
             let until_timeout =
