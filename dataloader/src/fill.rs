@@ -70,6 +70,11 @@ pub trait Fill: Send + Sync + 'static {
         0
     }
 
+    /// Changes when the data is written anew. A worker process that replaces another must find the same.
+    fn revision(&self) -> u64 {
+        0
+    }
+
     /// Is told of samples that are queued, so that it can read ahead. It runs on the consumer's thread, and must not wait.
     fn will_need(&self, _samples: &[Sample]) {}
 }

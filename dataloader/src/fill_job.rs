@@ -66,6 +66,11 @@ impl<F: Fill> Work for FillWork<F> {
         self.source.len()
     }
 
+    #[cfg(feature = "process")]
+    fn revision(&self) -> u64 {
+        self.source.revision()
+    }
+
     fn fingerprint(&self) -> u64 {
         self.source.fingerprint()
     }

@@ -64,6 +64,10 @@ impl TaskOutput {
 pub(crate) trait Work: Send + Sync {
     fn len(&self) -> usize;
     fn fingerprint(&self) -> u64;
+    #[cfg(feature = "process")]
+    fn revision(&self) -> u64 {
+        0
+    }
     /// `None` for a job that makes whole batches.
     fn fields(&self) -> Option<&[Field]>;
     fn will_need(&self, _samples: &[Sample]) {}

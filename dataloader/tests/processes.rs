@@ -91,6 +91,16 @@ fn a_worker_that_dies_once_is_replaced_without_a_trace() {
 }
 
 #[test]
+fn a_worker_is_not_replaced_by_one_that_finds_other_data() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("new");
+    let builder = Loader::builder(Job::rows(workers::Rewritten(path.clone())), in_order(4, 2));
+    let mut loader = builder.processes(1, spawn("rewritten", &path)).build().unwrap();
+    let [error] = errors(&mut loader).try_into().unwrap();
+    assert!(error.to_string().contains("written anew"), "{error}");
+}
+
+#[test]
 fn a_second_death_names_the_status_and_the_samples_and_the_other_batches_come() {
     let cases = [("exit", ": 7"), ("exit quietly", ": 0"), ("kill", "signal: 9 (SIGKILL)")];
     for (kind, status) in &cases[..if cfg!(target_os = "linux") { 3 } else { 2 }] {

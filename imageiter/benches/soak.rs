@@ -162,7 +162,7 @@ fn repack_under_a_loader(workers: Workers, rng: &mut Rng) -> Result<(), BoxError
         Workers::Threads => builder.threads(2).build()?,
         Workers::Processes => builder.processes(2, Spawn::new("images", path)?).build()?,
     };
-    // A worker process opens the files itself, and knows them only by the lengths of their records.
+    // A worker process opens the files when it starts, which may be after the repack. Records of other lengths show that.
     let new_side = if matches!(workers, Workers::Threads) && rng.chance(0.5) { 8 } else { 80 };
     thread::scope(|scope| {
         let packer = scope.spawn(|| pack_shards(path, 1, new_side));

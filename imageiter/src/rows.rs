@@ -189,6 +189,10 @@ impl Fill for ImageRows {
         Ok(self.mixer.as_ref().map_or(Ok(()), |mixer| mixer.mix(batch, &mut scratch.mix))?)
     }
 
+    fn revision(&self) -> u64 {
+        self.source.revision()
+    }
+
     fn fingerprint(&self) -> u64 {
         self.source.fingerprint()
     }

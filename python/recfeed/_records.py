@@ -146,7 +146,14 @@ class Reader(Sequence[bytes]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         source, index_path, images_only = self._arguments
-        return partial(Reader, index_path=index_path, images_only=images_only), (source,)
+        return partial(Reader, index_path=index_path, images_only=images_only), (source,), (self._native.revision(),)
+
+    def __setstate__(self, state: tuple[int]) -> None:
+        if state != (self._native.revision(),):
+            paths = ", ".join(self._arguments[0])
+            warnings.warn(
+                f"recfeed: {paths} has changed since it was opened, and this copy reads the new data", stacklevel=2
+            )
 
 
 class Writer:

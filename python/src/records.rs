@@ -14,6 +14,7 @@ use pyo3::types::PyBytes;
 use recordio::{Header, Key, Label, Overwrite};
 
 use crate::errors::{Error, OrRaise};
+use crate::interrupt::interruptible;
 use crate::warnings;
 
 /// Anything with `__index__` is an integer, which takes in NumPy's.
@@ -65,8 +66,7 @@ pub fn unpack<'py>(py: Python<'py>, record: &[u8]) -> PyResult<(HeaderFields, Bo
 
 #[pyfunction]
 pub fn read_list(py: Python<'_>, path: PathBuf) -> PyResult<Vec<(u64, Vec<f64>, String)>> {
-    Ok(py
-        .detach(|| recordio::read_list(path))
+    Ok(interruptible(py, |_| recordio::read_list(path))?
         .or_raise()?
         .into_iter()
         .map(|entry| (entry.id, entry.labels, entry.path))
@@ -87,7 +87,11 @@ impl Reader {
         if images_only {
             options = options.images_only();
         }
-        warnings::detached(py, || options.open(paths).map(Self).or_raise())
+        interruptible(py, move |_| options.open(paths))?.map(Self).or_raise()
+    }
+
+    fn revision(&self) -> u64 {
+        self.0.revision()
     }
 
     fn __len__(&self) -> usize {

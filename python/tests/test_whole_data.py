@@ -1,6 +1,8 @@
 """A run gets the samples that the user means, or is told why not."""
 
 import io
+import os
+import pickle
 import sys
 import warnings
 
@@ -155,3 +157,12 @@ def test_the_further_labels_of_faces_come_when_they_are_asked_for(testdata):
         path_imgrec="records/insightface.rec", data_shape=(3, 8, 8), batch_size=3, label_width=2
     )
     assert [label for batch in batches for label in batch.label[0].tolist()] == stored
+
+
+def test_a_pickled_reader_tells_if_its_file_was_written_anew(tmp_path):
+    write(tmp_path / "a.rec", [0])
+    pickled = pickle.dumps(Reader(tmp_path / "a.rec"))
+    pickle.loads(pickled)
+    os.utime(tmp_path / "a.rec", (0, 0))
+    with pytest.warns(UserWarning, match="has changed"):
+        assert len(pickle.loads(pickled)) == 1

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use memmap2::Mmap;
 
@@ -17,6 +18,7 @@ pub(crate) struct RecFile {
     /// Where the file starts in the joined stream.
     pub base: u64,
     pub len: u64,
+    pub modified: Option<SystemTime>,
     access: Access,
 }
 
@@ -29,7 +31,13 @@ enum Access {
 impl RecFile {
     pub fn open(path: &Path) -> Result<Self> {
         let file = OpenedFile::open(path).map_err(Error::io(path))?;
-        Ok(Self { path: path.to_owned(), base: 0, len: file.size(), access: Access::Read(file) })
+        Ok(Self {
+            path: path.to_owned(),
+            base: 0,
+            len: file.size(),
+            modified: file.modified(),
+            access: Access::Read(file),
+        })
     }
 
     pub fn map_with(&mut self, map: impl FnOnce(&File) -> io::Result<Mmap>) -> Result<()> {

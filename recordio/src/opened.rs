@@ -77,6 +77,10 @@ impl OpenedFile {
         self.version.len
     }
 
+    pub(crate) fn modified(&self) -> Option<SystemTime> {
+        self.version.modified
+    }
+
     /// A handle for this thread to read by position.
     pub fn handle(&self) -> io::Result<Arc<File>> {
         let Some(kept) = &self.kept else { return self.reopen().map(Arc::new) };

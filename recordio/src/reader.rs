@@ -1,3 +1,4 @@
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 
 use crate::files::RecFile;
@@ -93,6 +94,13 @@ impl Reader {
     pub fn location(&self, index: usize) -> Result<Location> {
         let (file, offset) = self.place(index)?;
         Ok(self.locate(index, file, offset))
+    }
+
+    /// A number that differs if the files are written anew and opened again. It comes from their lengths and times, so it
+    /// holds only on this machine.
+    pub fn revision(&self) -> u64 {
+        let files: Vec<_> = self.files.iter().map(|file| (file.len, file.modified)).collect();
+        BuildHasherDefault::<DefaultHasher>::new().hash_one(files)
     }
 
     /// Which of the [`paths`](Self::paths) holds a record.

@@ -50,7 +50,7 @@ pub fn compare(tools: &Environment, update: bool) -> Result<()> {
     let all_lines: BTreeSet<_> = crates.iter().flat_map(|(_, lines)| lines).collect();
     let mut listings = Vec::new();
     for (name, lines) in &crates {
-        listings.push((*name, Language::Rust, lines.iter().map(|line| with_const(line, &all_lines) + "\n").collect()));
+        listings.push((*name, Language::Rust, lines.iter().map(|line| as_declared(line, &all_lines) + "\n").collect()));
     }
     for (name, language) in [("python", Language::Python), ("command", Language::Command)] {
         listings.push((name, language, tools.python("xtask/checks/list_api.py").arg(name).read()?));
@@ -58,12 +58,16 @@ pub fn compare(tools: &Environment, update: bool) -> Result<()> {
     compare_in(&root().join("xtask/api"), &listings, update)
 }
 
-/// Rustdoc leaves `const` out where a crate re-exports another's type, so the line of that crate decides.
-fn with_const(line: &str, all_lines: &BTreeSet<&String>) -> String {
-    let constant = line.replacen(": pub fn ", ": pub const fn ", 1);
-    let within_crate = constant.split_once("::").map_or("", |(_, rest)| rest);
-    let is_const = CRATES.iter().any(|name| all_lines.contains(&format!("{name}::{within_crate}")));
-    if is_const { constant } else { line.to_owned() }
+/// Where a crate re-exports another's type, rustdoc leaves `const` out and spells `Self` out. The line of that crate decides.
+fn as_declared(line: &str, all_lines: &BTreeSet<&String>) -> String {
+    let Some((krate, rest)) = line.split_once("::") else { return line.to_owned() };
+    let name = rest.split_once(": ").map_or("", |(name, _)| name);
+    let declares_it = |other: &&str| {
+        *other != rest && other.starts_with(name) && other.replace("const fn", "fn").replace("Self", name) == rest
+    };
+    let others = all_lines.iter().filter_map(|other| other.split_once("::")).filter(|(other, _)| *other != krate);
+    let declared = others.map(|(_, other)| other).find(declares_it);
+    format!("{krate}::{}", declared.unwrap_or(rest))
 }
 
 /// Each listing has a name, a language, and the text that is printed now.

@@ -58,6 +58,7 @@ pub(super) struct LentRows {
 pub(super) enum Reply {
     Ready {
         job: String,
+        revision: u64,
     },
     Grow(usize),
     Done {

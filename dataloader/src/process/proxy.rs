@@ -1,6 +1,6 @@
 //! The thread that stands in for a worker process: it hands a task over, waits, and replaces the worker if need be.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::Spawn;
@@ -32,13 +32,16 @@ pub(super) struct Proxy {
     shared: Arc<Shared>,
     closing: Closing,
     process: Option<Process>,
+    /// That of the first process's data.
+    revision: OnceLock<u64>,
     restarts: u64,
     scratch: Scratch,
 }
 
 impl Proxy {
     pub fn start(shared: Arc<Shared>, closing: Closing) -> Result<Self> {
-        Ok(Self { process: Some(Process::start(&shared.spawn)?), shared, closing, restarts: 0, scratch: None })
+        let process = Some(Process::start(&shared.spawn)?);
+        Ok(Self { process, shared, closing, revision: OnceLock::new(), restarts: 0, scratch: None })
     }
 
     fn ready_process(&mut self) -> Result<Process> {
@@ -85,8 +88,11 @@ impl Proxy {
         let setup = [encode(&Request::Setup { name: spawn.name.clone() }), spawn.spec.clone()].concat();
         process.send(&setup, spawn.shared.iter().map(|attach| attach()), patience)?;
         match decode(&process.receive(patience)?)?.0 {
-            Reply::Ready { job } if job == self.shared.job => process.is_ready = true,
-            Reply::Ready { job } => {
+            Reply::Ready { revision, .. } if revision != *self.revision.get_or_init(|| revision) => {
+                return Err(Broken::Other("its files have been written anew since the loader started".to_owned()));
+            }
+            Reply::Ready { job, .. } if job == self.shared.job => process.is_ready = true,
+            Reply::Ready { job, .. } => {
                 return Err(Broken::Other(format!("its job has {job}, but the loader's has {}", self.shared.job)));
             }
             Reply::Failed { cause, .. } => return Err(Broken::Other(cause.message)),

@@ -88,7 +88,8 @@ impl Registry {
             Ok(served) => served,
             Err(error) => return Ok(channel.send(&encode(&Reply::failure(error)), [])?),
         };
-        channel.send(&encode(&Reply::Ready { job: protocol::describe(&*served.work, served.staged_type) }), [])?;
+        let (job, revision) = (protocol::describe(&*served.work, served.staged_type), served.work.revision());
+        channel.send(&encode(&Reply::Ready { job, revision }), [])?;
         drop(setup.bytes);
 
         let (mut link, mut scratch) = (ParentLink { channel, slots: HashMap::new(), population: None }, None);

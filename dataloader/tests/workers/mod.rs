@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use dataloader::collate::{self, Append, Pad};
 use dataloader::process::shm_storage::Array;
 use dataloader::process::{Registry, RemoteError, Spawn};
-use dataloader::{BoxError, Builder, Dataset, Job, Loader, Plan, Rng, Tensor};
+use dataloader::{BoxError, Builder, DType, Dataset, Field, Fill, Job, Loader, Plan, Rng, Row, Sample, Tensor};
 use serde::{Deserialize, Serialize};
 
 use crate::common::{Collated, Noise, collated};
@@ -84,6 +84,33 @@ impl Dataset for Table {
     }
 }
 
+/// Rows of one number. The first worker to meet sample 2 writes the data anew, and dies.
+pub struct Rewritten(pub PathBuf);
+
+impl Fill for Rewritten {
+    type Scratch = ();
+
+    fn len(&self) -> usize {
+        4
+    }
+
+    fn fields(&self) -> Vec<Field> {
+        vec![Field::new(DType::U64, [])]
+    }
+
+    fn fill(&self, sample: &Sample, row: &mut Row<'_>, _: &mut ()) -> Result<(), BoxError> {
+        if sample.index == 2 && File::create_new(&self.0).is_ok() {
+            std::process::exit(7);
+        }
+        row.field(0)?[0] = self.revision();
+        Ok(())
+    }
+
+    fn revision(&self) -> u64 {
+        self.0.exists().into()
+    }
+}
+
 /// The workers' entry. In an ordinary run it checks that `serve` returns.
 #[test]
 fn entry() {
@@ -91,6 +118,7 @@ fn entry() {
         .register("rows", |noise: Noise, _| Ok(Job::rows(noise)))
         .register("collated", |noise, _| Ok(collated(noise)))
         .register("troubled", |trouble, _| Ok(troubled(trouble)))
+        .register("rewritten", |path, _| Ok(Job::rows(Rewritten(path))))
         .register("ragged", |(), _| Ok(ragged().collate((Pad::new(99), Append::new()))))
         .register("closure", |(), _| Ok(ragged().collate(collate::with(list_of_arrays))))
         .register("table", |(), mut shared| Ok(Table(shared.remove(0).try_into()?).batched()))

@@ -110,6 +110,10 @@ impl Source for Partition {
         self.records.describe(self.record(index))
     }
 
+    fn revision(&self) -> u64 {
+        self.records.revision()
+    }
+
     fn fingerprint(&self) -> u64 {
         self.fingerprint
     }

@@ -54,6 +54,11 @@ pub trait Source: Send + Sync + 'static {
         0
     }
 
+    /// Changes when the data is written anew. A worker process that replaces another must find the same.
+    fn revision(&self) -> u64 {
+        0
+    }
+
     /// The stored checkpoints that should hold an image's.
     fn seek_file(&self, _index: usize) -> Option<&SeekFile> {
         None

@@ -108,6 +108,10 @@ impl Source for Records {
         Ok(write!(out, "{key}")?)
     }
 
+    fn revision(&self) -> u64 {
+        self.reader.revision()
+    }
+
     fn fingerprint(&self) -> u64 {
         self.fingerprint
     }

@@ -234,7 +234,7 @@ def pack_img(header: Sequence[Any], img: Any, quality: int = 95, img_fmt: str = 
 
 
 def unpack_img(s: bytes, iscolor: int = -1) -> tuple[IRHeader, NDArray[Any]]:
-    """The image is BGR, or of two axes if grey. -1 keeps the stored channels and 16 bits, and ignores EXIF orientation."""
+    """The image is BGR, or of two axes if grey. -1 keeps the stored channels and 16 bits, and ignores EXIF."""
     header, encoded = unpack(s)
     channels = _recfeed.stored_channels(encoded) if iscolor < 0 else 3 if iscolor else 1
     wide = _recfeed.decode_16_bit(encoded) if iscolor < 0 else None
