@@ -53,7 +53,7 @@ pub struct OpenedFile {
     absolute: PathBuf,
     version: Version,
     kept: Option<Kept>,
-    further: [OnceLock<Option<Kept>>; FURTHER_HANDLES],
+    further: Vec<OnceLock<Option<Kept>>>,
 }
 
 impl OpenedFile {
@@ -68,7 +68,7 @@ impl OpenedFile {
             absolute,
             version,
             kept: Kept::within_budget(file),
-            further: std::array::from_fn(|_| OnceLock::new()),
+            further: std::iter::repeat_with(OnceLock::new).take(FURTHER_HANDLES).collect(),
         })
     }
 
