@@ -28,6 +28,7 @@ mod permutation;
 mod plan;
 mod population;
 mod rng;
+mod sample;
 mod state;
 mod weighted;
 
@@ -35,7 +36,8 @@ pub use batches::Batches;
 pub use buckets::{Bucket, BucketScheme, Buckets};
 pub use error::{BoxError, Error, Result};
 pub use order::{Order, Sampler};
-pub use plan::{Cursor, LastBatch, Plan, Sample, Step};
+pub use plan::{Cursor, LastBatch, Plan, Step};
 pub use population::Population;
 pub use rng::{Rng, fingerprint};
+pub use sample::Sample;
 pub use state::State;

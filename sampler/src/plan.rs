@@ -4,8 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::batches::Table;
 use crate::error::{require, reserved};
-use crate::rng::{Purpose, Rng};
-use crate::{Batches, Order, Population, Result, Sampler};
+use crate::{Batches, Order, Population, Result, Sample, Sampler};
 
 /// Far above any real use, and low enough that no sum of positions overflows and no list of rows exhausts memory.
 const MAX_BATCH_SIZE: usize = 1 << 24;
@@ -41,35 +40,6 @@ pub struct Cursor {
     /// How many positions all ranks together have taken, or how many batches in a plan of [`Batches`].
     /// It is negative while samples that rolled over are waiting.
     pub position: i64,
-}
-
-/// One row of a batch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[non_exhaustive]
-pub struct Sample {
-    /// The sample's index in the data set.
-    pub index: usize,
-    /// Whether the row only fills the batch up, and should count in no loss or metric.
-    pub filler: bool,
-    stream: u64,
-}
-
-impl Sample {
-    fn new(index: usize, filler: bool, seed: u64, epoch: u64, position: usize) -> Self {
-        Self { index, filler, stream: Rng::keyed(Purpose::Sample, seed, epoch, position as u64).next_u64() }
-    }
-
-    /// The row's random stream, from its start. It depends on seed, epoch and position, and not on batch size or ranks.
-    pub fn rng(&self) -> Rng {
-        Rng::new(self.stream)
-    }
-
-    /// A sample of a data set of `len`, drawn from this one's stream to stand in for it, and marked as filler.
-    pub fn substitute(&self, len: usize) -> Self {
-        let mut rng = self.rng();
-        Self { index: rng.below(len), filler: true, stream: rng.next_u64() }
-    }
 }
 
 /// One rank's batch, and the place after it.

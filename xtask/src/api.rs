@@ -58,12 +58,15 @@ pub fn compare(tools: &Environment, update: bool) -> Result<()> {
     compare_in(&root().join("xtask/api"), &listings, update)
 }
 
-/// Where a crate re-exports another's type, rustdoc leaves `const` out and spells `Self` out. The line of that crate decides.
+/// Where a crate re-exports another's type, rustdoc leaves `const` out and spells `Self` out. For a
+/// `const fn`, the line of that crate decides.
 fn as_declared(line: &str, all_lines: &BTreeSet<&String>) -> String {
     let Some((krate, rest)) = line.split_once("::") else { return line.to_owned() };
     let name = rest.split_once(": ").map_or("", |(name, _)| name);
     let declares_it = |other: &&str| {
-        *other != rest && other.starts_with(name) && other.replace("const fn", "fn").replace("Self", name) == rest
+        other.contains("const fn")
+            && other.starts_with(name)
+            && other.replace("const fn", "fn").replace("Self", name) == rest
     };
     let others = all_lines.iter().filter_map(|other| other.split_once("::")).filter(|(other, _)| *other != krate);
     let declared = others.map(|(_, other)| other).find(declares_it);
