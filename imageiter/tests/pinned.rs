@@ -46,8 +46,10 @@ fn check(group: &str, cases: impl IntoIterator<Item = (String, u64)>) {
     let found: BTreeMap<_, _> =
         cases.into_iter().map(|(name, hash)| (format!("{group} {name}"), format!("{hash:016x}"))).collect();
     let text = std::fs::read_to_string(testdata("pinned/hashes.txt")).unwrap();
+    // A sine comes from the system's library, whose last bit differs. The later line of a name counts.
+    let lines = text.lines().map(|line| line.strip_prefix("windows ").filter(|_| cfg!(windows)).unwrap_or(line));
     let pinned: BTreeMap<_, _> =
-        text.lines().filter_map(|line| line.rsplit_once(' ')).filter(|(name, _)| name.starts_with(group)).collect();
+        lines.filter_map(|line| line.rsplit_once(' ')).filter(|(name, _)| name.starts_with(group)).collect();
     let differing: String = found
         .iter()
         .filter(|(name, hash)| pinned.get(name.as_str()) != Some(&hash.as_str()))

@@ -47,10 +47,9 @@ pub fn compare(tools: &Environment, update: bool) -> Result<()> {
         list_module(&target_dir().join("doc").join(name), name, &mut lines)?;
         crates.push((name, lines));
     }
-    let all_lines: BTreeSet<_> = crates.iter().flat_map(|(_, lines)| lines).collect();
     let mut listings = Vec::new();
     for (name, lines) in &crates {
-        listings.push((*name, Language::Rust, lines.iter().map(|line| as_declared(line, &all_lines) + "\n").collect()));
+        listings.push((*name, Language::Rust, lines.iter().map(|line| format!("{line}\n")).collect()));
     }
     for (name, language) in [("python", Language::Python), ("command", Language::Command)] {
         listings.push((name, language, tools.python("xtask/checks/list_api.py").arg(name).read()?));
@@ -58,19 +57,10 @@ pub fn compare(tools: &Environment, update: bool) -> Result<()> {
     compare_in(&root().join("xtask/api"), &listings, update)
 }
 
-/// Where a crate re-exports another's type, rustdoc leaves `const` out and spells `Self` out. For a
-/// `const fn`, the line of that crate decides.
-fn as_declared(line: &str, all_lines: &BTreeSet<&String>) -> String {
-    let Some((krate, rest)) = line.split_once("::") else { return line.to_owned() };
-    let name = rest.split_once(": ").map_or("", |(name, _)| name);
-    let declares_it = |other: &&str| {
-        other.contains("const fn")
-            && other.starts_with(name)
-            && other.replace("const fn", "fn").replace("Self", name) == rest
-    };
-    let others = all_lines.iter().filter_map(|other| other.split_once("::")).filter(|(other, _)| *other != krate);
-    let declared = others.map(|(_, other)| other).find(declares_it);
-    format!("{krate}::{}", declared.unwrap_or(rest))
+/// Where a crate re-exports another's type, rustdoc prints its name in place of `Self`.
+fn as_reexported(line: &str) -> String {
+    let path = line.split_once(": ").map_or("", |(path, _)| path);
+    line.replace("Self", path.rsplit("::").next().unwrap_or_default())
 }
 
 /// Each listing has a name, a language, and the text that is printed now.
@@ -80,7 +70,8 @@ fn compare_in(folder: &Path, listings: &[(&str, Language, String)], update: bool
         let path = folder.join(name).with_extension("txt");
         let listed = fs::read_to_string(&path).unwrap_or_default();
         let [listed, printed] = [&listed, printed].map(|text| text.lines().collect::<BTreeSet<_>>());
-        for line in listed.difference(&printed).filter(|line| !language.honours(line, &printed)) {
+        let is_kept = |line: &str| language.honours(line, &printed) || printed.contains(&*as_reexported(line));
+        for line in listed.difference(&printed).filter(|line| !is_kept(line)) {
             eprintln!("- {line}");
             has_lost = true;
         }
