@@ -62,7 +62,7 @@ pub struct Location {
     /// The record's key. Without an `.idx` that is its number in the file.
     pub key: Option<Key>,
     /// Whether an `.idx` gave the offset.
-    pub is_from_idx: bool,
+    pub(crate) is_from_idx: bool,
 }
 
 fn advice(at: &Location, damage: &Damage) -> &'static str {
