@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from .. import _arguments as takes
 from .._arguments import Kind
-from ._base import SIZE, Counts, Range, Transform
+from .._warnings import warn
+from ._base import SIZE, Counts, Lend, NativeStep, Range, Transform
 
 _PER_CHANNEL = takes.one_or_list_of(takes.NUMBER, "a number, or one for each of 3 or 4 channels", (1, 3, 4))
 PerChannel = Annotated[float | Sequence[float], _PER_CHANNEL]
@@ -47,6 +48,16 @@ class Normalize(Transform):
     def _fields(self) -> dict[str, Any]:
         fields = super()._fields()
         return fields | {"mean": four(fields["mean"], 0), "std": four(fields["std"], 255)}
+
+    def _native(self, lend: Lend) -> NativeStep:
+        fields = self._fields()
+        mean, std = fields["mean"][:3], fields["std"][:3]
+        if fields["scale"] == 1 and min(mean) >= 0 and 0 < max(mean) <= 1 and all(0 < one < 1 for one in std):
+            warn(
+                "Normalize gets pixels from 0 to 255, but its mean and std look like those of pixels from 0 to 1; "
+                "multiply both by 255, or use Normalize.imagenet()"
+            )
+        return super()._native(lend)
 
 
 def _erased(value: Any) -> object:
