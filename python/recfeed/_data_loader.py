@@ -3,9 +3,8 @@ import functools
 import hashlib
 import json
 import pickle
-import warnings
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +12,8 @@ import numpy as np
 from . import _arguments as takes
 from . import _collate, _job, _pickling, _recfeed
 from ._loader import Loader, Options, Stats, UsersOrder, apart_from_batch
+from ._ranks import seed_of_rank
+from ._warnings import warn
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -34,10 +35,11 @@ def _dataset(value: Any) -> Any:
 _DATASET = takes.Kind("something with a length and integer indexing", _dataset)
 
 
-def _native_options(settings: dict[str, Any]) -> str:
+def _native_options(settings: dict[str, Any], stream_rank: int) -> str:
     if "seed" not in settings:
         # Ranks that each drew a seed would each have another order.
         settings["seed"] = 0 if "ranks" in settings else int(np.random.randint(2**63, dtype=np.int64))
+    settings["seed"] = seed_of_rank(settings["seed"], stream_rank)
     policy, budget = settings.pop("bad_samples", "fail"), settings.pop("budget", 1000)
     settings["bad_samples"] = "Fail" if policy == "fail" else {policy.title(): {"budget": budget}}
     return takes.to_json({"shuffle": False, "last_batch": "keep", "rank": 0, "ranks": 1, "threads": 0} | settings)
@@ -76,7 +78,7 @@ class DataLoader(Loader[Any]):
         self._collate = takes.FUNCTION.or_none().take("collate", collate)
         self._is_constant = settings["prefetch_across_epochs"] = takes.FLAG.take("constant", constant)
         self._threads, self._processes, self._last_batch = threads, processes, settings.get("last_batch")
-        self._options, self._order, self._sampler = _native_options(settings), order, options.get("sampler")
+        self._options, self._order = _native_options(settings, self._stream_rank), order
         self._retired_totals = dict.fromkeys(_TOTALS, 0)
         self._job, self._lengths = self._new_job(), self._current_lengths()
         pickled, self._digest = self._pickled(self._job)
@@ -89,8 +91,7 @@ class DataLoader(Loader[Any]):
         return _job.Job(source, self._collate or _collate.default_collate, draws and not self._threads, is_inline)
 
     def _current_lengths(self) -> tuple[int, int | None]:
-        sampler: Any = self._sampler
-        return len(self.dataset), None if sampler is None else len(sampler)
+        return len(self.dataset), None if self._sampler is None else len(self._sampler)
 
     def _pickled(self, job: _job.Job) -> tuple[bytes, bytes]:
         """The job for worker processes, and its digest. Other workers share the data set with the caller."""
@@ -117,37 +118,38 @@ class DataLoader(Loader[Any]):
             pickled, digest = self._pickled(job)
         except TypeError as error:
             # It may have opened a file in this process since the workers got it.
-            warnings.warn(f"recfeed: the workers miss any change to the data set: {error}", stacklevel=3)
+            warn(f"the workers miss any change to the data set: {error}")
             return
         if (lengths, digest) == (self._lengths, self._digest):
             self._job.dataset, self._job.seeds_generators = job.dataset, job.seeds_generators
             return
+        self._leave_pinned_loop()
         old = self._native
         # This ends a loop that was left, so that the state is the place where the next one starts.
         old.set_epoch(old.epoch())
-        state, stats = self.state_dict(), self.stats()
+        state, stats = json.loads(old.state()), self.stats()
         of_epoch = self._of_epoch if lengths == self._lengths else self._epoch_reader()
         native = self._new_native(job, pickled, of_epoch, is_first=False)
         if lengths != self._lengths:
             if int(state["cursor"]) > 0 and self._last_batch != "wrap":
-                warnings.warn(
-                    "recfeed: the data set's length has changed, so the resumed epoch starts over", stacklevel=3
-                )
+                warn("the data set's length has changed, so the resumed epoch starts over")
             state = json.loads(native.state()) | {"seed": state["seed"], "epoch": state["epoch"], "cursor": 0}
         native.load_state(json.dumps(state))
+        if self._users:
+            self._users.forget(also_resumed=lengths != self._lengths)
         self._native, self._job, self._of_epoch = native, job, of_epoch
         self._lengths, self._digest, self._loop = lengths, digest, self._loop + 1
         self._retired_totals = {name: getattr(stats, name) for name in _TOTALS}
+        self._never_delivered = dict.fromkeys(self._never_delivered, 0)
         old.close()
 
     def _follow_length(self) -> None:
         if not self._is_constant and self._current_lengths() != self._lengths:
             self._follow_dataset()
 
-    def __iter__(self) -> Iterator[Any]:
+    def _prepare_epoch(self) -> None:
         if not self._is_constant:
             self._follow_dataset()
-        return super().__iter__()
 
     def __len__(self) -> int:
         if not self._is_in_loop():

@@ -1,6 +1,6 @@
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -8,8 +8,11 @@ from numpy.typing import NDArray
 
 from . import _arguments as takes
 from . import _recfeed
+from ._collate import walk
 from ._loader import Loader, Options, Rows, UsersOrder, apart_from_batch, rows_of
 from ._mix import Mix
+from ._pinning import pinned
+from ._ranks import seed_of_rank
 from ._records import PathLike
 from ._translate import Recipe, translate, translate_mix
 from .transforms._base import NativeStep, checked_fields
@@ -95,6 +98,24 @@ class ImageBatch:
     def __iter__(self) -> Iterator[Any]:
         return iter((self.data, self.labels))
 
+    def to(self, device: Any, non_blocking: bool = False) -> "ImageBatch":
+        """A batch whose `data`, `labels` and `masks` are PyTorch's tensors on a device."""
+        return self._with_tensors(lambda tensor: tensor.to(device=device, non_blocking=non_blocking))
+
+    def pin_memory(self) -> "ImageBatch":
+        """A batch whose `data`, `labels` and `masks` are PyTorch's tensors in pinned memory."""
+        return self._with_tensors(pinned)
+
+    def _with_tensors(self, change: Callable[[Any], Any]) -> "ImageBatch":
+        import torch
+
+        def changed(array: Any) -> Any:
+            return (
+                None if array is None else change(torch.from_numpy(array) if isinstance(array, np.ndarray) else array)
+            )
+
+        return replace(self, **{name: walk(getattr(self, name), changed) for name in ("data", "labels", "masks")})
+
 
 class ImageLoader(Loader[ImageBatch]):
     """Augmented batches of images, made on threads that never take the GIL.
@@ -103,6 +124,9 @@ class ImageLoader(Loader[ImageBatch]):
     are relative to `root`. Give a `preset`, `transforms` that make all images one size, or a list or dict of such
     `views`. The steps may be those of torchvision or timm. docs/python.md describes the other arguments.
     """
+
+    # Training scripts look for a `set_epoch` on it, and take for granted that it is there.
+    dataset: Any = None
 
     def __init__(
         self,
@@ -132,6 +156,8 @@ class ImageLoader(Loader[ImageBatch]):
         **options: "Unpack[Options]",
     ) -> None:
         spec, order = self._configure(batch_size, shuffle, options)
+        if self._stream_rank:
+            spec["seed"] = seed_of_rank(spec.get("seed", 0), self._stream_rank)
         spec |= _spec(preset=preset, dtype=dtype, layout=layout, bgr=bgr, checkpoint_cache=checkpoint_cache)
         spec |= _spec(channels=channels, exif=exif, tolerant=tolerant, max_pixels=max_pixels)
         spec |= _spec(labels=labels, classes=classes, extras=extras, ignore_index=ignore_index)

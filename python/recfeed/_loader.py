@@ -1,22 +1,28 @@
 """What the two loaders share."""
 
 import atexit
+import contextlib
+import functools
 import json
-import os
 import sys
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass
-from operator import index as as_index
 from types import TracebackType
-from typing import Any, Generic, Literal, NamedTuple, TypedDict, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypedDict, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _arguments as takes
 from . import _recfeed
-from ._arguments import ArgumentError, to_json
+from ._arguments import to_json
+from ._pinning import PinnedLoop
+from ._ranks import required_ranks, running_ranks, seed_of_rank
+from ._stand_ins import BatchSamplerStandIn, SamplerStandIn
+from ._users_order import UsersOrder as UsersOrder
+from ._users_order import UsersSampler
+from ._warnings import warn
 
 BatchT = TypeVar("BatchT")
 LoaderT = TypeVar("LoaderT", bound="Loader[Any]")
@@ -107,37 +113,13 @@ _STATE = takes.Kind(
 )
 
 
-class UsersOrder(NamedTuple):
-    """`of_epoch` gives an epoch's indices, of which there are `length`; or with no length, its batches."""
-
-    of_epoch: Callable[[int], list[Any]]
-    length: int | None
-
-
-def _rank_and_ranks() -> tuple[int, int]:
-    try:
-        return int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
-    except (KeyError, ValueError):
-        raise ValueError("distributed=True needs RANK and WORLD_SIZE, as torchrun sets them") from None
-
-
-def _users_order(options: Options, shuffle: bool | None) -> UsersOrder | None:
+def _users_sampler(options: Options, shuffle: bool | None) -> UsersSampler | None:
     sampler, batches = options.get("sampler"), options.get("batch_sampler")
-    own = batches if sampler is None else sampler
-    if own is None:
+    if sampler is None and batches is None:
         return None
     if shuffle or options.get("distributed") or (sampler is not None and batches is not None):
         raise ValueError("a sampler or batch_sampler decides the order alone: give one, with no shuffle or distributed")
-    if sampler is not None and not isinstance(sampler, Sized):
-        raise ArgumentError(f"sampler is {sampler!r}, but must be an iterable of indices that has a length")
-    if not hasattr(own, "__iter__") and not hasattr(own, "__getitem__"):
-        raise ArgumentError(f"batch_sampler is {own!r}, but must be an iterable of lists of indices")
-
-    def of_epoch(_: int) -> list[Any]:
-        items: Any = own
-        return [list(map(as_index, batch)) for batch in items] if sampler is None else list(map(as_index, items))
-
-    return UsersOrder(of_epoch, len(sampler) if isinstance(sampler, Sized) else None)
+    return UsersSampler(sampler, batches)
 
 
 _open_loaders: "weakref.WeakSet[Loader[Any]]" = weakref.WeakSet()
@@ -157,6 +139,8 @@ class Loader(Generic[BatchT]):
 
     _native: _recfeed.Loader
     _latest: "_recfeed.Samples | None"
+    # Whether it follows PyTorch's conventions for samplers and ranks.
+    _serves_torch: ClassVar[bool] = True
 
     def _configure(
         self, batch_size: int, shuffle: bool | None, options: Options
@@ -172,13 +156,26 @@ class Loader(Generic[BatchT]):
         self._to_torch, self._pins = settings.pop("framework", None) == "torch", settings.pop("pin_memory", False)
         if self._pins and not self._to_torch:
             raise ValueError("pin_memory needs framework='torch'")
-        self._batch_sampler, self._loop, self._latest = options.get("batch_sampler"), 0, None
+        sampler: Any = options.get("sampler")
+        self._sampler = sampler
+        self._batch_sampler, self._latest = options.get("batch_sampler"), None
+        # `_loop` also counts whatever else ends a running loop.
+        self._loop = self._loops_begun = 0
         self._lent: list[object] = []
         self._iterator: weakref.ref[_Epoch[BatchT]] | None = None
-        if order := _users_order(options, shuffle):
-            order = order._replace(of_epoch=self._lend(order.of_epoch))
+        self._pinned: PinnedLoop | None = None
+        self._pinned_length: int | None = None
+        self._is_closed = False
+        self._never_delivered = {"batches": 0, "bad_samples": 0}
+        own, order = _users_sampler(options, shuffle), None
+        if own:
+            order = UsersOrder(self._lend(own.of_epoch), None if sampler is None else len(sampler))
+        self._users = own if self._serves_torch else None
+        # The engine sees such a sampler's share as all there is, and would give every rank the same random streams.
+        self._stream_rank = (self._users and self._users.rank) or 0
+        self._warns_of_ranks = self._serves_torch and "distributed" not in options and not (own and own.may_split)
         if settings.pop("distributed", False):
-            settings["rank"], settings["ranks"] = _rank_and_ranks()
+            settings["rank"], settings["ranks"] = required_ranks()
         return {name: value for name, value in settings.items() if value is not None}, order
 
     def _lend(self, users_code: object) -> Any:
@@ -196,8 +193,7 @@ class Loader(Generic[BatchT]):
             return array
         import torch
 
-        tensor = torch.from_numpy(array).view(torch.bfloat16) if kind == "bfloat16" else torch.from_numpy(array)
-        return tensor.pin_memory() if self._pins and torch.cuda.is_available() else tensor
+        return torch.from_numpy(array).view(torch.bfloat16) if kind == "bfloat16" else torch.from_numpy(array)
 
     def _fetch(self) -> "_recfeed.Fetched | None":
         return self._native.next_batch()
@@ -206,11 +202,70 @@ class Loader(Generic[BatchT]):
         raise NotImplementedError
 
     def __iter__(self) -> Iterator[BatchT]:
+        # A loader that is closed, or is a parent process's, says so here already.
+        self._native.stats()
+        return _Epoch(self)
+
+    def _prepare_epoch(self) -> None:
+        """The last moment to replace the engine."""
+
+    def _begin(self, iterator: "_Epoch[BatchT]") -> None:
+        if self._warns_of_ranks and (ranks := running_ranks()) and ranks[1] > 1:
+            self._warns_of_ranks = False
+            warn(
+                f"{ranks[1]} ranks are running, and this loader gives each of them all samples; "
+                "give distributed=True to split them, or distributed=False if this is meant"
+            )
+        self._leave_pinned_loop()
+        self._prepare_epoch()
         self._native.start_epoch()
-        self._loop += 1
-        iterator = _Epoch(self)
-        self._iterator = weakref.ref(iterator)
-        return iterator
+        self._loop, self._loops_begun = self._loop + 1, self._loops_begun + 1
+        self._iterator, iterator._loop = weakref.ref(iterator), self._loop
+        if self._pins:
+            import torch
+
+            if torch.cuda.is_available():
+                self._pinned, self._pinned_length = PinnedLoop(self._native), None
+                # The last batch is taken early, and the engine then counts the next epoch.
+                with contextlib.suppress(Exception):  # A sampler's error comes with the first batch.
+                    self._pinned_length = None if isinstance(self._batch_sampler, Sized) else self._native.len()
+
+    def _next(self) -> BatchT:
+        if self._pinned is None or self._is_closed:
+            if (fetched := self._fetch()) is None:
+                raise StopIteration
+            self._latest = fetched.samples
+            return self._assemble(fetched)
+        if (taken := self._pinned.next(self._fetch, self._assemble)) is None:
+            raise StopIteration
+        self._latest = taken.samples or self._latest
+        try:
+            batch: BatchT = taken.batch.result()
+        finally:
+            # An error and this frame would hold each other.
+            del taken
+        return batch
+
+    def _taken_ahead(self) -> dict[str, int]:
+        """What the engine has counted, and the consumer has not seen."""
+        ahead = [taken.samples for taken in (self._pinned.ahead if self._pinned else ()) if taken.samples]
+        counts = {"batches": len(ahead), "bad_samples": sum(len(samples.bad_samples) for samples in ahead)}
+        return {name: count + self._never_delivered[name] for name, count in counts.items()}
+
+    def _leave_pinned_loop(self) -> None:
+        """Puts the engine back to where the consumer left, on which the start of the next epoch can depend."""
+        if self._pinned is None or self._is_closed:
+            return
+        if self._pinned.ahead:
+            self._native.load_state(self._pinned.state)
+            self._native.start_epoch()
+        self._drop_pinned_loop()
+
+    def _drop_pinned_loop(self) -> None:
+        if self._pinned:
+            self._never_delivered = self._taken_ahead()
+            self._pinned.stop()
+            self._pinned = None
 
     def _is_in_loop(self) -> bool:
         """A loop that is left lets go of its iterator."""
@@ -220,9 +275,23 @@ class Loader(Generic[BatchT]):
     def __len__(self) -> int:
         if isinstance(self._batch_sampler, Sized):
             return len(self._batch_sampler)
+        if not self._is_in_loop():
+            self._leave_pinned_loop()
+        elif self._pinned and self._pinned.ahead and self._pinned_length is not None:
+            return self._pinned_length
         # Counting the user's next batches would read them before their epoch.
         counts_running_epoch = self._is_in_loop() or self._batch_sampler is not None
         return self._native.len() if counts_running_epoch else self._native.upcoming_len()
+
+    @functools.cached_property
+    def sampler(self) -> Any:
+        """The one that was given, or else a stand-in whose `set_epoch` is the loader's."""
+        return SamplerStandIn(self) if self._sampler is None else self._sampler
+
+    @functools.cached_property
+    def batch_sampler(self) -> Any:
+        """The one that was given. Beside a given `sampler` it is a stand-in that leads to the loader, and else None."""
+        return self._batch_sampler if self._sampler is None else BatchSamplerStandIn(self)
 
     @property
     def rows(self) -> Rows:
@@ -237,26 +306,49 @@ class Loader(Generic[BatchT]):
         return self._native.epoch()
 
     def set_epoch(self, epoch: int) -> None:
-        """Makes the next loop run this epoch. If it would have anyway, a resumed place is kept."""
-        self._native.set_epoch(takes.COUNT.take("epoch", epoch))
+        """Makes the next loop run this epoch, and tells a sampler. If it would have anyway, a resumed place is kept."""
+        epoch = takes.COUNT.take("epoch", epoch)
+        self._leave_pinned_loop()
+        self._native.set_epoch(epoch)
         self._loop += 1
+        if self._users:
+            self._users.set_epoch(epoch)
 
     def state_dict(self) -> dict[str, int | str]:
-        """The place after the latest batch. It is the same on all ranks."""
-        return dict(json.loads(self._native.state()))
+        """The place after the latest batch. Any rank can load it."""
+        engines = self._native.state()
+        state = dict(json.loads(self._pinned.state if self._pinned else engines))
+        state["seed"] = seed_of_rank(state["seed"], self._stream_rank)
+        return state | (self._users.marks_at(state) if self._users else {})
 
     def load_state_dict(self, state: Mapping[str, int | str]) -> None:
         """Makes the next loop go on from a state. Workers, batch size and ranks may have changed."""
-        self._native.load_state(_STATE.take("state", state))
-        self._loop += 1
+        saved, current = json.loads(_STATE.take("state", state)), json.loads(self._native.state())
+        if type(saved.get("seed")) is int:
+            saved["seed"] = seed_of_rank(saved["seed"], self._stream_rank)
+
+        def load() -> None:
+            self._native.load_state(to_json(saved))
+            self._loop += 1
+            self._drop_pinned_loop()
+
+        # The engine has the better words for a state of other data.
+        if self._users and all(saved.get(name) == current[name] for name in ("version", "dataset", "sampler")):
+            self._users.resume(saved, saved.get("seed") == current["seed"], load)
+        else:
+            load()
 
     def stats(self) -> Stats:
         """Where the time has gone so far."""
-        return Stats(**self._native.stats())
+        stats = self._native.stats()
+        return Stats(**stats | {name: stats[name] - count for name, count in self._taken_ahead().items()})
 
     def close(self) -> None:
         """Stops the workers now, and not when the loader is collected. Batches stay valid."""
         self._native.close()
+        self._is_closed = True
+        if self._pinned:
+            self._pinned.stop()
 
     def __enter__(self: LoaderT) -> LoaderT:
         return self
@@ -268,18 +360,26 @@ class Loader(Generic[BatchT]):
 
 
 class _Epoch(Iterator[BatchT]):
-    """Not a generator, which would end at its first error."""
+    """It begins at its first `next`, since frameworks call `iter` to probe a loader, and set the epoch after that.
+
+    Not a generator, which would end at its first error.
+    """
 
     def __init__(self, loader: Loader[BatchT]) -> None:
-        self._loader, self._loop, self.has_ended = loader, loader._loop, False
+        self._loader, self._loops_before, self.has_ended = loader, loader._loops_begun, False
+        self._loop: int | None = None
 
     def __next__(self) -> BatchT:
         loader = self._loader
+        if self._loop is None and self._loops_before == loader._loops_begun:
+            loader._begin(self)
         if self._loop != loader._loop:
             raise RuntimeError("this loop has ended: the loader has started another, or was moved to another place")
-        fetched = loader._fetch()
-        if fetched is None:
+        try:
+            return loader._next()
+        except StopIteration:
             self.has_ended = True
-            raise StopIteration
-        loader._latest = fetched.samples
-        return loader._assemble(fetched)
+            raise
+        finally:
+            # An error that is taken ahead holds this frame, and the loop would seem to run after it was left.
+            del self

@@ -1,13 +1,13 @@
 """Gluon's DataLoader."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .... import _collate, _data_loader
-from ...._loader import Options
+from ...._loader import Options, _Epoch
 from ...ndarray import wrap
 from .dataset import SimpleDataset
 from .sampler import check_batching
@@ -22,6 +22,8 @@ def _batchify(items: Sequence[Any]) -> Any:
 
 class DataLoader(_data_loader.DataLoader):
     """`pin_memory`, `pin_device_id`, `auto_reload` and `try_nopython` are accepted, and have no meaning here."""
+
+    _serves_torch = False
 
     def __init__(
         self,
@@ -59,6 +61,12 @@ class DataLoader(_data_loader.DataLoader):
         super().__init__(
             dataset, batch_size or 1, shuffle, collate=batchify_fn or _batchify, processes=processes, **options
         )
+
+    def __iter__(self) -> Iterator[Any]:
+        """The epoch begins at once, so workers make batches before the first is asked for."""
+        iterator = _Epoch(self)
+        self._begin(iterator)
+        return iterator
 
     def _plain_source(self, collate: object) -> tuple[Any, bool]:
         source = self.dataset._data if type(self.dataset) is SimpleDataset else self.dataset

@@ -1,0 +1,129 @@
+"""A sampler or batch sampler of the user's own."""
+
+import hashlib
+from collections.abc import Callable, Mapping, Sized
+from numbers import Integral
+from operator import index as as_index
+from typing import Any, NamedTuple
+
+from ._arguments import ArgumentError
+from ._ranks import running_ranks
+
+# The engine keeps the orders of this many epochs, and does not ask for those again.
+_KEPT_BY_ENGINE = 3
+_DIGESTED_AT_ONCE = 1 << 12
+_NEVER_SPLIT = ("SequentialSampler", "RandomSampler", "WeightedRandomSampler")
+
+
+class UsersOrder(NamedTuple):
+    """`of_epoch` gives an epoch's indices, of which there are `length`; or with no length, its batches."""
+
+    of_epoch: Callable[[int], list[Any]]
+    length: int | None
+
+
+def _digest(order: list[Any]) -> str:
+    digest = hashlib.sha256()
+    for start in range(0, len(order), _DIGESTED_AT_ONCE):
+        digest.update(repr(order[start : start + _DIGESTED_AT_ONCE]).encode())
+    return digest.hexdigest()[:16]
+
+
+def _epoch_resumed_in(state: Mapping[str, Any]) -> int | None:
+    """The epoch of which some samples are taken and some are not. A cursor below 0 counts those that roll over."""
+    epoch, cursor = state.get("epoch"), state.get("cursor")
+    if not isinstance(epoch, int) or not isinstance(cursor, int) or cursor == 0:
+        return None
+    return epoch if cursor > 0 else epoch - 1
+
+
+class UsersSampler:
+    """Reads each epoch whole, and remembers enough of it to tell whether a resumed one is the same."""
+
+    def __init__(self, sampler: Any, batch_sampler: Any) -> None:
+        if sampler is not None and not isinstance(sampler, Sized):
+            raise ArgumentError(f"sampler is {sampler!r}, but must be an iterable of indices that has a length")
+        self._gives_batches = sampler is None
+        own = batch_sampler if sampler is None else sampler
+        self._source: Any = own
+        if not hasattr(own, "__iter__") and not hasattr(own, "__getitem__"):
+            raise ArgumentError(f"batch_sampler is {own!r}, but must be an iterable of lists of indices")
+        # PyTorch's BatchSampler leaves epochs and ranks to the sampler within it.
+        inner = getattr(batch_sampler, "sampler", None)
+        self._layers = [own] if inner is None else [own, inner]
+        self.rank = self._number("rank")
+        self._marks: dict[int, dict[str, int | str]] = {}
+        self._read_early: dict[int, tuple[list[Any], dict[str, int | str]]] = {}
+
+    def _number(self, name: str) -> int | None:
+        values = (getattr(layer, name, None) for layer in self._layers)
+        return next((int(value) for value in values if isinstance(value, Integral) and int(value) >= 0), None)
+
+    @property
+    def may_split(self) -> bool:
+        return self.rank is not None or type(self._layers[-1]).__name__ not in _NEVER_SPLIT
+
+    def _reading_rank(self) -> int:
+        return (running_ranks() or (0, 1))[0] if self.rank is None else self.rank
+
+    def _read(self) -> tuple[list[Any], dict[str, int | str]]:
+        own_epoch, items = self._number("epoch"), self._source
+        order: list[Any] = (
+            [list(map(as_index, batch)) for batch in items] if self._gives_batches else list(map(as_index, items))
+        )
+        marks: dict[str, int | str] = {"order": _digest(order), "order_rank": self._reading_rank()}
+        # A program may count the sampler's epochs in its own way, or never set them.
+        return order, marks if own_epoch is None else marks | {"order_epoch": own_epoch}
+
+    def of_epoch(self, epoch: int) -> list[Any]:
+        order, marks = self._read_early.pop(epoch) if epoch in self._read_early else self._read()
+        earlier = [item for item in self._marks.items() if item[0] != epoch]
+        self._marks = dict([*earlier[1 - _KEPT_BY_ENGINE :], (epoch, marks)])
+        return order
+
+    def forget(self, also_resumed: bool = False) -> None:
+        """For when the engine has lost its orders."""
+        self._marks = {}
+        if also_resumed:
+            self._read_early = {}
+
+    def set_epoch(self, epoch: int) -> None:
+        # The outer one has the last word, since it may count the inner one's epochs in its own way.
+        for layer in reversed(self._layers):
+            if callable(set_epoch := getattr(layer, "set_epoch", None)):
+                set_epoch(epoch)
+
+    def marks_at(self, state: Mapping[str, Any]) -> dict[str, int | str]:
+        """What a state needs so that `resume` can check it."""
+        epoch = _epoch_resumed_in(state)
+        if epoch is None:
+            return {}
+        early = self._read_early.get(epoch)
+        return early[1] if early else self._marks.get(epoch, {})
+
+    def resume(self, state: Mapping[str, Any], keeps_seed: bool, load: Callable[[], None]) -> None:
+        """Calls `load`, unless the order has changed. The engine's orders last only while it keeps its seed."""
+        epoch, before = _epoch_resumed_in(state), self._number("epoch")
+        read_early = {}
+        try:
+            if epoch is not None and epoch >= 0 and "order" in state:
+                marks = self._marks.get(epoch) if keeps_seed else None
+                if marks is None:
+                    self.set_epoch(state.get("order_epoch", epoch))
+                    _, marks = read_early[epoch] = self._read()
+                # Each rank has an order of its own, and often only the first one's state is saved.
+                if marks["order_rank"] == state.get("order_rank") and marks["order"] != state["order"]:
+                    raise ValueError(
+                        f"the sampler gives another order for epoch {epoch} than when the state was saved, so samples "
+                        "would be lost and repeated; use shuffle=True, or a sampler whose order depends only on a seed "
+                        "and on set_epoch"
+                    )
+            load()
+        except BaseException:
+            if before is not None:
+                self.set_epoch(before)
+            raise
+        self._read_early = read_early
+        if not keeps_seed:
+            self.forget()
+        self.set_epoch(state.get("order_epoch", epoch) if epoch == state["epoch"] else state["epoch"])

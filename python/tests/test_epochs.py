@@ -1,0 +1,210 @@
+"""When an epoch begins, and what a loader tells a sampler and asks of ranks."""
+
+import json
+import random
+import weakref
+
+import numpy as np
+import pytest
+
+from recfeed import DataLoader, ImageLoader
+from recfeed import transforms as T
+from recfeed.mxnet import gluon
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+class Share:
+    """A rank's part of an order that depends on the epoch."""
+
+    def __init__(self, rank=0, ranks=1, length=12, seed=0):
+        self.rank, self.ranks, self.length, self.seed, self.epoch = rank, ranks, length, seed, 0
+
+    def set_epoch(self, epoch):
+        self.epoch = epoch
+
+    def __len__(self):
+        return self.length // self.ranks
+
+    def __iter__(self):
+        return iter(np.random.default_rng([self.seed, self.epoch]).permutation(self.length)[self.rank :: self.ranks])
+
+
+class Pairs:
+    def __init__(self, sampler):
+        self.sampler = sampler
+
+    def __iter__(self):
+        indices = iter(self.sampler)
+        return zip(indices, indices, strict=True)
+
+
+class Draws:
+    def __len__(self):
+        return 12
+
+    def __getitem__(self, index):
+        return random.random()
+
+
+def flat(batches):
+    return [value for batch in batches for value in batch.tolist()]
+
+
+def shuffled():
+    return DataLoader(range(12), 2, True, seed=1)
+
+
+def with_sampler(**share):
+    return DataLoader(range(12), 2, sampler=Share(**share))
+
+
+def with_batch_sampler(**share):
+    return DataLoader(range(12), batch_sampler=Pairs(Share(**share)))
+
+
+OWN_ORDERS = pytest.mark.parametrize("make", [with_sampler, with_batch_sampler])
+
+
+def test_a_probe_costs_no_epoch_and_ends_no_loop():
+    loader, wanted = shuffled(), flat(shuffled())
+    iter(loader)
+    batches = iter(loader)
+    assert loader.epoch == 0
+    first = next(batches)
+    iter(loader)
+    assert flat([first, *batches]) == wanted
+
+
+def test_the_place_may_be_set_until_the_first_batch():
+    saved, loader = shuffled(), shuffled()
+    flat(saved)
+    rest = iter(saved)
+    next(rest)
+    batches = iter(loader)
+    loader.load_state_dict(saved.state_dict())
+    loader.sampler.set_epoch(1)
+    assert flat(batches) == flat(rest)
+    batches = iter(loader)
+    next(batches)
+    loader.set_epoch(0)
+    with pytest.raises(RuntimeError, match="ended"):
+        next(batches)
+
+
+@pytest.mark.parametrize("make", [shuffled, with_sampler, with_batch_sampler])
+def test_an_epoch_that_is_told_to_the_samplers_reaches_the_loader(make):
+    loader = make()
+    for sampler in loader.sampler, getattr(loader.batch_sampler, "sampler", None):
+        if sampler is not None:
+            sampler.set_epoch(4)
+    assert loader.epoch == 4
+    watch, sampler, loader = weakref.ref(loader), None, None
+    assert watch() is None
+
+
+@OWN_ORDERS
+def test_set_epoch_reaches_a_sampler_and_a_loop_alone_does_not(make):
+    loader, share = make(), Share()
+    assert flat(loader) == flat(loader) == list(share)
+    loader.set_epoch(3)
+    share.set_epoch(3)
+    assert flat(loader) == list(share)
+
+
+@OWN_ORDERS
+@pytest.mark.parametrize("sets_epoch", [True, False])
+def test_a_sampler_resumes_in_the_epoch_that_it_was_in(make, sets_epoch):
+    saved, resumed = make(), make()
+    flat(saved)
+    if sets_epoch:
+        saved.set_epoch(1)
+    rest = iter(saved)
+    next(rest)
+    state = saved.state_dict()
+    resumed.load_state_dict(json.loads(json.dumps(state)))
+    assert resumed.state_dict() == state and flat(resumed) == flat(rest)
+
+
+@OWN_ORDERS
+def test_another_order_is_refused_within_an_epoch_only(make):
+    saved, other = make(), make(seed=1)
+    saved.set_epoch(2)
+    rest = iter(saved)
+    next(rest)
+    with pytest.raises(ValueError, match="another order"):
+        other.load_state_dict(saved.state_dict())
+    assert other.epoch == 0 and flat(other) == list(Share(seed=1))
+    # A state that tells no order cannot be checked.
+    other.load_state_dict({name: value for name, value in saved.state_dict().items() if "order" not in name})
+    assert len(flat(other)) == 10
+    flat(rest)
+    other.load_state_dict(saved.state_dict())
+    assert len(flat(other)) == 12
+
+
+def test_a_loader_goes_back_within_an_order_that_cannot_be_drawn_again():
+    class Once(Share):
+        def __iter__(self):
+            self.seed += 1
+            return super().__iter__()
+
+    loader = DataLoader(range(12), 2, sampler=Once())
+    rest = iter(loader)
+    next(rest)
+    state, wanted = loader.state_dict(), flat(rest)
+    loader.load_state_dict(state)
+    assert flat(loader) == wanted
+
+
+def test_samples_that_rolled_over_come_from_their_own_epochs_order():
+    saved, resumed = (DataLoader(range(12), 5, sampler=Share(), last_batch="rollover") for _ in range(2))
+    flat(saved)
+    resumed.load_state_dict(saved.state_dict())
+    saved.set_epoch(1)
+    assert flat(resumed) == flat(saved)
+
+
+def test_ranks_draw_apart_and_all_resume_from_the_first_ones_state():
+    def of_rank(rank):
+        return DataLoader(Draws(), 2, seed=5, sampler=Share(rank, 2))
+
+    wanted = [flat(of_rank(rank)) for rank in range(2)]
+    assert wanted[0] == flat(DataLoader(Draws(), 2, seed=5))[:6] and len({*wanted[0], *wanted[1]}) == 12
+    for saver in range(2):
+        saved = of_rank(saver)
+        next(iter(saved))
+        for rank in range(2):
+            resumed = of_rank(rank)
+            resumed.load_state_dict(saved.state_dict())
+            assert flat(resumed) == wanted[rank][2:]
+
+
+def test_a_loader_that_is_not_split_warns_once(monkeypatch):
+    loader = shuffled()
+    monkeypatch.setenv("RANK", "1")
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    with pytest.warns(UserWarning, match="distributed=True") as said:
+        assert len(flat(loader) + flat(loader)) == 24
+    assert [warning.filename for warning in said] == [__file__]
+    for options in {"distributed": True}, {"distributed": False}, {"sampler": Share(1, 2)}, {"sampler": [1, 3]}:
+        flat(DataLoader(range(12), **options))
+    flat(gluon.data.DataLoader(range(12), 2))
+
+
+def test_gluons_loader_begins_at_iter_and_leaves_its_sampler_alone():
+    loader = gluon.data.DataLoader(range(12), 2, sampler=Share())
+    iter(loader)
+    assert loader.epoch == 1
+    loader.set_epoch(3)
+    assert flat(loader) == list(Share())
+
+
+def test_statistics_of_pixels_from_0_to_1_warn(testdata):
+    def loader(normalize):
+        return ImageLoader("im2rec/main.rec", transforms=[T.Resize(4), normalize])
+
+    with pytest.warns(UserWarning, match="multiply both by 255"):
+        assert next(iter(loader(T.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))))).data.max() > 100
+    for normalize in T.Normalize(), T.Normalize(0, 255), T.Normalize(0, 0.5), T.Normalize.imagenet():
+        loader(normalize)
