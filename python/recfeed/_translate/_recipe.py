@@ -50,12 +50,12 @@ def _in_order(steps: Any) -> Iterator[Any]:
         yield steps
 
 
-def _leaves(step: Any) -> Iterator[Any]:
+def leaves(step: Any) -> Iterator[Any]:
     if isinstance(step, (T.Sometimes, T.OneOf)):
-        yield from _leaves(step.transform if isinstance(step, T.Sometimes) else step.steps)
+        yield from leaves(step.transform if isinstance(step, T.Sometimes) else step.steps)
     elif isinstance(step, list):
         for inner in step:
-            yield from _leaves(inner)
+            yield from leaves(inner)
     else:
         yield step
 
@@ -76,7 +76,7 @@ class _Walk:
                 self.late_steps = [self._rescaled(late, before) for late in self.late_steps]
         except Untranslatable as why:
             raise refusal(self.place, step, str(why)) from None
-        is_late = self.late_steps or any(isinstance(leaf, T.RandomErasing) for leaf in _leaves(ours))
+        is_late = self.late_steps or any(isinstance(leaf, T.RandomErasing) for leaf in leaves(ours))
         if ours != []:
             (self.late_steps if is_late else self.recipe.steps).append(ours)
 
@@ -125,7 +125,7 @@ class _Walk:
             T.FlipHorizontal,
             T.FlipVertical,
         )
-        for leaf in _leaves(self.recipe.steps):
+        for leaf in leaves(self.recipe.steps):
             has_grey_fill = isinstance(leaf, (T.PadSides, T.Warp)) and np.ptp(leaf.fill) == 0
             require(isinstance(leaf, geometry) or has_grey_fill, "it gives one channel, after steps that need three")
         self.recipe.is_grey = True
@@ -141,13 +141,13 @@ class _Walk:
     def finish(self) -> Recipe:
         recipe, values = self.recipe, self.values
         if np.any(values.mean != 0) or np.any(values.std != 1):
-            if any(isinstance(leaf, T.Normalize) for leaf in _leaves(recipe.steps + self.late_steps)):
+            if any(isinstance(leaf, T.Normalize) for leaf in leaves(recipe.steps + self.late_steps)):
                 raise ArgumentError(
                     f"{self.place} has recfeed's Normalize, which takes pixels, beside a step that scales them"
                 )
             recipe.steps.append(T.Normalize(values.mean, values.std))
         recipe.steps += self.late_steps
-        has_own_floats = any(isinstance(leaf, T.Normalize) for leaf in _leaves(recipe.steps))
+        has_own_floats = any(isinstance(leaf, T.Normalize) for leaf in leaves(recipe.steps))
         if values.is_tensor and not (values.dtype == "uint8" and has_own_floats):
             recipe.dtype = values.dtype
         return recipe

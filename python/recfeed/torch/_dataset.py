@@ -1,0 +1,68 @@
+import io
+import os
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+from torch.utils.data import Dataset
+
+from .. import _arguments as takes
+from .. import _recfeed
+from .._records import PathLike, position
+
+_FUNCTION = takes.FUNCTION.or_none()
+
+
+class ImageDataset(Dataset):
+    """As torchvision's `ImageFolder`, over any source of `recfeed.ImageLoader`.
+
+    An item is `transform` of an RGB image of Pillow's, and `target_transform` of its class, which is the first label.
+    """
+
+    def __init__(
+        self,
+        source: PathLike | Sequence[PathLike],
+        transform: Callable[[Any], Any] | None = None,
+        target_transform: Callable[[Any], Any] | None = None,
+        *,
+        root: PathLike | None = None,
+    ) -> None:
+        root = takes.PATH.or_none().take("root", root)
+        self._paths = [os.path.abspath(path) for path in takes.PATHS.take("source", source)]
+        self._root = None if root is None else os.path.abspath(root)
+        self.transform = _FUNCTION.take("transform", transform)
+        self.target_transform = _FUNCTION.take("target_transform", target_transform)
+        self.classes = self._source.classes()
+
+    @cached_property
+    def _source(self) -> _recfeed.Source:
+        return _recfeed.Source.open(self._paths, self._root)
+
+    @cached_property
+    def targets(self) -> list[int]:
+        """The class of each image. The first use reads all headers."""
+        return [self._source.class_of(index) for index in range(len(self))]
+
+    def __len__(self) -> int:
+        return len(self._source)
+
+    def __getitem__(self, index: int) -> tuple[Any, Any]:
+        from PIL import Image
+
+        index = position(index, len(self))
+        try:
+            image = Image.open(io.BytesIO(self._source.read(index))).convert("RGB")
+        except OSError as error:
+            raise type(error)(f"{self._source.describe(index)}: {error}") from error
+        target = self._target(index)
+        return (
+            image if self.transform is None else self.transform(image),
+            target if self.target_transform is None else self.target_transform(target),
+        )
+
+    def _target(self, index: int) -> Any:
+        """Programs relabel a data set by changing its `targets`."""
+        return self.targets[index] if "targets" in vars(self) else self._source.class_of(index)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_source"}

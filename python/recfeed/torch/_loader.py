@@ -1,0 +1,145 @@
+import warnings
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch.utils.data import IterableDataset
+from torch.utils.data.dataloader import _MultiProcessingDataLoaderIter
+
+from . import _accelerate, _place
+from ._native import Engines, NativeIterator
+from ._place import Place
+from ._proof import NotNative, prove
+
+
+class DataLoader(torch.utils.data.DataLoader):
+    """PyTorch's, with its arguments and their meanings. `explain` tells whether it loads natively."""
+
+    # There is no `__init__`, since frameworks build a loader anew from the signature of that.
+    _latest: Place | None = None
+    _resumed: Place | None = None
+
+    @cached_property
+    def _engines(self) -> Engines:
+        return Engines()
+
+    @cached_property
+    def _index_sampler(self) -> "_TrackedOrder":
+        return _TrackedOrder(super()._index_sampler)
+
+    def explain(self) -> str:
+        """Which way the next loop runs, why, and what to change."""
+        try:
+            self._engines.give_back(self._engines.take(prove(self).work))
+        except NotNative as why:
+            return f"It runs as PyTorch's own loader does, because {why}."
+        where = f"{self.num_workers} threads" if self.num_workers else "the calling thread; num_workers adds threads"
+        return f"It runs natively, since the data set and all of its steps are known, on {where}."
+
+    def state_dict(self) -> dict[str, Any]:
+        """The place after the latest batch of the latest loop. Any rank can load it."""
+        return _place.save(self, self._resumed or self._latest)
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Makes the next loop go on from a state, unless the sampler is set to another epoch before."""
+        self._resumed, self._latest = _place.load(self, state), None
+        is_in_order = getattr(self, "in_order", True) or self.num_workers == 0
+        if self._resumed and (isinstance(self.dataset, IterableDataset) or not is_in_order):
+            self._resumed = None
+            warnings.warn("recfeed: an IterableDataset or in_order=False cannot resume, so the epoch starts over", stacklevel=2)
+
+    def __iter__(self) -> Iterator[Any]:
+        return _Loop(self)
+
+    def _start_loop(self) -> tuple[Place, Iterator[Any]]:
+        resumed, self._resumed = self._resumed, None
+        self._latest = resumed if resumed and resumed.is_of_this_epoch(self) else Place.at_start(self)
+        order = self._index_sampler
+        order.starting, order.loader = self._latest, self
+        try:
+            return self._latest, super().__iter__()
+        finally:
+            order.starting = order.loader = None
+
+    def _get_iterator(self) -> Any:
+        try:
+            return NativeIterator(self, prove(self), self._engines)
+        except NotNative:
+            pass
+        rank = _place.rank_of(self)
+        return _WorkersOfRank(self, rank) if rank and self.num_workers else super()._get_iterator()
+
+    def __getattribute__(self, name: str) -> Any:
+        if name == "multiprocessing_context":
+            _accelerate.warn_if_it_is_replacing(self)
+        return super().__getattribute__(name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        dropped = ("_engines", "_index_sampler", "_latest")
+        return {name: value for name, value in vars(self).items() if name not in dropped} | {"_iterator": None}
+
+
+class _TrackedOrder:
+    """What PyTorch's iterators take for the loader's sampler."""
+
+    def __init__(self, sampler: Any) -> None:
+        self._sampler = sampler
+        # Both are set while a loop starts.
+        self.starting: Place | None = None
+        self.loader: DataLoader | None = None
+
+    def __len__(self) -> int:
+        return len(self._sampler)
+
+    def __iter__(self) -> Iterator[Any]:
+        return self.starting.order(self.loader, self._sampler) if self.starting else iter(self._sampler)
+
+
+class _Loop(Iterator[Any]):
+    """It starts at the first `next`. Frameworks call `iter` to probe, and set the sampler's epoch only after it."""
+
+    def __init__(self, loader: DataLoader) -> None:
+        self._loader = loader
+        self._started: tuple[Place, Iterator[Any]] | None = None
+
+    def __len__(self) -> int:
+        return len(self._loader)
+
+    def __next__(self) -> Any:
+        place, batches = self._started = self._started or self._loader._start_loop()
+        try:
+            batch = next(batches)
+        except StopIteration:
+            place.has_ended = True
+            raise
+        except Exception:
+            place.hand_out()
+            raise
+        place.hand_out()
+        # Lightning takes as many batches as `len` says, and never sees the end.
+        place.has_ended = place.taken == self._length
+        return batch
+
+    @cached_property
+    def _length(self) -> int | None:
+        try:
+            return len(self._loader._index_sampler)
+        except (TypeError, NotImplementedError):
+            return None
+
+
+class _WorkersOfRank(_MultiProcessingDataLoaderIter):
+    """Ranks that were seeded alike draw one base seed, and their workers would augment alike."""
+
+    def __init__(self, loader: DataLoader, rank: int) -> None:
+        self._seed_offset = rank << 16
+        super().__init__(loader)
+
+    @property
+    def _base_seed(self) -> int:
+        return (self._drawn_seed + self._seed_offset) % 2**63
+
+    @_base_seed.setter
+    def _base_seed(self, seed: int) -> None:
+        self._drawn_seed = seed
