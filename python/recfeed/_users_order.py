@@ -1,11 +1,13 @@
 """A sampler or batch sampler of the user's own."""
 
+import contextlib
 import hashlib
 from collections.abc import Callable, Mapping, Sized
 from numbers import Integral
 from operator import index as as_index
 from typing import Any, NamedTuple
 
+from . import _sampler_state
 from ._arguments import ArgumentError
 from ._ranks import running_ranks
 
@@ -37,6 +39,10 @@ def _epoch_resumed_in(state: Mapping[str, Any]) -> int | None:
     return epoch if cursor > 0 else epoch - 1
 
 
+def _has_state(sampler: Any) -> bool:
+    return all(callable(getattr(sampler, name, None)) for name in ("state_dict", "load_state_dict"))
+
+
 class UsersSampler:
     """Reads each epoch whole, and remembers enough of it to tell whether a resumed one is the same."""
 
@@ -51,6 +57,7 @@ class UsersSampler:
         # PyTorch's BatchSampler leaves epochs and ranks to the sampler within it.
         inner = getattr(batch_sampler, "sampler", None)
         self._layers = [own] if inner is None else [own, inner]
+        self._stateful: Any = next(filter(_has_state, self._layers), None)
         self.rank = self._number("rank")
         self._marks: dict[int, dict[str, int | str]] = {}
         self._read_early: dict[int, tuple[list[Any], dict[str, int | str]]] = {}
@@ -66,12 +73,30 @@ class UsersSampler:
     def _reading_rank(self) -> int:
         return (running_ranks() or (0, 1))[0] if self.rank is None else self.rank
 
+    def _own_state(self) -> dict[str, int | str]:
+        # A state that cannot be kept must not stop the training. The digest still refuses another order.
+        with contextlib.suppress(Exception):
+            if self._stateful is not None:
+                return {"order_state": _sampler_state.to_text(self._stateful.state_dict())}
+        return {}
+
+    def _load_own_state(self, state: Mapping[str, Any]) -> bool:
+        if self._stateful is None or "order_state" not in state:
+            return False
+        self._stateful.load_state_dict(_sampler_state.from_text(state["order_state"]))
+        return True
+
+    def _one_pass(self) -> list[Any]:
+        if self._gives_batches:
+            return [list(map(as_index, batch)) for batch in self._source]
+        return list(map(as_index, self._source))
+
     def _read(self) -> tuple[list[Any], dict[str, int | str]]:
-        own_epoch, items = self._number("epoch"), self._source
-        order: list[Any] = (
-            [list(map(as_index, batch)) for batch in items] if self._gives_batches else list(map(as_index, items))
-        )
-        marks: dict[str, int | str] = {"order": _digest(order), "order_rank": self._reading_rank()}
+        own_epoch, own_state, order = self._number("epoch"), self._own_state(), self._one_pass()
+        if own_state and not order:
+            # A sampler that counts its place was saved at the end of a pass, and has only now finished that.
+            order = self._one_pass()
+        marks: dict[str, int | str] = {**own_state, "order": _digest(order), "order_rank": self._reading_rank()}
         # A program may count the sampler's epochs in its own way, or never set them.
         return order, marks if own_epoch is None else marks | {"order_epoch": own_epoch}
 
@@ -97,19 +122,21 @@ class UsersSampler:
         """What a state needs so that `resume` can check it."""
         epoch = _epoch_resumed_in(state)
         if epoch is None:
-            return {}
+            read = self._marks.get(state["epoch"], {})
+            return {"order_state": read["order_state"]} if "order_state" in read else self._own_state()
         early = self._read_early.get(epoch)
         return early[1] if early else self._marks.get(epoch, {})
 
     def resume(self, state: Mapping[str, Any], keeps_seed: bool, load: Callable[[], None]) -> None:
         """Calls `load`, unless the order has changed. The engine's orders last only while it keeps its seed."""
         epoch, before = _epoch_resumed_in(state), self._number("epoch")
-        read_early = {}
+        read_early, state_before, is_restored = {}, self._own_state(), False
         try:
             if epoch is not None and epoch >= 0 and "order" in state:
                 marks = self._marks.get(epoch) if keeps_seed else None
                 if marks is None:
                     self.set_epoch(state.get("order_epoch", epoch))
+                    is_restored = self._load_own_state(state)
                     _, marks = read_early[epoch] = self._read()
                 # Each rank has an order of its own, and often only the first one's state is saved.
                 if marks["order_rank"] == state.get("order_rank") and marks["order"] != state["order"]:
@@ -122,8 +149,15 @@ class UsersSampler:
         except BaseException:
             if before is not None:
                 self.set_epoch(before)
+            self._load_own_state(state_before)
             raise
         self._read_early = read_early
         if not keeps_seed:
             self.forget()
-        self.set_epoch(state.get("order_epoch", epoch) if epoch == state["epoch"] else state["epoch"])
+        if epoch != state["epoch"]:
+            self.set_epoch(state["epoch"])
+        elif not is_restored:
+            self.set_epoch(state.get("order_epoch", epoch))
+        # An order that the engine still has is not read again, so the sampler must stay beyond it.
+        if epoch is None and state["epoch"] not in self._marks:
+            self._load_own_state(state)

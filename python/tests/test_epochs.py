@@ -143,6 +143,107 @@ def test_another_order_is_refused_within_an_epoch_only(make):
     assert len(flat(other)) == 12
 
 
+class Running:
+    """Its generator runs on from pass to pass, so only its state tells the next order."""
+
+    def __init__(self, seed):
+        self.generator = random.Random(seed)
+
+    def __len__(self):
+        return 12
+
+    def __iter__(self):
+        return iter(self.generator.sample(range(12), 12))
+
+    def state_dict(self):
+        return {"generator": self.generator.getstate()}
+
+    def load_state_dict(self, state):
+        self.generator.setstate(state["generator"])
+
+
+@pytest.mark.parametrize("steps", [0, 2, 6])
+@pytest.mark.parametrize("goes_back", [False, True])
+@pytest.mark.parametrize("as_batches", [False, True])
+def test_a_samplers_own_state_is_saved_and_loaded(steps, goes_back, as_batches):
+    def make(seed):
+        order = {"batch_sampler": Pairs(Running(seed))} if as_batches else {"batch_size": 2, "sampler": Running(seed)}
+        return DataLoader(range(12), seed=1, **order)
+
+    saved = make(1)
+    flat(saved)
+    rest = iter(saved)
+    for _ in range(steps):
+        next(rest)
+    state = json.loads(json.dumps(saved.state_dict()))
+    wanted = flat(rest) + flat(saved)
+    resumed = saved if goes_back else make(2)
+    resumed.load_state_dict(state)
+    unbroken = Running(1)
+    orders = [index for _ in range(6) for index in unbroken][12 + 2 * steps :]
+    found = [index for _ in range(4) for index in flat(resumed)]
+    assert found[: len(wanted)] == wanted and found == orders[: len(found)]
+
+
+@pytest.mark.parametrize("steps", [0, 2])
+def test_a_sampler_that_counts_its_place_loses_no_epoch(steps):
+    class Counting(Share):
+        given = skipped = 0
+
+        def __iter__(self):
+            self.given, self.skipped = self.skipped, 0
+            for index in list(super().__iter__())[self.given :]:
+                self.given += 1
+                yield index
+
+        def state_dict(self):
+            return {"given": self.given}
+
+        def load_state_dict(self, state):
+            self.skipped = state["given"]
+
+    saved, resumed = (DataLoader(range(12), 2, sampler=Counting()) for _ in range(2))
+    flat(saved)
+    saved.set_epoch(1)
+    rest = iter(saved)
+    for _ in range(steps):
+        next(rest)
+    resumed.load_state_dict(saved.state_dict())
+    assert flat(resumed) == flat(rest) != []
+
+
+def test_a_samplers_state_keeps_its_types_or_is_left_out():
+    class Keeping(Share):
+        def __init__(self, state):
+            super().__init__()
+            self.state = state
+
+        def state_dict(self):
+            return self.state
+
+        def load_state_dict(self, state):
+            self.state = state
+
+    def loaded(state):
+        sampler = Keeping("untouched")
+        DataLoader(range(12), sampler=sampler).load_state_dict(
+            DataLoader(range(12), sampler=Keeping(state)).state_dict()
+        )
+        return sampler.state
+
+    state = {1: (2**100, None, [0.5, True]), "set": {3}, (4,): b"\xff", "numpy": [np.ones((2, 1), "u4"), np.int8(1)]}
+    assert repr(loaded(state)) == repr(state)
+    assert loaded({"generator": random.Random()}) == "untouched"
+
+
+def test_a_refused_state_leaves_the_sampler_as_it_was():
+    saved, other = (DataLoader(range(12), 2, sampler=Running(seed)) for seed in (1, 2))
+    next(iter(saved))
+    with pytest.raises(ValueError, match="another order"):
+        other.load_state_dict(saved.state_dict() | {"order": "of other data"})
+    assert flat(other) == list(Running(2))
+
+
 def test_a_loader_goes_back_within_an_order_that_cannot_be_drawn_again():
     class Once(Share):
         def __iter__(self):

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use crate::shell::{Run, cache_dir, command, find_program, root, target_dir};
 
 const TORCH_FROM_CONDA: &str = "python=3.11 pip numpy pytorch-cpu=2.13 torchvision=0.28=cpu*";
-const BESIDE_TORCH: &str = "pytest cloudpickle numpy timm";
+const BESIDE_TORCH: &str = "pytest cloudpickle numpy timm lightning accelerate";
 
 /// A Python of our own.
 pub struct Environment(PathBuf);

@@ -1,6 +1,7 @@
 """The loaders under Lightning and Accelerate, and with pinned memory."""
 
 import collections
+import dataclasses
 import json
 import os
 import signal
@@ -8,9 +9,11 @@ import sys
 import threading
 import weakref
 
+import lightning
 import numpy as np
 import pytest
 import torch
+from accelerate.utils import send_to_device
 from torch.utils.data import BatchSampler, DistributedSampler, RandomSampler
 
 from recfeed import DataLoader, ImageLoader
@@ -33,8 +36,7 @@ def test_a_batch_moves_to_a_device(testdata, framework):
 
 
 def test_accelerate_moves_a_batch(testdata):
-    utils = pytest.importorskip("accelerate.utils")
-    data, labels = utils.send_to_device(next(iter(ImageLoader(MAIN, "val", framework="torch"))), "meta")
+    data, labels = send_to_device(next(iter(ImageLoader(MAIN, "val", framework="torch"))), "meta")
     assert data.is_meta and labels.is_meta
 
 
@@ -62,6 +64,38 @@ def test_a_random_sampler_resumes_only_with_its_generator_as_it_was():
         loader(2).load_state_dict(saved.state_dict())
     same.load_state_dict(saved.state_dict())
     assert flat(same) == flat(rest)
+
+
+def test_a_samplers_state_may_hold_tensors():
+    class Resumable(RandomSampler):
+        def state_dict(self):
+            return {"generator": self.generator.get_state()}
+
+        def load_state_dict(self, state):
+            self.generator.set_state(state["generator"])
+
+    samplers = (Resumable(range(40), generator=torch.Generator().manual_seed(seed)) for seed in (1, 2))
+    saved, resumed = (DataLoader(range(40), 8, sampler=sampler) for sampler in samplers)
+    rest = iter(saved)
+    next(rest)
+    resumed.load_state_dict(json.loads(json.dumps(saved.state_dict())))
+    assert flat(resumed) + flat(resumed) == flat(rest) + flat(saved)
+
+
+@pytest.mark.filterwarnings("ignore:::lightning")
+def test_lightning_takes_a_batch_in_true_half_precision_through_a_plugin(testdata, tmp_path):
+    class HalfImages(lightning.pytorch.plugins.HalfPrecision):
+        def convert_input(self, batch):
+            return dataclasses.replace(batch, data=batch.data.bfloat16())
+
+    class Model(lightning.LightningModule):
+        def predict_step(self, batch):
+            seen.append((batch.data.dtype, batch.labels.dtype))
+
+    seen, plugins = [], [HalfImages("bf16-true")]
+    trainer = lightning.Trainer(accelerator="cpu", plugins=plugins, logger=False, default_root_dir=tmp_path)
+    trainer.predict(Model(), ImageLoader(MAIN, "val", labels="all", framework="torch"), return_predictions=False)
+    assert seen == [(torch.bfloat16, torch.float32)]
 
 
 LIGHTNING = """
@@ -113,7 +147,6 @@ LIGHTNING = """
 
 
 def test_lightning_splits_and_resumes_on_two_ranks(script, testdata, tmp_path, monkeypatch):
-    pytest.importorskip("lightning")
     monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
     process = script(LIGHTNING, testdata / MAIN)
