@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator
+from types import ModuleType
 from typing import Any
 
 import recfeed
@@ -14,6 +15,16 @@ from recfeed._loader import Options
 
 # The other special methods are generated, and differ from one Python to the next.
 PROTOCOLS = {"init", "call", "iter", "next", "len", "getitem", "enter", "exit"}
+
+
+class StandIn(ModuleType):
+    """Enough of PyTorch to import what builds on it. Only our own members are listed, so its classes may be empty."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        path = f"{self.__name__}.{name}"
+        return type(name, (), {}) if name.lstrip("_")[0].isupper() else sys.modules.setdefault(path, StandIn(path))
 
 
 def signature(function: Any) -> str:
@@ -39,6 +50,8 @@ def members(name: str, kind: type) -> Iterator[str]:
 
 def python() -> Iterator[str]:
     yield from (f"option {name}" for name in Options.__annotations__)
+    for name in ("torch", "torch.utils", "torch.utils.data", "torch.utils.data.dataloader"):
+        sys.modules[name] = StandIn(name)
     names = [found.name for found in pkgutil.walk_packages(recfeed.__path__, "recfeed.") if "._" not in found.name]
     for module in [recfeed, *map(importlib.import_module, names)]:
         exported = vars(module).get("__all__", ())
