@@ -21,6 +21,10 @@ pub enum Error {
     /// The bytes at a place are not a record.
     #[error("{at}: {damage}{}", advice(at, damage))]
     Damaged { at: Location, damage: Damage },
+    /// A file is of another kind.
+    #[error("{} is no record file: it is {kind}; {advice}", path.display())]
+    #[non_exhaustive]
+    Foreign { path: PathBuf, kind: &'static str, advice: &'static str },
     /// A line of an `.idx` or `.lst` file cannot be read.
     #[error("{}, line {line}: {reason}", path.display())]
     #[non_exhaustive]

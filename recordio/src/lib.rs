@@ -25,6 +25,7 @@ mod durable;
 mod error;
 mod faces;
 mod files;
+mod foreign;
 mod frame;
 mod header;
 mod index;

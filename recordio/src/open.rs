@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::files::RecFile;
 use crate::index::{self, Index, KeyBy, index_path};
-use crate::{Error, Reader, Result, paths};
+use crate::{Error, Reader, Result, foreign, paths};
 
 impl Reader {
     /// Opens a file, a folder or a glob, each file with the `.idx` beside it if there is one.
@@ -111,6 +111,11 @@ impl OpenOptions {
     fn open_one(&self, path: &Path, records_before: usize) -> Result<Reader> {
         let mut reader = Reader::new(vec![RecFile::open(path)?], Index::default());
         let beside = [index_path(path), path.with_extension("IDX")].into_iter().find(|idx| idx != path && idx.exists());
+        // With an index, the other records of a `.rec` can be read whatever its start looks like.
+        let has_index = beside.is_some() || matches!(self.index, IndexSource::Given(_));
+        if !has_index || !paths::is_rec(path) {
+            foreign::refuse(&reader.files[0])?;
+        }
         match (&self.index, beside) {
             (IndexSource::Given(_), _) => return Ok(reader),
             (IndexSource::Beside, Some(idx)) => reader.read_index(&idx, true)?,

@@ -27,7 +27,7 @@ pub fn is_litter(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".") || LITTER.iter().any(|litter| name.eq_ignore_ascii_case(litter))
 }
 
-fn is_rec(file: &Path) -> bool {
+pub(crate) fn is_rec(file: &Path) -> bool {
     file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("rec"))
 }
 

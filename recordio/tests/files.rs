@@ -143,3 +143,19 @@ fn keys_that_a_spreadsheet_saved_as_floats_are_integers() {
     assert_eq!((reader.index().key(1), reader.get(7).unwrap()), (Some(Key::Int(7)), vec![2; 8]));
     assert_eq!(reader.get("7.00").unwrap(), [2; 8]);
 }
+
+#[test]
+fn a_file_of_another_kind_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let files: [(&str, &[u8], &str); 4] = [
+        ("a.csv", b"path,label\n", "a table in text"),
+        ("a.parquet", b"PAR1....", "Parquet"),
+        ("a.rec", b"version https://git-lfs", "Git LFS"),
+        ("a.bin", b"anything", "no known kind"),
+    ];
+    for (name, start, kind) in files {
+        std::fs::write(folder.path().join(name), start).unwrap();
+        let message = Reader::open(folder.path().join(name)).unwrap_err().to_string();
+        assert!(message.contains(name) && message.contains(kind) && !message.contains("magic"), "{message}");
+    }
+}
