@@ -37,8 +37,18 @@ impl ImageLoader {
 impl Spec {
     /// Opens the source and the masks. The other options are checked when the loader is built.
     pub fn builder(self) -> Result<Builder> {
+        let source = self.open_source()?;
+        self.builder_over(source)
+    }
+
+    /// Opens the source alone, so that several loaders can share it.
+    pub fn open_source(&self) -> Result<Arc<dyn Source>> {
         require(!self.source.is_empty(), || "source is empty, but must name files or a folder".to_owned())?;
-        let source = source::open(&self.source, self.root.as_deref())?;
+        source::open(&self.source, self.root.as_deref())
+    }
+
+    /// As [`builder`](Self::builder), with this source in place of the one that the paths name.
+    pub fn builder_over(self, source: Arc<dyn Source>) -> Result<Builder> {
         let masks = if self.masks.is_empty() { None } else { Some(source::open(&self.masks, None)?) };
         Ok(Builder { masks, ..Builder::new(source, self) })
     }

@@ -114,6 +114,15 @@ impl Error {
         cause.downcast::<Self>().map_or_else(Some, |ours| ours.into_foreign_cause())
     }
 
+    /// What a [`Source`](crate::Source) gave for the image that it [describes](crate::Source::describe) as `place`.
+    pub fn of_image(place: String, cause: BoxError) -> Self {
+        let cause = match cause.downcast::<recordio::Error>() {
+            Ok(located) => return Self::Records(*located),
+            Err(other) => other,
+        };
+        cause.downcast().map_or_else(|cause| Self::Image { place, cause }, |ours| *ours)
+    }
+
     pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Io { path: path.to_owned(), cause }
     }

@@ -71,9 +71,8 @@ def _follow_recipes(recipes: list[Recipe], spec: dict[str, Any], has_default_dty
         spec["channels"] = 1
 
 
-class _BesideJson(NamedTuple):
-    source: list[str]
-    root: str | None
+class BesideJson(NamedTuple):
+    source: _recfeed.Source
     masks: list[str]
     transforms: list[NativeStep] | None
     views: list[tuple[str, list[NativeStep]]] | None
@@ -168,15 +167,14 @@ class ImageLoader(Loader[ImageBatch]):
         if spec["dtype"] == "bfloat16" and not self._to_torch:
             raise ValueError("dtype is bfloat16, which NumPy lacks; give framework='torch'")
         self._view_keys = list(views) if isinstance(views, Mapping) else None
-        beside = _BesideJson(
-            source=takes.PATHS.take("source", source),
-            root=takes.PATH.or_none().take("root", root),
+        beside = BesideJson(
             masks=[] if masks is None else takes.PATHS.take("masks", masks),
             transforms=None if recipe is None else native_steps(recipe.steps, self._lend),
             views=None
             if view_recipes is None
             else [(name, native_steps(view.steps, self._lend)) for name, view in view_recipes.items()],
             order=order,
+            source=_recfeed.Source.open(takes.PATHS.take("source", source), takes.PATH.or_none().take("root", root)),
         )
         self._start(_recfeed.image_loader(takes.to_json(spec), beside))
         self._classes = self._native.classes()

@@ -1,6 +1,7 @@
 //! Image loaders, and single images.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use imageiter::mxnet::Params;
 use imageiter::{Decoder, Encoding, Rng, Spec};
@@ -11,13 +12,13 @@ use crate::errors::{OrRaise, from_json};
 use crate::interrupt::interruptible;
 use crate::loader::{Engine, Loader};
 use crate::order::{Order, UsersOrder};
+use crate::source::Source;
 use crate::steps::{Step, to_array, to_image, transforms};
 
 /// The options that JSON cannot carry: a path need not be text, and a step may be a function.
 #[derive(FromPyObject)]
 pub struct BesideJson {
-    source: Vec<PathBuf>,
-    root: Option<PathBuf>,
+    source: Py<Source>,
     masks: Vec<PathBuf>,
     transforms: Option<Vec<Step>>,
     views: Option<Vec<(String, Vec<Step>)>>,
@@ -27,13 +28,14 @@ pub struct BesideJson {
 #[pyfunction]
 pub fn image_loader(py: Python<'_>, json: &str, beside: BesideJson) -> PyResult<Loader> {
     let mut spec: Spec = from_json("ImageLoader", json)?;
-    (spec.source, spec.root, spec.masks) = (beside.source, beside.root, beside.masks);
+    spec.masks = beside.masks;
+    let source = Arc::clone(&beside.source.get().0);
     spec.transforms = beside.transforms.map(transforms).transpose()?;
     let view = |(name, steps)| PyResult::Ok((name, transforms(steps)?));
     spec.views = beside.views.map(|views| views.into_iter().map(view).collect()).transpose()?;
     let order = beside.order.map(Order::from);
     let built = interruptible(py, move |_| {
-        let builder = spec.builder()?;
+        let builder = spec.builder_over(source)?;
         let builder = match order {
             Some(Order::Samples(sampler)) => builder.sampler(sampler),
             Some(Order::Batches(batches)) => builder.batch_sampler(batches),

@@ -11,6 +11,7 @@ mod interrupt;
 mod loader;
 mod order;
 mod records;
+mod source;
 mod steps;
 mod stopping;
 mod users_code;
@@ -29,6 +30,7 @@ fn _recfeed(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("Error", module.py().get_type::<errors::Error>())?;
     module.add_class::<loader::Loader>()?;
+    module.add_class::<source::Source>()?;
     module.add_class::<records::Reader>()?;
     module.add_class::<records::StreamReader>()?;
     module.add_class::<records::StreamWriter>()?;

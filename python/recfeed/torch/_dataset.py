@@ -41,7 +41,7 @@ class ImageDataset(Dataset):
     @cached_property
     def targets(self) -> list[int]:
         """The class of each image. The first use reads all headers."""
-        return [self._source.class_of(index) for index in range(len(self))]
+        return [self._class(index, self._source.labels(index)) for index in range(len(self))]
 
     def __len__(self) -> int:
         return len(self._source)
@@ -50,19 +50,23 @@ class ImageDataset(Dataset):
         from PIL import Image
 
         index = position(index, len(self))
+        encoded, labels = self._source.read(index)
         try:
-            image = Image.open(io.BytesIO(self._source.read(index))).convert("RGB")
+            image = Image.open(io.BytesIO(encoded)).convert("RGB")
         except OSError as error:
             raise type(error)(f"{self._source.describe(index)}: {error}") from error
-        target = self._target(index)
-        return (
-            image if self.transform is None else self.transform(image),
-            target if self.target_transform is None else self.target_transform(target),
-        )
+        target = self._target(index, labels)
+        return image if self.transform is None else self.transform(image), target
 
-    def _target(self, index: int) -> Any:
-        """Programs relabel a data set by changing its `targets`."""
-        return self.targets[index] if "targets" in vars(self) else self._source.class_of(index)
+    def _class(self, index: int, labels: Sequence[float]) -> int:
+        if not labels or not labels[0].is_integer():
+            raise ValueError(f"{self._source.describe(index)}: its labels are {labels}, but a class is a whole number")
+        return int(labels[0])
+
+    def _target(self, index: int, labels: Sequence[float]) -> Any:
+        # Programs relabel a data set by changing its `targets`.
+        target = self.targets[index] if "targets" in vars(self) else self._class(index, labels)
+        return target if self.target_transform is None else self.target_transform(target)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_source"}

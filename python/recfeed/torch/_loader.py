@@ -1,3 +1,4 @@
+import contextlib
 import warnings
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -8,8 +9,10 @@ from torch.utils.data import IterableDataset
 from torch.utils.data.dataloader import _MultiProcessingDataLoaderIter
 
 from . import _accelerate, _place
-from ._native import Engines, NativeIterator
+from ._engines import Engines
+from ._native import NativeIterator
 from ._place import Place
+from ._process_proof import ProcessProof
 from ._proof import NotNative, prove
 
 
@@ -33,9 +36,18 @@ class DataLoader(torch.utils.data.DataLoader):
         try:
             self._engines.give_back(self._engines.take(prove(self).work))
         except NotNative as why:
-            return f"It runs as PyTorch's own loader does, because {why}."
+            return f"It runs the general way, because {why}. {self._explain_general_way()}"
         where = f"{self.num_workers} threads" if self.num_workers else "the calling thread; num_workers adds threads"
         return f"It runs natively, since the data set and all of its steps are known, on {where}."
+
+    def _explain_general_way(self) -> str:
+        try:
+            ProcessProof(self)
+        except NotNative as why:
+            return f"The samples are made as by PyTorch's own loader, since {why}."
+        return (
+            f"The samples are made by {self.num_workers} worker processes of recfeed's, which last from loop to loop."
+        )
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the latest batch of the latest loop. Any rank can load it."""
@@ -47,7 +59,9 @@ class DataLoader(torch.utils.data.DataLoader):
         is_in_order = getattr(self, "in_order", True) or self.num_workers == 0
         if self._resumed and (isinstance(self.dataset, IterableDataset) or not is_in_order):
             self._resumed = None
-            warnings.warn("recfeed: an IterableDataset or in_order=False cannot resume, so the epoch starts over", stacklevel=2)
+            warnings.warn(
+                "recfeed: an IterableDataset or in_order=False cannot resume, so the epoch starts over", stacklevel=2
+            )
 
     def __iter__(self) -> Iterator[Any]:
         return _Loop(self)
@@ -63,10 +77,9 @@ class DataLoader(torch.utils.data.DataLoader):
             order.starting = order.loader = None
 
     def _get_iterator(self) -> Any:
-        try:
-            return NativeIterator(self, prove(self), self._engines)
-        except NotNative:
-            pass
+        for way in (prove, ProcessProof):
+            with contextlib.suppress(NotNative):
+                return NativeIterator(self, way(self), self._engines)
         rank = _place.rank_of(self)
         return _WorkersOfRank(self, rank) if rank and self.num_workers else super()._get_iterator()
 

@@ -1,9 +1,7 @@
-"""A loop whose images are made by the native engine."""
+"""A loop whose batches are made by an engine of ours."""
 
 import contextlib
 import hashlib
-import json
-import os
 import warnings
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,69 +13,21 @@ import torch
 from torch.utils.data import _utils, default_collate
 from torch.utils.data.dataloader import _BaseDataLoaderIter
 
-from .. import _arguments as takes
 from .. import _recfeed
-from .._loader import UsersOrder
+from ._engines import Engine, Engines
 from ._place import STRETCH, Place, rank_of
-from ._proof import NotNative, Proof, Work
+from ._process_proof import ProcessProof
+from ._proof import ImageProof
 
 
 def _mixed(*values: object) -> int:
     return int.from_bytes(hashlib.sha256(repr(values).encode()).digest()[:7], "little")
 
 
-class Engine:
-    """It lasts from loop to loop, with the JPEG checkpoints that it has learned."""
-
-    def __init__(self, work: Work) -> None:
-        self.work, self.owner = work, os.getpid()
-        batches: list[list[int]] = []
-        self._batches = batches
-        # Pillow does not turn an image as its EXIF says. The labels come from the data set.
-        spec = {"dtype": work.dtype, "channels": work.channels, "exif": False, "labels": "first"}
-        options = takes.to_json(spec | {"threads": work.threads, "timeout": work.timeout})
-        try:
-            source = _recfeed.Source.of_files(work.source) if isinstance(work.source, list) else work.source
-            self._native = source.loader(options, work.steps, UsersOrder(lambda _: batches, None))
-        except (_recfeed.Error, ValueError) as error:
-            raise NotNative(str(error)) from None
-
-    def start(self, batches: list[list[int]], skipped: int, seed: int) -> None:
-        """Each stretch is an epoch of the engine's. Its number gives the random streams, and stands for these batches."""
-        self._batches[:] = batches
-        state = json.loads(self._native.state()) | {"epoch": _mixed(seed, batches), "cursor": skipped}
-        self._native.load_state(json.dumps(state))
-        self._native.start_epoch()
-
-    def next_images(self) -> Any:
-        fetched = self._native.next_batch()
-        assert fetched is not None, "no more is asked for than was started"
-        array = next(array for array in fetched.arrays if array.name == "data")
-        return torch.from_numpy(array.memory).view(getattr(torch, array.dtype)).view(array.shape)
-
-
-class Engines:
-    """Each running loop has one, and one waits for the next loop."""
-
-    def __init__(self) -> None:
-        self._idle: list[Engine] = []
-        self.has_warned = False
-
-    def take(self, work: Work) -> Engine:
-        with contextlib.suppress(IndexError):
-            engine = self._idle.pop()
-            if engine.owner == os.getpid() and engine.work == work:
-                return engine
-        return Engine(work)
-
-    def give_back(self, engine: Engine) -> None:
-        self._idle[:] = [engine]
-
-
 class NativeIterator(_BaseDataLoaderIter):
     """It reads the sampler and draws from the generators as PyTorch's own do, so the orders are theirs."""
 
-    def __init__(self, loader: Any, proof: Proof, engines: Engines) -> None:
+    def __init__(self, loader: Any, proof: ImageProof | ProcessProof, engines: Engines) -> None:
         self._engine: Engine | None = None
         self._proof, self._engines, self._loops = proof, engines, 0
         self._engine = engines.take(proof.work)
@@ -85,7 +35,9 @@ class NativeIterator(_BaseDataLoaderIter):
         self._fetcher = _utils.fetch._MapDatasetFetcher(loader.dataset, True, default_collate, False)
         if self._pin_memory:
             accelerator = torch.accelerator
-            self._pinner = ThreadPoolExecutor(1, "recfeed-pin", accelerator.set_device_index, (accelerator.current_device_index(),))
+            self._pinner = ThreadPoolExecutor(
+                1, "recfeed-pin", accelerator.set_device_index, (accelerator.current_device_index(),)
+            )
         if loader.num_workers:
             self._reset(loader, first_iter=True)
         else:
@@ -127,7 +79,7 @@ class NativeIterator(_BaseDataLoaderIter):
         done = [places for places in map(self._places, earlier) if places]
         if ahead := [places for _, places in self._waiting if places]:
             self._engine = self._engine or self._engines.take(self._proof.work)
-            self._engine.start(done + ahead, len(done), _mixed(self._seed, number))
+            self._engine.start(done + ahead, len(done), _mixed(self._seed, number, done + ahead))
 
     def _fetch(self) -> Any:
         if not self._waiting and not self._samplers_error:
@@ -138,7 +90,7 @@ class NativeIterator(_BaseDataLoaderIter):
             raise error or StopIteration
         batch, places = self._waiting[0]
         try:
-            images = self._images() if places else None
+            made = self._made() if places else None
         except TimeoutError as error:
             self._waiting.popleft()
             raise RuntimeError(f"DataLoader timed out after {self._timeout} seconds: {error}") from None
@@ -146,21 +98,21 @@ class NativeIterator(_BaseDataLoaderIter):
         if not self._waiting and not self._samplers_error:
             # The workers go on while this batch is used.
             self._start_stretch()
-        if images is None or places is None:
+        if made is None or places is None:
             return self._fetcher.fetch(batch)
-        return [images, default_collate(self._proof.targets(places))]
+        return self._proof.finish(made, places)
 
-    def _images(self) -> Any:
-        """None if the data set itself is to make the batch: Pillow may read what we do not, or else has its own error."""
+    def _made(self) -> Any:
+        """None if the data set is to make the batch: Pillow may read what we do not, or has its own error."""
         assert self._engine is not None
         try:
-            return self._engine.next_images()
+            return self._engine.next()
         except TimeoutError:
             raise
         except (_recfeed.Error, OSError) as error:
             if not self._engines.has_warned:
                 self._engines.has_warned = True
-                warnings.warn(f"recfeed: batches with such an image are left to the data set: {error}", stacklevel=6)
+                warnings.warn(f"recfeed: batches with such a sample are left to the data set: {error}", stacklevel=6)
             return None
 
     def _next_data(self) -> Any:

@@ -45,9 +45,13 @@ impl Bed {
         )?)
     }
 
-    /// Our own wheel goes into an environment beside the files.
+    /// Our own wheel goes into an environment beside the files, and into PyTorch's.
     pub fn install_wheel(&self) -> Result<()> {
-        Environment::venv(self.data.join(WHEEL))?.install(&Environment::with_tools()?.wheel("release")?)
+        let wheel = Environment::with_tools()?.wheel("release")?;
+        if self.python("torch").exists() {
+            Environment::venv(self.peers.join("torch"))?.install(&wheel)?;
+        }
+        Environment::venv(self.data.join(WHEEL))?.install(&wheel)
     }
 
     fn python(&self, environment: &str) -> PathBuf {
@@ -73,7 +77,7 @@ pub enum Contender {
     Cargo(&'static str, &'static str, &'static str),
     /// `recfeed pack`.
     Pack,
-    /// A name, the environment and the script.
+    /// A name, the environment, and the script with any arguments of its own.
     Python(&'static str, &'static str, &'static str),
 }
 
@@ -121,13 +125,18 @@ const RECIPES: &[Contender] = &[
     Contender::Python("Albumentations", "albumentations", "recipes_albumentations.py"),
 ];
 
+const DROP_IN: &[Contender] = &[
+    Contender::Python("recfeed.torch", "torch", "drop_in.py recfeed.torch"),
+    Contender::Python("PyTorch", "torch", "drop_in.py torch.utils.data"),
+];
+
 const IPC: &str = "--package recfeed-dataloader --features process --bench ipc";
 const HAND_OVER: &[Contender] =
     &[Contender::Cargo("recfeed", IPC, ""), IN_PYTHON, TORCH, Contender::Cargo("bare copy", IPC, "bare")];
 const READERS: &[Contender] =
     &[Contender::Cargo("recfeed", "--package recfeed-recordio --bench read", ""), IN_PYTHON, MXNET];
 
-pub const WORKLOADS: [Workload; 13] = [
+pub const WORKLOADS: [Workload; 15] = [
     Workload { name: "train", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
     Workload { name: "train-480", unit: "images", file: "480.rec", contenders: IMAGE_LOADERS },
     Workload { name: "val", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
@@ -137,6 +146,8 @@ pub const WORKLOADS: [Workload; 13] = [
     Workload { name: "trivial", unit: "images", file: "original.rec", contenders: RECIPES.split_last().unwrap().1 },
     Workload { name: "deit", unit: "images", file: "original.rec", contenders: RECIPES.split_last().unwrap().1 },
     Workload { name: "dino", unit: "images", file: "original.rec", contenders: RECIPES },
+    Workload { name: "image-folder", unit: "images", file: "original.rec", contenders: DROP_IN },
+    Workload { name: "general-way", unit: "images", file: "original.rec", contenders: DROP_IN },
     Workload { name: "ipc", unit: "MB", file: "", contenders: HAND_OVER },
     Workload { name: "ipc-tiny", unit: "batches", file: "", contenders: HAND_OVER.split_last().unwrap().1 },
     Workload { name: "scan", unit: "records", file: "small.rec", contenders: READERS },
@@ -147,7 +158,7 @@ pub const WORKLOADS: [Workload; 13] = [
 
 impl Workload {
     pub fn is_image_loader(&self) -> bool {
-        matches!(self.contenders[0], Contender::Loader(..))
+        self.unit == "images" && !matches!(self.contenders[0], Contender::Pack)
     }
 
     /// Those that are installed.
@@ -196,13 +207,10 @@ impl Contender {
                 serde_json::json!({"per_second": images.map(|images| images / start.elapsed().as_secs_f64())})
             }
             Self::Python(_, environment, script) => {
+                let (script, own) = script.split_once(' ').unwrap_or((script, ""));
                 let mut python = command(bed.python(environment), "-B");
-                last_line(
-                    python
-                        .arg(root().join("xtask/peers").join(script))
-                        .arg(workload.name)
-                        .arg(bed.data.join(workload.file)),
-                )?
+                python.arg(root().join("xtask/peers").join(script)).arg(workload.name);
+                last_line(python.arg(bed.data.join(workload.file)).args(own.split_whitespace()))?
             }
         };
         let per_second = report["per_second"].as_f64().with_context(|| format!("{} reported no speed", self.name()))?;
