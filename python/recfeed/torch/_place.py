@@ -12,6 +12,7 @@ import torch
 from .._recfeed import Error
 
 _VERSION = 1
+_SAVED = ("taken", "rank", "sampler_epoch", "digest", "seed", "origin")
 
 # The native engine gets this many batches at a time, since a sampler may be endless.
 STRETCH = 16
@@ -31,13 +32,18 @@ def _first(loader: Any, name: str) -> int | None:
 
 
 def rank_of(loader: Any) -> int:
-    if torch.distributed.is_available() and torch.distributed.is_initialized():
-        return int(torch.distributed.get_rank())
-    return _first(loader, "rank") or 0
+    """The sampler's word comes first, since ranks that each hold a part of one model need the same batches."""
+    for name in ("rank", "process_index"):
+        if (rank := _first(loader, name)) is not None:
+            return max(rank, 0)
+    is_distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
+    return int(torch.distributed.get_rank()) if is_distributed else 0
 
 
 def _own_generators(loader: Any) -> list[Any]:
-    generators = (getattr(owner, "generator", None) for owner in _samplers(loader))
+    # Accelerate's seedable sampler makes a generator when it is first read, and seeds it anew for each epoch.
+    owners = (owner for owner in _samplers(loader) if type(owner).__name__ != "SeedableRandomSampler")
+    generators = (getattr(owner, "generator", None) for owner in owners)
     return list(dict.fromkeys(generator for generator in generators if isinstance(generator, torch.Generator)))
 
 
@@ -109,8 +115,9 @@ class Place:
         # Frameworks save the first rank's state for all, and its digest tells nothing of the others.
         if rank == self.rank and digest != self.digest:
             raise Error(
-                f"cannot resume after {self.taken} batches: the sampler now gives others than when the state was saved. "
-                "It needs the same data, batch size and ranks, and must draw only from PyTorch's generators or its epoch"
+                f"cannot resume after {self.taken} batches: the sampler now gives others than when the state was "
+                "saved. It needs the same data, batch size and ranks, and must draw only from PyTorch's generators "
+                "or its epoch"
             )
         self.rank, self.digest = rank, digest
         yield from self._noted(batches, digest)
@@ -126,8 +133,7 @@ def save(loader: Any, place: Place | None) -> dict[str, Any]:
     """Plain values and tensors, which `torch.load` takes with `weights_only`."""
     if place is None or place.has_ended or not place.taken:
         return {"version": _VERSION, "taken": 0, "generators": _states(_own_generators(loader))}
-    names = ("taken", "rank", "sampler_epoch", "digest", "seed", "origin")
-    return {"version": _VERSION} | {name: getattr(place, name) for name in names}
+    return {"version": _VERSION} | {name: getattr(place, name) for name in _SAVED}
 
 
 def load(loader: Any, state: Mapping[str, Any]) -> Place | None:
@@ -137,7 +143,8 @@ def load(loader: Any, state: Mapping[str, Any]) -> Place | None:
     if not state["taken"]:
         _restore(_own_generators(loader), state["generators"])
         return None
-    place = Place(**{name: value for name, value in state.items() if name != "version"})
+    # Accelerate adds entries of its own.
+    place = Place(**{name: state[name] for name in _SAVED})
     for sampler in _samplers(loader):
         if place.sampler_epoch is not None and hasattr(sampler, "set_epoch") and sampler is not loader:
             sampler.set_epoch(place.sampler_epoch)
