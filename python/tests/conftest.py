@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -44,3 +45,13 @@ def run(script):
         return out
 
     return output
+
+
+@pytest.fixture(scope="session")
+def users_files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("user")
+    subprocess.run([sys.executable, "-m", "recfeed", "demo"], cwd=folder, check=True)
+    for extension in ("rec", "idx"):
+        shutil.copy(folder / f"recfeed-demo/shapes.{extension}", folder / f"train.{extension}")
+    shutil.copytree(TESTDATA / "images", folder / "photos")
+    return folder

@@ -23,16 +23,6 @@ def commands(page):
     return [shlex.split(line, comments=True) for line in lines if line.startswith("recfeed ")]
 
 
-@pytest.fixture(scope="module")
-def users_files(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("user")
-    subprocess.run([sys.executable, "-m", "recfeed", "demo"], cwd=folder, check=True)
-    for extension in ("rec", "idx"):
-        shutil.copy(folder / f"recfeed-demo/shapes.{extension}", folder / f"train.{extension}")
-    shutil.copytree(ROOT / "testdata/images", folder / "photos")
-    return folder
-
-
 @pytest.mark.parametrize("page", [p for p in PAGES if commands(p) or blocks(p, "python")], ids=lambda page: page.name)
 def test_the_code_of_a_page_runs(page, users_files, tmp_path):
     shutil.copytree(users_files, tmp_path, dirs_exist_ok=True)
