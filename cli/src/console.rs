@@ -42,6 +42,7 @@ pub fn show_warnings() {
     let _ = env_logger::Builder::new()
         .filter_module("imageiter", log::LevelFilter::Warn)
         .filter_module("recordio", log::LevelFilter::Warn)
+        .filter_module("storage", log::LevelFilter::Warn)
         .format(|out, warning| writeln!(out, "warning: {}", printable(&warning.args().to_string())))
         .try_init();
 }
@@ -65,6 +66,7 @@ pub fn is_interrupted() -> bool {
 pub struct Progress(ProgressBar);
 
 impl Progress {
+    /// For so many items.
     pub fn items(total: usize) -> Self {
         Self::new(total as u64, "{wide_bar} {human_pos}/{human_len}, {eta} left")
     }
@@ -72,6 +74,11 @@ impl Progress {
     /// For work that goes through a file so many times.
     pub fn passes_over(path: &Path, passes: u64) -> Self {
         Self::new(path.metadata().map_or(0, |file| file.len()) * passes, "{wide_bar} {percent}%, {eta} left")
+    }
+
+    /// It leaves Ctrl-C as it is, for work that writes nothing.
+    pub fn of_opening() -> Self {
+        Self::bar(0, "opening shards {wide_bar} {human_pos}/{human_len}")
     }
 
     fn new(total: u64, template: &str) -> Self {
@@ -84,6 +91,10 @@ impl Progress {
             }
             flag
         });
+        Self::bar(total, template)
+    }
+
+    fn bar(total: u64, template: &str) -> Self {
         let style = ProgressStyle::with_template(template).expect("a fixed template");
         Self(ProgressBar::new(total).with_style(style).with_finish(ProgressFinish::AndClear))
     }
@@ -94,6 +105,13 @@ impl Progress {
         !is_interrupted()
     }
 
+    /// For work whose total shows only once it runs.
+    pub fn reach_of(&self, done: usize, total: usize) -> bool {
+        self.0.set_length(total as u64);
+        self.reach(done as u64)
+    }
+
+    /// Counts one more item, and fails after Ctrl-C.
     pub fn advance(&self) -> Result<()> {
         Ok(self.reach(self.0.position() + 1).then_some(()).ok_or(recordio::Error::Interrupted)?)
     }

@@ -1,26 +1,37 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use imageiter::SeekFile;
+use anyhow::{Context, Result, ensure};
+use imageiter::{SeekFile, ShardOptions, storage};
 use recordio::{KeyBy, Output};
 
 use crate::console::{Force, Progress, keep_apart, say};
+use crate::places::Places;
 
-/// Build the .idx of a .rec again, or its .seek file
+/// Build the .idx of a .rec again, or its .seek file; or the .tidx and .seek files of tar shards
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   recfeed index train.rec
   recfeed index train.rec --seek
-  recfeed index data.rec --keys position --force")]
+  recfeed index data.rec --keys position --force
+  recfeed index 'train-{000..146}.tar' --index-folder indexes/")]
 pub struct Index {
+    /// One .rec; or tar shards, a folder of them, a glob or braces
     #[arg(value_name = "FILE.rec")]
     file: PathBuf,
+    /// Further shards
+    #[arg(value_name = "SHARD.tar")]
+    more: Vec<PathBuf>,
     /// Where the keys come from
     #[arg(long, value_enum, default_value_t = Keys::Id)]
     keys: Keys,
     /// Write FILE.seek and not the .idx. It holds JPEG checkpoints, which make the first epoch as fast as later ones
     #[arg(long, conflicts_with = "keys")]
     seek: bool,
+    /// For shards: write only the .tidx, which needs no image to be read
+    #[arg(long, conflicts_with_all = ["seek", "keys"])]
+    no_seek: bool,
+    #[command(flatten)]
+    places: Places,
     #[command(flatten)]
     force: Force,
 }
@@ -35,7 +46,37 @@ enum Keys {
 
 impl Index {
     pub fn run(self) -> Result<()> {
+        let (options, paths) = (self.places.options(), [std::slice::from_ref(&self.file), &self.more].concat());
+        if let Some(shards) = options.find(&paths)? {
+            return self.index_shards(&shards, &options);
+        }
+        let file = storage::shown(&self.file);
+        ensure!(self.more.is_empty(), "only tar shards are indexed several at a time, and {} is none", file.display());
+        ensure!(options.index_folder.is_none(), "--index-folder goes with tar shards, and {} is none", file.display());
+        ensure!(
+            !storage::is_remote(&self.file),
+            "nothing can be written beside {}; index a local copy",
+            file.display()
+        );
         if self.seek { self.write_seek() } else { self.write_idx() }
+    }
+
+    fn index_shards(&self, shards: &[PathBuf], options: &ShardOptions) -> Result<()> {
+        let (progress, mut samples, mut kept) = (Progress::items(shards.len()), 0, 0);
+        for (done, shard) in shards.iter().enumerate() {
+            match options.write_index(shard, !self.no_seek, self.force.overwrite(), &|| progress.reach(done as u64)) {
+                Ok(count) => samples += count,
+                // So a run that was stopped can go on.
+                Err(imageiter::Error::Records(recordio::Error::Exists(_))) if kept + 1 < shards.len() => kept += 1,
+                Err(error) => return Err(error.into()),
+            }
+        }
+        drop(progress);
+        say!("{} shards indexed, with {samples} samples", shards.len() - kept);
+        if kept > 0 {
+            say!("{kept} shards keep the files that they had; give --force to replace those");
+        }
+        Ok(())
     }
 
     fn write_seek(self) -> Result<()> {

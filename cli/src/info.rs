@@ -1,32 +1,49 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use imageiter::inspect::{self, Spread};
+use imageiter::Source;
+use imageiter::inspect::{self, Spread, Summary};
 use recordio::Reader;
 
 use crate::console::{Progress, say};
+use crate::places::{Places, open_shards};
 
-/// Show what .rec files hold: records, layout, sizes, classes and formats
+/// Show what .rec files or tar shards hold: records, layout, sizes, classes and formats
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   recfeed info train.rec
   recfeed info shards/ --json")]
 pub struct Info {
-    /// .rec files, folders of them, or globs
+    /// .rec files or tar shards, folders of them, globs or URLs
     #[arg(required = true, value_name = "FILE.rec")]
     files: Vec<PathBuf>,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    places: Places,
 }
 
 impl Info {
     pub fn run(self) -> Result<()> {
-        let reader = Reader::options().images_only().open(&self.files)?;
+        let options = self.places.options();
+        if let Some(shards) = open_shards(&self.files, &options)? {
+            let progress = Progress::items(shards.len());
+            let summary = inspect::summarize_source(&shards, move |done| progress.reach(done as u64))?;
+            return self.print(&summary, shards.paths().len(), shards.size(), &shards.extras()[1..]);
+        }
+        let reader = Reader::options().images_only().storage(options.storage).open(&self.files)?;
         let progress = Progress::items(reader.len());
         let summary = inspect::summarize(&reader, move |done| progress.reach(done as u64))?;
-        let mut report = serde_json::to_value(&summary)?;
-        (report["files"], report["bytes"]) = (reader.paths().len().into(), reader.size().into());
+        self.print(&summary, reader.paths().len(), reader.size(), &[])
+    }
+
+    fn print(&self, summary: &Summary, files: usize, bytes: u64, fields: &[String]) -> Result<()> {
+        let mut report = serde_json::to_value(summary)?;
+        (report["files"], report["bytes"]) = (files.into(), bytes.into());
+        if !fields.is_empty() {
+            report["fields"] = fields.into();
+        }
         if self.json {
             say!("{report}");
             return Ok(());
@@ -38,6 +55,9 @@ impl Info {
         say!("records:       {}", summary.records);
         say!("record bytes:  {}", spread(summary.record_bytes));
         say!("layout:        {}", report["layout"].as_str().unwrap_or_default());
+        if !fields.is_empty() {
+            say!("fields:        {}", fields.join(", "));
+        }
         if summary.layout != inspect::Contents::NotImages {
             let formats: Vec<_> = summary.formats.iter().map(|(format, count)| format!("{count} {format}")).collect();
             say!("formats:       {}", formats.join(", "));

@@ -9,6 +9,7 @@ mod index;
 mod info;
 mod loading;
 mod pack;
+mod places;
 mod preview;
 mod salvage;
 
@@ -16,8 +17,10 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 
 use clap::Parser;
+#[doc(hidden)]
+pub use console::Progress;
 
-/// Turns RecordIO files into training batches, and packs, inspects and repairs them.
+/// Turns RecordIO files and tar shards into training batches, and packs, inspects and repairs them.
 #[derive(Parser)]
 #[command(
     name = "recfeed",

@@ -4,11 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use imageiter::mxnet::Params;
-use imageiter::{Builder, Labels, Preset, Spec};
+use imageiter::{Builder, Labels, Preset, Shuffle, Spec};
+
+use crate::console::Progress;
+use crate::places::Places;
 
 #[derive(clap::Args)]
 pub struct Loading {
-    /// .rec files, folders of them, or globs; or a folder of images, or a .lst
+    /// .rec files or tar shards, folders of them, globs or URLs; or a folder of images, or a .lst
     #[arg(required = true, value_name = "FILE.rec")]
     files: Vec<PathBuf>,
     /// train, val, faces, trivial, deit or dino [default: train]
@@ -35,6 +38,11 @@ pub struct Loading {
     /// Decoding threads; 0 decodes in the caller [default: RECFEED_NUM_THREADS, or all CPUs]
     #[arg(long)]
     threads: Option<usize>,
+    /// true, false, or blocks, which makes few requests of a server [default: as the preset]
+    #[arg(long, value_parser = ["true", "false", "blocks"], conflicts_with = "mxnet")]
+    shuffle: Option<String>,
+    #[command(flatten)]
+    places: Places,
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
@@ -58,6 +66,10 @@ impl Loading {
             spec = Spec::from_json(&std::fs::read_to_string(path).with_context(place)?).with_context(place)?;
         }
         spec.source.clone_from(&self.files);
+        self.places.fill(&mut spec);
+        if let Some(word) = &self.shuffle {
+            spec.shuffle = Some(if word == "blocks" { Shuffle::Blocks } else { (word == "true").into() });
+        }
         if let Some(masks) = &self.masks {
             spec.masks = vec![masks.clone()];
         }
@@ -72,7 +84,9 @@ impl Loading {
     fn with_spec(&self, spec: Spec) -> Result<Builder> {
         let (chosen, has_views) =
             (spec.labels, spec.views.is_some() || spec.preset.is_some_and(|preset| preset.views().len() > 1));
-        let builder = spec.builder()?;
+        let progress = Progress::of_opening();
+        let source = spec.open_source(&move |done, total| progress.reach_of(done, total))?;
+        let builder = spec.builder_over(source)?;
         let has_boxes = |index| {
             builder.source().header(index).is_ok_and(|header| {
                 recordio::Detection::parse(header.label.values()).is_ok_and(|label| label.objects().len() > 0)

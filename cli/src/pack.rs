@@ -2,12 +2,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use imageiter::pack::{self, Content, Options};
-use imageiter::{Decoder, Encoding, Files, Filter, Transform};
+use imageiter::{Decoder, Encoding, Files, Filter, Source, Transform, storage};
 use serde_json::json;
 
 use crate::console::{Force, Progress, say};
+use crate::places::{Places, open_shards};
 
-/// Pack a folder or a list of images into a .rec
+/// Pack a folder, a list of images or tar shards into a .rec
 ///
 /// Writes OUT.rec, OUT.idx, OUT.lst, OUT.seek and, for class folders, their names in OUT.classes. Each image is decoded once
 /// as a check. Its bytes are kept unless --resize, --center-square, --encoding or --quality is given.
@@ -17,7 +18,7 @@ use crate::console::{Force, Progress, say};
   recfeed pack photos/ train.rec --resize 256 --shuffle --validation 0.1 --shards 8
   recfeed pack train.lst train.rec --root photos/ --skip-bad")]
 pub struct Pack {
-    /// A folder of class folders or of bare images, or a .lst file
+    /// A folder of class folders or of bare images, a .lst file, or tar shards: a folder of them, a glob or braces
     input: PathBuf,
     /// The file to write
     #[arg(value_name = "OUT.rec")]
@@ -65,11 +66,21 @@ pub struct Pack {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    places: Places,
+    #[command(flatten)]
     force: Force,
 }
 
 impl Pack {
     pub fn run(self) -> Result<()> {
+        if let Some(shards) = open_shards(std::slice::from_ref(&self.input), &self.places.options())? {
+            ensure!(self.root.is_none(), "--root goes with a .lst, and not with tar shards");
+            ensure!(shards.len() > 0, "{} holds no images", storage::shown(&self.input).display());
+            let progress = Progress::items(shards.len());
+            let report =
+                pack::pack_shards(shards, &self.output, &self.options(), move |done| progress.reach(done as u64))?;
+            return self.tell(&report, 0, &[]);
+        }
         let files = if self.input.is_dir() {
             ensure!(self.root.is_none(), "--root goes with a .lst, but {} is a folder", self.input.display());
             Files::folder(&self.input)?
@@ -80,7 +91,10 @@ impl Pack {
         let (classes, ignored) = (files.classes().len(), files.ignored().to_vec());
         let progress = Progress::items(files.entries().len());
         let report = pack::pack(files, &self.output, &self.options(), move |done| progress.reach(done as u64))?;
+        self.tell(&report, classes, &ignored)
+    }
 
+    fn tell(&self, report: &pack::Report, classes: usize, ignored: &[PathBuf]) -> Result<()> {
         let skipped: Vec<_> = report.skipped.iter().map(ToString::to_string).collect();
         if self.json {
             let files: Vec<_> = report
@@ -92,7 +106,7 @@ impl Pack {
             say!("{}", json!({"files": files, "classes": classes, "skipped": skipped, "ignored": ignored}));
             return Ok(());
         }
-        print(&report)?;
+        print(report)?;
         if classes > 0 {
             say!("{}: {classes} classes", self.output.with_extension("classes").display());
         }

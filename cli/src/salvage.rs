@@ -4,27 +4,36 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use imageiter::{ShardOptions, inspect, storage};
 use recordio::Key;
 use serde_json::{Value, json};
 
 use crate::console::{Force, Progress, is_closed_pipe, say};
+use crate::places::Places;
 
-/// List broken records, wrong index lines and, on request, undecodable images
+/// List broken records or shards, wrong indexes and, on request, undecodable images
 ///
 /// Exits with 1 if there is any. The format has no checksum, so only --decode can notice damage inside a record.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   recfeed verify train.rec
-  recfeed verify train.rec --decode --json")]
+  recfeed verify train.rec --decode --json
+  recfeed verify shards/")]
 pub struct Verify {
+    /// One .rec; or tar shards, a folder of them, a glob or braces
     #[arg(value_name = "FILE.rec")]
     file: PathBuf,
+    /// Further shards
+    #[arg(value_name = "SHARD.tar")]
+    more: Vec<PathBuf>,
     /// Also decode every image
     #[arg(long)]
     decode: bool,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    places: Places,
 }
 
 /// Save every intact record of a damaged file, with its key, and say what was lost
@@ -73,6 +82,30 @@ fn print(rows: Vec<Row>, json: Option<Value>, summary: &str) -> Result<()> {
 
 impl Verify {
     pub fn run(self) -> Result<()> {
+        let (options, paths) = (self.places.options(), [std::slice::from_ref(&self.file), &self.more].concat());
+        match options.find(&paths)? {
+            Some(shards) => self.verify_shards(&shards, &options),
+            None => self.verify_records(),
+        }
+    }
+
+    fn name(&self) -> String {
+        storage::shown(&self.file).display().to_string()
+    }
+
+    fn verify_shards(&self, shards: &[PathBuf], options: &ShardOptions) -> Result<()> {
+        let (progress, mut rows, mut intact) = (Progress::items(shards.len()), Vec::new(), 0);
+        for (done, shard) in shards.iter().enumerate() {
+            let found = inspect::verify_shard(shard, options, self.decode, &|| progress.reach(done as u64))?;
+            intact += found.intact;
+            rows.extend(found.problems.into_iter().map(|line| Row(line.clone(), json!({"reason": line}))));
+        }
+        drop(progress);
+        self.conclude(rows, json!({"intact": intact}), &format!("{} shards, {intact} intact samples", shards.len()))
+    }
+
+    fn verify_records(&self) -> Result<()> {
+        ensure!(self.more.is_empty(), "only tar shards are verified several at a time, and {} is none", self.name());
         let progress = Progress::passes_over(&self.file, 1);
         let found = recordio::verify(&self.file, move |offset| progress.reach(offset))?;
         let mut rows: Vec<Row> = found.problems.iter().map(Row::of).collect();
@@ -82,23 +115,25 @@ impl Verify {
         } else {
             String::new()
         };
-        let summary = format!("{}: {} records with intact framing{unlisted}", self.file.display(), found.intact);
+        let summary = format!("{}: {} records with intact framing{unlisted}", self.name(), found.intact);
         if self.decode {
             let images = Arc::new(found.into_images());
             let progress = Progress::items(images.len());
-            for (index, reason) in
-                imageiter::inspect::undecodable(Arc::clone(&images), move |done| progress.reach(done as u64))?
-            {
+            for (index, reason) in inspect::undecodable(Arc::clone(&images), move |done| progress.reach(done as u64))? {
                 let mut place = images.location(index)?;
                 place.path = None;
                 rows.push(Row::new(format!("{place}: {reason}"), place.key, Some(place.offset), &reason));
             }
         }
+        self.conclude(rows, report, &summary)
+    }
+
+    fn conclude(&self, rows: Vec<Row>, report: Value, summary: &str) -> Result<()> {
         let count = rows.len();
         // A reader that has left does not make the file sound.
-        print(rows, self.json.then_some(report), &summary)
+        print(rows, self.json.then_some(report), summary)
             .or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })?;
-        ensure!(count == 0, "{}: {count} {}", self.file.display(), if count == 1 { "problem" } else { "problems" });
+        ensure!(count == 0, "{}: {count} {}", self.name(), if count == 1 { "problem" } else { "problems" });
         Ok(())
     }
 }

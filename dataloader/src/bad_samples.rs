@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use sampler::Population;
 
-use crate::this_thread::take_batch_failure;
+use crate::this_thread::{Reach, take_reach};
 use crate::{BadSample, BoxError, Error, Result, Sample, catch_panic};
 
 /// With half of a data set bad, all of these fail once in 2^64 times.
@@ -48,6 +48,15 @@ pub(crate) enum Outcome<T> {
     Blank(BoxError),
 }
 
+/// Gives the cause back if it is the sample's own fault.
+fn within_row(index: usize, cause: BoxError) -> Result<BoxError> {
+    match take_reach() {
+        None => Ok(cause),
+        Some(Reach::Batch) => Err(Error::Sample { index, cause }),
+        Some(Reach::Epoch) => Err(Error::Unavailable { index, cause }),
+    }
+}
+
 impl Repairs {
     /// Puts the samples that took the rows into those of the whole batch.
     pub fn apply(&self, samples: &mut [Sample]) {
@@ -69,11 +78,11 @@ impl Repairs {
     ) -> Result<Outcome<T>> {
         let cause = match catch_panic(|| make(&sample)) {
             Ok(value) => return Ok(Outcome::Good(value)),
-            Err(cause) if take_batch_failure() || recovery.policy == BadSamples::Fail => {
-                return Err(Error::Sample { index: sample.index, cause });
-            }
-            Err(cause) => cause,
+            Err(cause) => within_row(sample.index, cause)?,
         };
+        if recovery.policy == BadSamples::Fail {
+            return Err(Error::Sample { index: sample.index, cause });
+        }
         // Filler repeats a sample that is reported in its own turn.
         if !sample.filler {
             self.reports.push(BadSample { index: sample.index, row, message: cause.to_string() });
@@ -104,8 +113,7 @@ impl Recovery {
         {
             match catch_panic(|| make(&sample)) {
                 Ok(value) => return Ok((sample, value)),
-                Err(cause) if take_batch_failure() => return Err(Error::Sample { index: sample.index, cause }),
-                Err(_) => {}
+                Err(cause) => drop(within_row(sample.index, cause)?),
             }
         }
         Err(Error::Sample {

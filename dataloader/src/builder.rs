@@ -52,6 +52,7 @@ pub struct Builder<B, S = ()> {
     workers: Workers,
     prefetch: Option<usize>,
     crosses_epochs: bool,
+    read_ahead: u64,
     policy: BadSamples,
     timeout: Option<Duration>,
 }
@@ -71,6 +72,7 @@ impl<B, S> Builder<B, S> {
             workers: Workers::Default,
             prefetch: None,
             crosses_epochs: true,
+            read_ahead: 256_000_000,
             policy: BadSamples::Fail,
             timeout: None,
         }
@@ -95,6 +97,13 @@ impl<B, S> Builder<B, S> {
         self
     }
 
+    /// Limits the bytes that are [announced](crate::Fill::announce) and not yet handed out. The default is 256 MB. The
+    /// batches that are being made have theirs, whatever the limit.
+    pub fn read_ahead(mut self, bytes: u64) -> Self {
+        self.read_ahead = bytes;
+        self
+    }
+
     /// What happens when a sample fails.
     pub fn bad_samples(mut self, policy: BadSamples) -> Self {
         self.policy = policy;
@@ -111,7 +120,7 @@ impl<B, S> Builder<B, S> {
 
     /// Starts the workers. They get their first tasks when the first epoch starts.
     pub fn build(self) -> Result<Loader<B>> {
-        let Self { job, plan, workers, prefetch, crosses_epochs, policy, timeout } = self;
+        let Self { job, plan, workers, prefetch, crosses_epochs, read_ahead, policy, timeout } = self;
         let count = match &workers {
             Workers::Default => default_threads()?,
             Workers::Threads(count) => *count,
@@ -142,11 +151,12 @@ impl<B, S> Builder<B, S> {
         };
         // Beside the window, the caller holds one batch, and often the one before it.
         let slots = prefetch + 2;
-        let (pool, new_runner, timeout) = match workers {
+        let (pool, new_runner, timeout, read_ahead) = match workers {
             #[cfg(feature = "process")]
             Workers::Processes(1.., launcher) => {
                 let (pool, new_runner) = launcher.prepare(Arc::clone(&job.work), timeout)?;
-                (pool, new_runner, None)
+                // What this process fetched would not reach the workers.
+                (pool, new_runner, None, None)
             }
             _ => {
                 let pool = Pool::heap(slots);
@@ -154,10 +164,10 @@ impl<B, S> Builder<B, S> {
                 let new_runner: NewRunner = Box::new(move |_| {
                     Ok(Box::new(Local { work: Arc::clone(&work), pool: grows_from.clone(), scratch: None }))
                 });
-                (pool, new_runner, timeout)
+                (pool, new_runner, timeout, Some(read_ahead))
             }
         };
-        let settings = Settings { prefetch, crosses_epochs, rows_per_task, policy, timeout };
+        let settings = Settings { prefetch, crosses_epochs, read_ahead, rows_per_task, policy, timeout };
         let engine = Engine::new(job.work, plan, Executor::new(count, new_runner)?, pool, settings);
         Ok(Loader::from_parts(engine, job.assemble, count))
     }

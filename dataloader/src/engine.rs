@@ -13,6 +13,7 @@ use crate::error::copied;
 use crate::executor::Executor;
 use crate::finish::Gathering;
 use crate::job::RawBatch;
+use crate::look_ahead::LookAhead;
 use crate::memory::{Layout, Part, Pool, RecentBatches};
 use crate::task::{Task, TaskMemory, Work};
 use crate::window::Pending;
@@ -29,6 +30,7 @@ pub(crate) struct Settings {
     /// Batches that are made ahead. At 0, a batch is made when it is asked for.
     pub prefetch: usize,
     pub crosses_epochs: bool,
+    pub read_ahead: Option<u64>,
     pub rows_per_task: usize,
     pub policy: BadSamples,
     /// For threads. Worker processes are timed task by task, by the threads that serve them.
@@ -54,6 +56,7 @@ enum Phase {
 pub(crate) struct Engine {
     // Dropped first, which cancels the tasks that the executor then waits for.
     window: VecDeque<Pending>,
+    look_ahead: LookAhead,
     executor: Executor,
     pool: Pool,
     recent: RecentBatches,
@@ -81,6 +84,7 @@ impl Engine {
         let start = plan.start(0);
         Self {
             window: VecDeque::new(),
+            look_ahead: LookAhead::new(settings.read_ahead),
             executor,
             pool,
             recent: RecentBatches::default(),
@@ -119,6 +123,9 @@ impl Engine {
     pub fn skip_to_upcoming(&mut self) {
         let start = self.upcoming();
         self.window.drain(..self.window.iter().take_while(|pending| pending.at != start).count());
+        if self.is_mid_loop() {
+            self.look_ahead.clear();
+        }
         self.stand_at(start);
     }
 
@@ -129,6 +136,7 @@ impl Engine {
 
     pub fn jump(&mut self, cursor: Cursor) {
         self.window.clear();
+        self.look_ahead.clear();
         self.stand_at(cursor);
         let usual = self.plan.start(cursor.epoch);
         self.epoch_start = Cursor { position: usual.position.min(cursor.position), ..usual };
@@ -173,7 +181,17 @@ impl Engine {
         self.phase = Phase::BetweenLoops;
     }
 
+    /// It stays within the running epoch, since the next one may never be asked for.
+    fn extend_look_ahead(&mut self) {
+        let cursor = self.window.back().map_or(self.next, |last| last.after);
+        if self.is_mid_loop() && cursor.epoch == self.next.epoch {
+            let held = self.window.iter().filter_map(|pending| pending.coming.as_ref()).map(|coming| coming.bytes());
+            self.look_ahead.extend(&*self.work, &self.plan, cursor, held.sum());
+        }
+    }
+
     fn fill_window(&mut self, len: usize) {
+        self.extend_look_ahead();
         while self.window.len() < len {
             let cursor = self.window.back().map_or(self.next, |last| last.after);
             let is_running = self.is_mid_loop() && cursor.epoch == self.next.epoch;
@@ -255,6 +273,7 @@ impl Engine {
         };
         let tasks: Vec<_> = shares.into_iter().map(task).collect::<Result<_>>()?;
         self.work.will_need(&pending.samples);
+        pending.coming = self.look_ahead.take(&*self.work, pending.at, &pending.samples);
         for (rows, task) in tasks {
             pending.unfinished.push_back(rows);
             self.executor.submit(pending.id, task);
@@ -320,6 +339,10 @@ impl Engine {
             return None;
         };
         self.account_for_wait();
+        if pending.ends_epoch() {
+            self.end_epoch_early();
+            return pending.into_batch(&self.identity).err().map(Err);
+        }
         self.phase = if pending.after.epoch == self.next.epoch { Phase::Looping } else { Phase::BetweenLoops };
         self.move_to(pending.after);
         let batch = pending.into_batch(&self.identity);
@@ -336,6 +359,14 @@ impl Engine {
             self.phase = Phase::Consuming { since: Instant::now() };
         }
         Some(batch)
+    }
+
+    /// Nothing is made ahead, as it would meet the same outage and fail a later loop.
+    fn end_epoch_early(&mut self) {
+        let saved = self.saved;
+        self.window.clear();
+        self.skip_to_upcoming();
+        self.saved = saved;
     }
 
     fn account_for_wait(&mut self) {

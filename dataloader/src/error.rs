@@ -22,6 +22,10 @@ pub enum Error {
     #[error("sample {index}: {cause}")]
     #[non_exhaustive]
     Sample { index: usize, cause: BoxError },
+    /// The place that holds a sample has failed, which [ends the epoch](crate::this_thread::end_epoch).
+    #[error("the epoch ends at sample {index}: {cause}")]
+    #[non_exhaustive]
+    Unavailable { index: usize, cause: BoxError },
     /// The items of a batch could not be put together, or the batch could not be finished.
     #[error("collating {}: {cause}", Listed(samples))]
     #[non_exhaustive]

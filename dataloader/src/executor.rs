@@ -47,12 +47,11 @@ pub(crate) struct Done {
 
 fn perform(batch: u64, mut task: Task, runner: &mut dyn Runner) -> Done {
     let (start, first_row) = (Instant::now(), task.first_row());
-    // The calling thread may have run a sample's code outside of any loader.
-    this_thread::take_batch_failure();
     // Samples catch their own panics. This is for the rest of the user's code, such as a `Default` or a `Drop`.
-    let mut result =
+    let mut result = this_thread::run_task(Arc::clone(&task.cancelled), || {
         catch_panic(|| Ok(if task.is_cancelled() { Ok(TaskOutput::nothing()) } else { runner.run(&mut task) }))
-            .unwrap_or_else(|cause| Err(Error::Sample { index: task.samples[0].index, cause }));
+    })
+    .unwrap_or_else(|cause| Err(Error::Sample { index: task.samples[0].index, cause }));
     let block = match task.memory {
         TaskMemory::Whole(block) => Some(block),
         TaskMemory::Part(part) => {

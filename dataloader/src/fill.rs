@@ -1,6 +1,6 @@
 use crate::fields::ByteList;
 use crate::memory::Part;
-use crate::{BoxError, DType, Element, Error, Field, FilledBatch, Result, Sample};
+use crate::{BoxError, Coming, DType, Element, Error, Field, FilledBatch, Result, Sample};
 
 /// A source that writes each sample straight into its row of the batch.
 ///
@@ -77,6 +77,12 @@ pub trait Fill: Send + Sync + 'static {
 
     /// Is told of samples that are queued, so that it can read ahead. It runs on the consumer's thread, and must not wait.
     fn will_need(&self, _samples: &[Sample]) {}
+
+    /// As [`will_need`](Self::will_need), for data that takes long to come. It is told of each batch as far ahead as
+    /// [`read_ahead`](crate::Builder::read_ahead) allows, and no more once it has answered `None`.
+    fn announce(&self, _samples: &[Sample]) -> Option<Box<dyn Coming>> {
+        None
+    }
 }
 
 /// One sample's place in all the arrays and lists of a batch.

@@ -10,7 +10,7 @@ use crate::job::RawBatch;
 use crate::memory::{Grow, Layout};
 use crate::task::{Scratch, Task, TaskMemory, TaskOutput, Work, wrong_kind_of_task};
 use crate::tensor::Placement;
-use crate::{Error, Field, Fields, Fill, FilledBatch, Job, Result, Row, Sample, Tensor, catch_panic};
+use crate::{Coming, Error, Field, Fields, Fill, FilledBatch, Job, Result, Row, Sample, Tensor, catch_panic};
 
 impl Job<Vec<Tensor>> {
     /// A job that fills rows in place. Its batches hold one tensor for each field.
@@ -81,6 +81,10 @@ impl<F: Fill> Work for FillWork<F> {
 
     fn will_need(&self, samples: &[Sample]) {
         self.source.will_need(samples);
+    }
+
+    fn announce(&self, samples: &[Sample]) -> Option<Box<dyn Coming>> {
+        self.source.announce(samples)
     }
 
     fn run(&self, task: &mut Task, scratch: &mut Scratch, _: Grow<'_>) -> Result<TaskOutput> {

@@ -38,6 +38,7 @@ mod fill_job;
 mod finish;
 mod job;
 mod loader;
+mod look_ahead;
 mod memory;
 #[cfg(feature = "process")]
 pub mod process;
@@ -59,6 +60,7 @@ pub use fill::{Fill, Row};
 pub use finish::FilledBatch;
 pub use job::Job;
 pub use loader::{Epoch, Loader};
+pub use look_ahead::Coming;
 pub use sampler::{BoxError, LastBatch, Plan, Rng, Sample, Sampler, State};
 pub use stats::{Bottleneck, Stats};
 pub use tensor::{Array, Tensor};

@@ -8,7 +8,7 @@ use crate::bad_samples::{Recovery, Repairs};
 use crate::fields::ByteList;
 use crate::finish::Gathering;
 use crate::memory::{Block, Grow, Part};
-use crate::{Error, Field, FilledBatch, Result, Sample};
+use crate::{Coming, Error, Field, FilledBatch, Result, Sample};
 
 pub(crate) type Staged = Box<dyn Any + Send>;
 pub(crate) type Scratch = Option<Box<dyn Any + Send>>;
@@ -71,6 +71,7 @@ pub(crate) trait Work: Send + Sync {
     /// `None` for a job that makes whole batches.
     fn fields(&self) -> Option<&[Field]>;
     fn will_need(&self, _samples: &[Sample]) {}
+    fn announce(&self, samples: &[Sample]) -> Option<Box<dyn Coming>>;
     fn run(&self, task: &mut Task, scratch: &mut Scratch, grow: Grow<'_>) -> Result<TaskOutput>;
 
     #[cfg(feature = "process")]

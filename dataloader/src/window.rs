@@ -14,7 +14,7 @@ use crate::fields::ByteList;
 use crate::job::RawBatch;
 use crate::memory::Block;
 use crate::task::Staged;
-use crate::{BadSample, Batch, Error, Result, Sample};
+use crate::{BadSample, Batch, Coming, Error, Result, Sample};
 
 /// Dropping it cancels its tasks. Its memory is reused only when they have let go of it too.
 pub(crate) struct Pending {
@@ -27,6 +27,7 @@ pub(crate) struct Pending {
     pub unfinished: VecDeque<Range<usize>>,
     pub block: Option<Arc<Block>>,
     pub cancelled: Arc<AtomicBool>,
+    pub coming: Option<Box<dyn Coming>>,
     staged: Option<Staged>,
     lists: Vec<ByteList>,
     bad_samples: Vec<BadSample>,
@@ -44,6 +45,7 @@ impl Pending {
             unfinished: VecDeque::new(),
             block: None,
             cancelled: Arc::default(),
+            coming: None,
             staged: None,
             lists: Vec::new(),
             bad_samples: Vec::new(),
@@ -56,9 +58,21 @@ impl Pending {
     }
 
     pub fn fail(&mut self, first_row: usize, error: Error) {
-        if self.failure.as_ref().is_none_or(|(earliest, _)| first_row < *earliest) {
+        if self.ends_epoch() {
+            return;
+        }
+        let ends_epoch = matches!(error, Error::Unavailable { .. });
+        if ends_epoch {
+            // The other tasks would each wait for the same outage.
+            self.cancel();
+        }
+        if ends_epoch || self.failure.as_ref().is_none_or(|(earliest, _)| first_row < *earliest) {
             self.failure = Some((first_row, error));
         }
+    }
+
+    pub fn ends_epoch(&self) -> bool {
+        matches!(self.failure, Some((_, Error::Unavailable { .. })))
     }
 
     pub fn cancel(&self) {

@@ -17,15 +17,22 @@ use crate::pipeline::{Format, Pipeline};
 use crate::preset::Preset;
 use crate::rows::{Conventions, ImageRows, Usual};
 use crate::seek::Checkpoints;
-use crate::source::{self, Records, Source};
-use crate::spec::Spec;
+use crate::source::{self, Records, ShardOptions, Shards, Source};
+use crate::spec::{Shuffle, Spec};
 use crate::transform::Transform;
 use crate::{BadSamples, DType, LastBatch};
 
+const BLOCK_LEN: usize = 32;
+const MIXED_BLOCKS: usize = 32;
+
 impl ImageLoader {
-    /// Starts a loader over `.rec` files. See [`Records::open`] for what the path can be.
+    /// Starts a loader over `.rec` files or tar shards. See [`Records::open`] and [`Shards::open`] for what the path can be.
     pub fn open(path: impl AsRef<Path>) -> Result<Builder> {
-        Records::open(path).map(Self::builder)
+        let (options, paths) = (ShardOptions::default(), [path.as_ref().to_owned()]);
+        match options.find(&paths) {
+            Ok(Some(shards)) => Shards::open_all(&shards, &options, &|_, _| true).map(Self::builder),
+            _ => Records::open(path).map(Self::builder),
+        }
     }
 
     /// Starts a loader over any source.
@@ -37,19 +44,20 @@ impl ImageLoader {
 impl Spec {
     /// Opens the source and the masks. The other options are checked when the loader is built.
     pub fn builder(self) -> Result<Builder> {
-        let source = self.open_source()?;
+        let source = self.open_source(&|_, _| true)?;
         self.builder_over(source)
     }
 
-    /// Opens the source alone, so that several loaders can share it.
-    pub fn open_source(&self) -> Result<Arc<dyn Source>> {
+    /// Opens the source alone, so that several loaders can share it. `progress` is that of [`Shards::open_all`].
+    pub fn open_source(&self, progress: &(dyn Fn(usize, usize) -> bool + Sync)) -> Result<Arc<dyn Source>> {
         require(!self.source.is_empty(), || "source is empty, but must name files or a folder".to_owned())?;
-        source::open(&self.source, self.root.as_deref())
+        source::open(&self.source, self.root.as_deref(), &self.shard_options(), progress)
     }
 
     /// As [`builder`](Self::builder), with this source in place of the one that the paths name.
     pub fn builder_over(self, source: Arc<dyn Source>) -> Result<Builder> {
-        let masks = if self.masks.is_empty() { None } else { Some(source::open(&self.masks, None)?) };
+        let open_masks = || source::open(&self.masks, None, &self.shard_options(), &|_, _| true);
+        let masks = if self.masks.is_empty() { None } else { Some(open_masks()?) };
         Ok(Builder { masks, ..Builder::new(source, self) })
     }
 }
@@ -184,7 +192,21 @@ impl Builder {
 
     /// Chooses between the source's order, which is the default, and a new random one in each epoch.
     pub fn shuffle(mut self, shuffle: bool) -> Self {
-        (self.spec.shuffle, self.order) = (Some(shuffle), None);
+        (self.spec.shuffle, self.order) = (Some(shuffle.into()), None);
+        self
+    }
+
+    /// Shuffles runs of 32 neighbours, and then the samples of each 32 runs, so that a server sees few, large requests.
+    ///
+    /// The runs are cut anew in each epoch, and each rank has its own. So a state holds only for this number of ranks.
+    pub fn shuffle_blocks(mut self) -> Self {
+        (self.spec.shuffle, self.order) = (Some(Shuffle::Blocks), None);
+        self
+    }
+
+    /// See [`dataloader::Builder::read_ahead`].
+    pub fn read_ahead(mut self, bytes: u64) -> Self {
+        self.spec.read_ahead = Some(bytes);
         self
     }
 
@@ -305,8 +327,11 @@ impl Builder {
                 Plan::from_batches(batches)
             }
             Some(Order::Samples(sampler)) => cut(sampler)?,
-            None if spec.shuffles() => cut(Sampler::random(len))?,
-            None => cut(Sampler::sequential(len))?,
+            None => cut(match spec.shuffling() {
+                Shuffle::No => Sampler::sequential(len),
+                Shuffle::All => Sampler::random(len),
+                Shuffle::Blocks => Sampler::block_shuffle_for_ranks(len, BLOCK_LEN, MIXED_BLOCKS, spec.ranks.max(1))?,
+            })?,
         };
         Ok(plan.seed(spec.seed).last_batch(spec.last_batch).rank(spec.rank, spec.ranks)?)
     }
@@ -320,6 +345,13 @@ impl Builder {
         }
         if let Some(batches) = spec.prefetch {
             builder = builder.prefetch(batches);
+        }
+        if let Some(bytes) = spec.read_ahead {
+            builder = builder.read_ahead(bytes);
+        }
+        if self.order.is_none() && spec.shuffling() == Shuffle::Blocks {
+            // The first batches of an epoch touch all blocks of a mix, each with a request for every image.
+            builder = builder.prefetch_across_epochs(false);
         }
         if let Some(limit) = spec.timeout {
             builder = builder.timeout(limit);

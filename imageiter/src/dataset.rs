@@ -1,8 +1,8 @@
-use dataloader::Dataset;
+use dataloader::{Coming, Dataset, Sample};
 use recordio::Header;
 
 use crate::program::Program;
-use crate::source::located;
+use crate::source::{in_loader, indices, located};
 use crate::{BoxError, Decoder, Image, Result, Rng, Source, Transform};
 
 /// Decoded images with their labels, as a [`Dataset`] for the general loader.
@@ -32,9 +32,13 @@ impl<S: Source> Dataset for ImageDataset<S> {
 
     fn item(&self, index: usize, rng: &mut Rng) -> Result<Self::Item, BoxError> {
         let (mut header, mut buffer) = (Header::default(), Vec::new());
-        let bytes = self.source.read(index, &mut header, &mut buffer)?;
+        let bytes = in_loader(|| self.source.read(index, &mut header, &mut buffer))?;
         let image = located(&self.source, index, || self.decoder.decode_by(bytes, &self.program, rng))?;
         Ok((image, header.label.values().to_vec()))
+    }
+
+    fn announce(&self, samples: &[Sample]) -> Option<Box<dyn Coming>> {
+        self.source.announce(&indices(samples))
     }
 
     fn fingerprint(&self) -> u64 {

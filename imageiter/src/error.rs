@@ -62,6 +62,8 @@ pub enum ErrorKind {
     Worker,
     /// A callback asked to stop.
     Interrupted,
+    /// An outage, a refusal or a replaced object has ended the epoch.
+    Unavailable,
 }
 
 impl Error {
@@ -85,6 +87,7 @@ impl Error {
             | Self::Records(Records::Invalid(_) | Records::InexactLabel(_) | Records::Line { .. }) => {
                 ErrorKind::Invalid
             }
+            Self::Loader(Loader::Unavailable { .. }) => ErrorKind::Unavailable,
             Self::Loader(Loader::Timeout { .. }) => ErrorKind::Timeout,
             Self::Loader(Loader::Memory(_)) => ErrorKind::Memory,
             Self::Loader(Loader::WorkerDied { .. } | Loader::Start(_) | Loader::Forked { .. }) => ErrorKind::Worker,
@@ -105,6 +108,7 @@ impl Error {
         | Self::Image { cause, .. }
         | Self::Loader(
             Loader::Sample { cause, .. }
+            | Loader::Unavailable { cause, .. }
             | Loader::Collate { cause, .. }
             | Loader::Plan(dataloader::sampler::Error::Custom { cause, .. }),
         )) = self
@@ -112,6 +116,16 @@ impl Error {
             return None;
         };
         cause.downcast::<Self>().map_or_else(Some, |ours| ours.into_foreign_cause())
+    }
+
+    /// Whether a server failed, which tells nothing of the data.
+    pub fn is_storage_failure(&self) -> bool {
+        match self {
+            Self::Records(error) => error.is_storage_failure(),
+            Self::Io { cause, .. } => storage::is_failure(cause),
+            Self::Image { cause, .. } => is_storage_failure(cause),
+            _ => false,
+        }
     }
 
     /// What a [`Source`](crate::Source) gave for the image that it [describes](crate::Source::describe) as `place`.
@@ -124,7 +138,7 @@ impl Error {
     }
 
     pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
-        move |cause| Self::Io { path: path.to_owned(), cause }
+        move |cause| Self::Io { path: storage::shown(path), cause }
     }
 }
 
@@ -132,6 +146,12 @@ impl From<dataloader::sampler::Error> for Error {
     fn from(error: dataloader::sampler::Error) -> Self {
         Self::Loader(error.into())
     }
+}
+
+pub(crate) fn is_storage_failure(cause: &BoxError) -> bool {
+    cause.downcast_ref().is_some_and(recordio::Error::is_storage_failure)
+        || cause.downcast_ref().is_some_and(Error::is_storage_failure)
+        || cause.downcast_ref().is_some_and(storage::is_failure)
 }
 
 pub(crate) fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Result<()> {

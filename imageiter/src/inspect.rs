@@ -1,14 +1,16 @@
 //! What a set of records holds, and which of its images are bad.
 
 use std::collections::{BTreeMap, HashSet};
+use std::io::Read;
+use std::path::Path;
 use std::sync::Arc;
 
 use recordio::{Detection, Header, Reader};
 use serde::Serialize;
 
 use crate::boxes::{is_in_pixels, warn_of_pixels};
-use crate::parallel::for_each_record;
-use crate::{BoxError, Decoder, Result};
+use crate::parallel::for_each_image;
+use crate::{BoxError, Decoder, Error, ErrorKind, ImageInfo, Records, Result, ShardOptions, Shards, Source};
 
 /// What the records hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -71,24 +73,54 @@ pub struct Summary {
 }
 
 /// Reads every record and the header of every image. `progress` gets the records done, and stops by returning `false`.
-pub fn summarize(reader: &Reader, mut progress: impl FnMut(usize) -> bool) -> Result<Summary> {
+pub fn summarize(reader: &Reader, progress: impl FnMut(usize) -> bool) -> Result<Summary> {
+    let mut buffer = Vec::new();
+    let look = |index, header: &mut Header| {
+        let record = reader.read(index, &mut buffer)?;
+        Ok((record.len(), header.refill(record).ok().and_then(info_of)))
+    };
+    let place = |index| reader.location(index).map_or_else(|error| error.to_string(), |place| place.to_string());
+    tally(reader.len(), look, place, reader.has_faces(), progress)
+}
+
+/// As [`summarize`], for any source. The lengths are those of its images.
+pub fn summarize_source(source: &dyn Source, progress: impl FnMut(usize) -> bool) -> Result<Summary> {
+    let mut buffer = Vec::new();
+    let look = |index, header: &mut Header| {
+        let image =
+            source.read(index, header, &mut buffer).map_err(|cause| Error::of_image(source.describe(index), cause))?;
+        Ok((image.len(), info_of(image)))
+    };
+    tally(source.len(), look, |index| source.describe(index), false, progress)
+}
+
+fn info_of(image: &[u8]) -> Option<ImageInfo> {
+    Decoder::default().max_pixels(usize::MAX).info(image).ok()
+}
+
+/// `look` fills the header, and gives a length and what the image is.
+fn tally(
+    records: usize,
+    mut look: impl FnMut(usize, &mut Header) -> Result<(usize, Option<ImageInfo>)>,
+    place: impl Fn(usize) -> String,
+    has_faces: bool,
+    mut progress: impl FnMut(usize) -> bool,
+) -> Result<Summary> {
     let [mut record_bytes, mut width, mut height, mut labels] = [Spread::default(); 4];
     let (mut first_labels, mut object_classes, mut all_have_boxes) = (HashSet::new(), HashSet::new(), true);
-    let (mut formats, mut header, mut buffer) = (BTreeMap::new(), Header::default(), Vec::new());
-    let (decoder, mut in_pixels) = (Decoder::default().max_pixels(usize::MAX), None);
-    for index in 0..reader.len() {
+    let (mut formats, mut header, mut in_pixels) = (BTreeMap::new(), Header::default(), None);
+    for index in 0..records {
         if !progress(index) {
             return Err(recordio::Error::Interrupted.into());
         }
-        let record = reader.read(index, &mut buffer)?;
-        record_bytes.add(record.len());
-        let info = header.refill(record).ok().and_then(|image| decoder.info(image).ok());
+        let (len, info) = look(index, &mut header)?;
+        record_bytes.add(len);
         *formats.entry(info.map_or("other", |info| info.format)).or_default() += 1;
         let (Some(info), values) = (info, header.label.values()) else { continue };
         width.add(info.size.width);
         height.add(info.size.height);
         labels.add(values.len());
-        first_labels.insert(values[0].to_bits());
+        first_labels.extend(values.first().map(|label| label.to_bits()));
         match Detection::parse(values) {
             Ok(detection) => {
                 object_classes.extend(detection.objects().map(|object| object[0].to_bits()));
@@ -101,30 +133,90 @@ pub fn summarize(reader: &Reader, mut progress: impl FnMut(usize) -> bool) -> Re
     }
     let layout = match labels.most {
         0 => Contents::NotImages,
-        _ if reader.has_faces() => Contents::Insightface,
+        _ if has_faces => Contents::Insightface,
         _ if all_have_boxes && !object_classes.is_empty() => Contents::Detection,
         1 => Contents::Classification,
         _ => Contents::MultiLabel,
     };
     if let (Contents::Detection, Some(index)) = (layout, in_pixels) {
-        warn_of_pixels(&reader.location(index)?.to_string());
+        warn_of_pixels(&place(index));
     }
     let classes = if layout == Contents::Detection { object_classes.len() } else { first_labels.len() };
-    Ok(Summary { records: reader.len(), layout, record_bytes, width, height, labels, classes, formats })
+    Ok(Summary { records, layout, record_bytes, width, height, labels, classes, formats })
 }
 
 /// Decodes every image, on all cores, and gives the index and the error of each that fails.
-pub fn undecodable(reader: Arc<Reader>, mut progress: impl FnMut(usize) -> bool) -> Result<Vec<(usize, String)>> {
-    let failure = |record: &[u8]| -> Result<Option<String>, BoxError> {
-        let decoded = Header::unpack(record)
-            .map_err(BoxError::from)
-            .and_then(|(_, image)| Ok(Decoder::default().exif(false).decode(image)?));
-        Ok(decoded.err().map(|error| error.to_string()))
+pub fn undecodable(reader: Arc<Reader>, progress: impl FnMut(usize) -> bool) -> Result<Vec<(usize, String)>> {
+    bad_images(Arc::new(Records::sharing(reader)), true, progress)
+}
+
+/// As [`undecodable`], for any source. Unless it `decodes`, it only reads each image and its labels.
+pub fn bad_images(
+    source: Arc<dyn Source>,
+    decodes: bool,
+    mut progress: impl FnMut(usize) -> bool,
+) -> Result<Vec<(usize, String)>> {
+    let failure = move |image: Result<&[u8], BoxError>| match image {
+        Ok(image) if decodes => Decoder::default().exif(false).decode(image).err().map(|error| error.to_string()),
+        Ok(_) => None,
+        Err(cause) => Some(without_place(&cause)),
     };
     let mut failures = Vec::new();
-    for_each_record(reader, failure, |index, failure| {
+    for_each_image(source, failure, |index, failure| {
         failures.extend(failure.map(|failure| (index, failure)));
         Ok(progress(index))
     })?;
     Ok(failures)
+}
+
+fn without_place(error: &BoxError) -> String {
+    match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(Error::Image { cause, .. }), _) => cause.to_string(),
+        (_, Some(recordio::Error::Damaged { damage, .. })) => damage.to_string(),
+        _ => error.to_string(),
+    }
+}
+
+/// See [`verify_shard`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ShardVerification {
+    /// The number of samples with no problem.
+    pub intact: usize,
+    /// Each names its place.
+    pub problems: Vec<String>,
+}
+
+/// Reads all of one tar shard, compares its `.tidx` with it, and if it `decodes`, checks each image.
+///
+/// The work stops once `goes_on` returns `false`.
+pub fn verify_shard(
+    shard: &Path,
+    options: &ShardOptions,
+    decodes: bool,
+    goes_on: &(dyn Fn() -> bool + Sync),
+) -> Result<ShardVerification> {
+    let scanning = ShardOptions { ignores_index: true, ..options.clone() };
+    let source = match Shards::open_all(&[shard.to_owned()], &scanning, &|_, _| goes_on()) {
+        Err(error) if error.kind() == ErrorKind::Io(std::io::ErrorKind::InvalidData) => {
+            return Ok(ShardVerification { intact: 0, problems: vec![error.to_string()] });
+        }
+        opened => Arc::new(opened?),
+    };
+    let bad = bad_images(source.clone(), decodes, |_| goes_on())?;
+    let mut problems: Vec<_> = bad.iter().map(|(index, why)| format!("{}: {why}", source.describe(*index))).collect();
+
+    let ([index, _], mut fresh) = (options.side_files(shard)?, Vec::new());
+    if let Some(stored) = options.storage.open_if_there(&index).map_err(Error::io(&index))? {
+        source.write_only_table(&mut fresh).map_err(Error::io(&index))?;
+        let mut bytes = Vec::new();
+        stored.reader(0).take(fresh.len() as u64 + 1).read_to_end(&mut bytes).map_err(Error::io(&index))?;
+        if bytes != fresh {
+            problems.push(format!(
+                "{} does not fit its shard; `recfeed index --force` writes it again",
+                stored.name().display()
+            ));
+        }
+    }
+    Ok(ShardVerification { intact: source.len() - bad.len(), problems })
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer};
 use crate::DType;
 use crate::draft::Draft;
 use crate::error::{Error, Result, require};
-use crate::source::Source;
+use crate::source::{Source, label_counts, unless_bad};
 
 pub(crate) const LABELS: usize = 1;
 
@@ -70,15 +70,16 @@ pub(crate) struct LabelWriter {
 impl LabelWriter {
     /// With `classes`, the source's are numbered by their places in that list.
     pub fn new(source: &dyn Source, choice: Labels, classes: &[String], shares: Option<Shares>) -> Result<Self> {
-        let len_of = |index| source.header(index).ok().map(|header| header.label.values().len());
         let width = match choice {
-            // A bad first record is reported in its turn, like any other.
-            Labels::All => (0..source.len().min(16)).find_map(len_of).unwrap_or(1),
+            Labels::All => {
+                let first = (0..source.len().min(16)).find_map(|index| unless_bad(source, index).transpose());
+                first.transpose()?.map_or(1, |header| header.label.values().len())
+            }
             Labels::Exactly(width) => width,
             Labels::First | Labels::Class => 1,
-            Labels::Detection { width, .. } => {
-                let longest = || (0..source.len()).filter_map(len_of).max();
-                width.or_else(longest).unwrap_or(0).saturating_add(DETECTION_PREFIX)
+            Labels::Detection { width: Some(width), .. } => width.saturating_add(DETECTION_PREFIX),
+            Labels::Detection { width: None, .. } => {
+                label_counts(source).try_fold(0, |most, count| count.map(|count| count.max(most)))? + DETECTION_PREFIX
             }
         };
         Ok(Self { choice, width, renumbered: renumber(source.classes(), classes)?, shares })

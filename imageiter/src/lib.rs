@@ -1,6 +1,6 @@
 //! Turns files of encoded images into augmented batches.
 //!
-//! An [`ImageLoader`] reads a [`Source`], such as `.rec` files, and runs a list of [`Transform`]s on each image.
+//! An [`ImageLoader`] reads a [`Source`], such as `.rec` files or tar shards, and runs a list of [`Transform`]s on each image.
 //! Crops, flips and a resize are planned from the image's header and done in one pass, straight into the batch.
 //!
 //! ```
@@ -26,6 +26,7 @@ mod draft;
 mod error;
 pub mod extract;
 mod images;
+mod indexing;
 pub mod inspect;
 mod labels;
 mod limits;
@@ -64,14 +65,14 @@ pub use mix::{Mix, MixMode};
 pub use pixels::{Layout, Size};
 pub use preset::Preset;
 pub use seek::SeekFile;
-pub use source::{Files, Records, Source};
-pub use spec::Spec;
+pub use source::{Files, Item, Records, Sequence, ShardOptions, Shards, Source};
+pub use spec::{Shuffle, Spec};
 pub use transform::{
     Affine, Angles, AutoAugment, BoxCrop, CropOrPad, Custom, Erased, Filter, GaussianBlur, Jitter, Kernel, MeanImage,
     Normalize, OneOf, Operation, PadMode, PadSides, PolicyStep, Posterize, RandAugment, RandomErasing, ResizeKeepRatio,
     Sharpness, Solarize, TimmAugment, Transform, TrivialAugmentWide, Warp,
 };
-pub use {dataloader, ndarray, recordio};
+pub use {dataloader, ndarray, recordio, storage};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]

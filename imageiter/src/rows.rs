@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use dataloader::{Field, Fill, FilledBatch, Row, Sample};
+use dataloader::{Coming, Field, Fill, FilledBatch, Row, Sample};
 use pixels::{Layout, Size};
 use recordio::Header;
 
@@ -15,7 +15,7 @@ use crate::mix::{MixBuffers, Mixer};
 use crate::picture::{Picture, PictureBuffers};
 use crate::pipeline::{Pipeline, ViewState};
 use crate::seek::{Checkpoints, Lookup};
-use crate::source::{Source, located};
+use crate::source::{Source, in_loader, indices, located};
 use crate::view::ViewBuffers;
 use crate::{BoxError, DType, Rng};
 
@@ -46,6 +46,18 @@ pub(crate) trait Conventions: Send + Sync {
 pub(crate) struct Usual;
 
 impl Conventions for Usual {}
+
+struct Both([Box<dyn Coming>; 2]);
+
+impl Coming for Both {
+    fn bytes(&self) -> u64 {
+        self.0.iter().map(|coming| coming.bytes()).sum()
+    }
+
+    fn start(&self) {
+        self.0.iter().for_each(|coming| coming.start());
+    }
+}
 
 pub(crate) struct ImageRows {
     pub source: Arc<dyn Source>,
@@ -171,14 +183,16 @@ impl Fill for ImageRows {
             row.zero();
             return Ok(());
         };
-        let size = self.write_views(sample.index, &rng, row, scratch)?;
-        if let Some(masks) = &self.masks {
-            self.write_masks(masks, sample.index, size, row, scratch)?;
-        }
-        for (number, name) in self.extras.iter().enumerate() {
-            self.source.extra(sample.index, name, row.list(number)?)?;
-        }
-        Ok(())
+        in_loader(|| {
+            let size = self.write_views(sample.index, &rng, row, scratch)?;
+            if let Some(masks) = &self.masks {
+                self.write_masks(masks, sample.index, size, row, scratch)?;
+            }
+            for (number, name) in self.extras.iter().enumerate() {
+                self.source.extra(sample.index, name, row.list(number)?)?;
+            }
+            Ok(())
+        })
     }
 
     fn finishes(&self) -> bool {
@@ -195,6 +209,17 @@ impl Fill for ImageRows {
 
     fn fingerprint(&self) -> u64 {
         self.source.fingerprint()
+    }
+
+    fn announce(&self, samples: &[Sample]) -> Option<Box<dyn Coming>> {
+        let indices = indices(samples);
+        let masks = self.masks.as_ref().and_then(|masks| {
+            masks.source.announce(&indices.iter().map(|&index| masks.index_for(index)).collect::<Vec<_>>())
+        });
+        match (self.source.announce(&indices), masks) {
+            (Some(images), Some(masks)) => Some(Box::new(Both([images, masks]))),
+            (images, masks) => images.or(masks),
+        }
     }
 
     fn will_need(&self, samples: &[Sample]) {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use pixels::Layout;
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use storage::Storage;
 
 use crate::decode::Decoder;
 use crate::error::{Error, Result};
@@ -14,7 +15,35 @@ use crate::labels::Labels;
 use crate::mix::Mix;
 use crate::preset::Preset;
 use crate::transform::Transform;
-use crate::{BadSamples, DType, LastBatch};
+use crate::{BadSamples, DType, LastBatch, ShardOptions};
+
+/// The order of an epoch. It deserializes from `false`, `true` and `"blocks"`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Shuffle {
+    /// The source's own.
+    No,
+    /// A new permutation of all samples.
+    All,
+    /// See [`Builder::shuffle_blocks`](crate::Builder::shuffle_blocks).
+    Blocks,
+}
+
+impl From<bool> for Shuffle {
+    fn from(shuffles: bool) -> Self {
+        if shuffles { Self::All } else { Self::No }
+    }
+}
+
+impl<'de> Deserialize<'de> for Shuffle {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match serde_json::Value::deserialize(deserializer)? {
+            serde_json::Value::Bool(shuffles) => Ok(shuffles.into()),
+            word if word == "blocks" => Ok(Self::Blocks),
+            other => Err(de::Error::custom(format!("it is {other}, but must be true, false or \"blocks\""))),
+        }
+    }
+}
 
 /// All options of an [`ImageLoader`](crate::ImageLoader), with their defaults. The names are those of Python.
 ///
@@ -33,11 +62,20 @@ use crate::{BadSamples, DType, LastBatch};
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the builder's method of each name describes it")]
 pub struct Spec {
-    /// `.rec` files, folders of them or globs; or one folder of images; or one `.lst`.
+    /// `.rec` files or tar shards, folders of them, globs or URLs; or one folder of images; or one `.lst`.
     #[serde(deserialize_with = "paths")]
     pub source: Vec<PathBuf>,
     /// Where the paths of a `.lst` start. The default is its own folder.
     pub root: Option<PathBuf>,
+    /// See [`ShardOptions::index_folder`].
+    pub index_folder: Option<PathBuf>,
+    /// This and the next two are those of [`storage::Options`].
+    pub cache: Option<PathBuf>,
+    pub cache_size: u64,
+    /// In JSON it is in seconds.
+    #[serde(deserialize_with = "seconds")]
+    pub patience: Option<Duration>,
+    pub read_ahead: Option<u64>,
     /// Any of the same as `source`, or nothing.
     #[serde(deserialize_with = "paths")]
     pub masks: Vec<PathBuf>,
@@ -68,7 +106,7 @@ pub struct Spec {
 
     pub batch_size: usize,
     /// `None` leaves it to the preset, and without one keeps the source's order.
-    pub shuffle: Option<bool>,
+    pub shuffle: Option<Shuffle>,
     pub repeats: usize,
     pub seed: u64,
     pub last_batch: LastBatch,
@@ -92,6 +130,11 @@ impl Default for Spec {
         Self {
             source: Vec::new(),
             root: None,
+            index_folder: None,
+            cache: None,
+            cache_size: storage::Options::default().cache_size,
+            patience: None,
+            read_ahead: None,
             masks: Vec::new(),
             ignore_index: 255,
             labels: Labels::All,
@@ -139,8 +182,16 @@ impl Spec {
         Decoder { channels: self.channels, exif: self.exif, tolerant: self.tolerant, max_pixels: self.max_pixels }
     }
 
-    pub(crate) fn shuffles(&self) -> bool {
-        self.shuffle.unwrap_or(self.preset.is_some_and(Preset::shuffles))
+    /// What its paths are opened with.
+    pub fn shard_options(&self) -> ShardOptions {
+        let mut options = storage::Options::default();
+        (options.cache, options.cache_size) = (self.cache.clone(), self.cache_size);
+        options.patience = self.patience.unwrap_or(options.patience);
+        ShardOptions { storage: Storage::new(options), index_folder: self.index_folder.clone(), ignores_index: false }
+    }
+
+    pub(crate) fn shuffling(&self) -> Shuffle {
+        self.shuffle.unwrap_or(self.preset.is_some_and(Preset::shuffles).into())
     }
 
     pub(crate) fn mixing(&self) -> Option<Mix> {

@@ -293,7 +293,7 @@ fn a_spec_gives_what_the_builder_gives_and_names_what_it_refuses() {
     assert_eq!(run_until(&mut spec.builder().unwrap().build().unwrap(), 1), run_until(&mut built.build().unwrap(), 1));
 
     for (json, words) in [
-        (r#"{"shuffle": "yes"}"#, "shuffle: invalid type: string \"yes\", expected a boolean"),
+        (r#"{"shuffle": "yes"}"#, r#"shuffle: it is "yes", but must be true, false or "blocks""#),
         (r#"{"batchsize": 1}"#, "unknown field `batchsize`"),
         (r#"{"views": [[{"pad": {"width": 1, "fill": 256}}]]}"#, "views[0][0].pad.fill"),
     ] {

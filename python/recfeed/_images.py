@@ -1,4 +1,3 @@
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -9,11 +8,13 @@ from numpy.typing import NDArray
 from . import _arguments as takes
 from . import _recfeed
 from ._collate import walk
+from ._items import IMAGE, LABEL, DefaultName, TableItems
 from ._loader import Loader, Options, Rows, UsersOrder, apart_from_batch, rows_of
 from ._mix import Mix
 from ._pinning import pinned
+from ._places import PathLike, Places
 from ._ranks import seed_of_rank
-from ._records import PathLike
+from ._sources import decoded_extra, open_source, paths_or_items
 from ._translate import Recipe, translate, translate_mix
 from .transforms._base import NativeStep, checked_fields
 from .transforms._flow import native_steps
@@ -25,11 +26,9 @@ if TYPE_CHECKING:
 Steps = Any
 
 
-class _Default(str):
-    """Tells a default from the same value when it is given."""
+_FLOAT32 = DefaultName("float32")
 
-
-_FLOAT32 = _Default("float32")
+_BLOCKS = takes.Kind("True, False or 'blocks'", takes.choice("blocks").convert)
 
 _SPEC_KINDS = {
     "preset": takes.choice("train", "val", "faces", "trivial", "deit", "dino").or_none(),
@@ -46,6 +45,7 @@ _SPEC_KINDS = {
     "extras": takes.NAMES.or_none(),
     "bgr": takes.FLAG,
     "repeats": takes.COUNT,
+    "read_ahead": takes.COUNT.or_none(),
 }
 
 
@@ -73,6 +73,7 @@ def _follow_recipes(recipes: list[Recipe], spec: dict[str, Any], has_default_dty
 
 class BesideJson(NamedTuple):
     source: _recfeed.Source
+    places: Places
     masks: list[str]
     transforms: list[NativeStep] | None
     views: list[tuple[str, list[NativeStep]]] | None
@@ -119,8 +120,9 @@ class ImageBatch:
 class ImageLoader(Loader[ImageBatch]):
     """Augmented batches of images, made on threads that never take the GIL.
 
-    `source` is one or more `.rec` files, folders of them or globs; a folder of class folders; or a `.lst`, whose paths
-    are relative to `root`. Give a `preset`, `transforms` that make all images one size, or a list or dict of such
+    `source` is one or more `.rec` files or tar shards, folders of them, globs or URLs; a folder of class folders; a
+    `.lst`; a sequence of `(bytes or path, label)`; or a table. Paths in the last three are relative to `root`.
+    Give a `preset`, `transforms` that make all images one size, or a list or dict of such
     `views`. The steps may be those of torchvision or timm. docs/python.md describes the other arguments.
     """
 
@@ -129,10 +131,10 @@ class ImageLoader(Loader[ImageBatch]):
 
     def __init__(
         self,
-        source: PathLike | Sequence[PathLike],
+        source: PathLike | Sequence[PathLike] | Any,
         preset: Literal["train", "val", "faces", "trivial", "deit", "dino"] | None = None,
         batch_size: int = 64,
-        shuffle: bool | None = None,
+        shuffle: bool | Literal["blocks"] | None = None,
         *,
         transforms: Steps | None = None,
         root: PathLike | None = None,
@@ -152,21 +154,39 @@ class ImageLoader(Loader[ImageBatch]):
         bgr: bool = False,
         mix: Mix | Any = None,
         repeats: int = 1,
+        image_column: str = IMAGE,
+        label_column: str | None = LABEL,
+        index_folder: PathLike | None = None,
+        cache: PathLike | None = None,
+        cache_size: int | None = None,
+        read_ahead: int | None = None,
+        patience: float | None = None,
         **options: "Unpack[Options]",
     ) -> None:
-        spec, order = self._configure(batch_size, shuffle, options)
+        in_blocks = isinstance(shuffle, str) and _BLOCKS.take("shuffle", shuffle)
+        spec, order = self._configure(batch_size, True if isinstance(shuffle, str) else shuffle, options)
+        if in_blocks:
+            spec["shuffle"] = in_blocks
         if self._stream_rank:
             spec["seed"] = seed_of_rank(spec.get("seed", 0), self._stream_rank)
         spec |= _spec(preset=preset, dtype=dtype, layout=layout, bgr=bgr, checkpoint_cache=checkpoint_cache)
         spec |= _spec(channels=channels, exif=exif, tolerant=tolerant, max_pixels=max_pixels)
         spec |= _spec(labels=labels, classes=classes, extras=extras, ignore_index=ignore_index)
-        spec |= _spec(repeats=repeats) | ({} if mix is None else {"mix": checked_fields(translate_mix(mix))})
+        spec |= _spec(repeats=repeats, read_ahead=read_ahead)
+        spec |= ({} if mix is None else {"mix": checked_fields(translate_mix(mix))})
         recipe = None if transforms is None else translate("transforms", transforms)
         view_recipes = None if views is None else _translate_views(views)
         _follow_recipes([recipe] if recipe else list((view_recipes or {}).values()), spec, dtype is _FLOAT32)
         if spec["dtype"] == "bfloat16" and not self._to_torch:
             raise ValueError("dtype is bfloat16, which NumPy lacks; give framework='torch'")
         self._view_keys = list(views) if isinstance(views, Mapping) else None
+        places = Places.taken(root, index_folder, cache, cache_size, patience)
+        given = paths_or_items(source, places.root, image_column, label_column)
+        # A table's cells are Python's own values, so they need not pass through the engine.
+        self._table_extras = None
+        if isinstance(given, TableItems) and spec.get("extras"):
+            self._table_extras = given.reader_of(spec.pop("extras"))
+        self._source = open_source(given, places, self._lend)
         beside = BesideJson(
             masks=[] if masks is None else takes.PATHS.take("masks", masks),
             transforms=None if recipe is None else native_steps(recipe.steps, self._lend),
@@ -174,7 +194,8 @@ class ImageLoader(Loader[ImageBatch]):
             if view_recipes is None
             else [(name, native_steps(view.steps, self._lend)) for name, view in view_recipes.items()],
             order=order,
-            source=_recfeed.Source.open(takes.PATHS.take("source", source), takes.PATH.or_none().take("root", root)),
+            source=self._source,
+            places=places,
         )
         self._start(_recfeed.image_loader(takes.to_json(spec), beside))
         self._classes = self._native.classes()
@@ -188,9 +209,25 @@ class ImageLoader(Loader[ImageBatch]):
         arrays = {array.name: array for array in fetched.arrays}
         # Ids are often kept for a whole epoch, and a view of them would keep their images too.
         ids = arrays["ids"].memory.view(np.uint64).copy()
-        extras = {name: [os.fsdecode(item) for item in items] for name, items in fetched.lists.items()}
+        extras = {name: self._extra(name, items, fetched.samples) for name, items in fetched.lists.items()}
+        if self._table_extras:
+            extras = self._table_extras(fetched.samples.indices)
         data, labels, masks = (self._field(name, arrays) for name in ("data", "labels", "masks"))
         return ImageBatch(data, labels, ids, rows_of(fetched.samples), masks, extras)
+
+    def _extra(self, name: str, items: list[bytes], samples: "_recfeed.Samples") -> list[Any]:
+        values = []
+        for row, content in enumerate(items):
+            try:
+                values.append(decoded_extra(name, content))
+            except (ValueError, RecursionError) as error:
+                raise _recfeed.Error(f"{self._source.describe(samples.indices[row])}: its {name}: {error}") from None
+        return values
+
+    def close(self) -> None:
+        super().close()
+        # It holds files open.
+        vars(self).pop("_source", None)
 
     def _field(self, name: str, arrays: "dict[str, _recfeed.BatchArray]") -> Any:
         """One array, a list or dict of those of all views, or None."""

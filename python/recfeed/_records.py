@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _recfeed
 from ._arguments import BYTES
-
-PathLike = str | os.PathLike[str]
+from ._places import PathLike as PathLike
+from ._places import Places, absolute
 
 
 def as_paths(source: PathLike | Sequence[PathLike]) -> list[str]:
@@ -104,19 +104,21 @@ class Keys(Sequence[Any]):
 
 
 class Reader(Sequence[bytes]):
-    """The records of `.rec` files, folders of them or globs, by index; `get` reads by key.
+    """The records of `.rec` files, folders of them, globs or URLs, by index; `get` reads by key.
 
     It has no position, so threads and forked children can share it. A pickled one opens its files again.
-    With `images_only`, the records of an InsightFace file that are not images are left out.
+    With `images_only`, the records of an InsightFace file that are not images are left out. `cache`, `cache_size` and
+    `patience` are those of `ImageLoader`.
     """
 
     def __init__(
-        self, source: PathLike | Sequence[PathLike], *, index_path: PathLike | None = None, images_only: bool = False
+        self, source: PathLike | Sequence[PathLike], *, index_path: PathLike | None = None, images_only: bool = False, cache: PathLike | None = None, cache_size: int | None = None, patience: float | None = None
     ) -> None:
         self._arguments = (
-            [os.path.abspath(path) for path in as_paths(source)],
-            None if index_path is None else os.path.abspath(index_path),
+            [absolute(path) for path in as_paths(source)],
+            None if index_path is None else absolute(index_path),
             images_only,
+            Places.taken(cache=cache, cache_size=cache_size, patience=patience).made_absolute(),
         )
         self._native = _recfeed.Reader(*self._arguments)
 
@@ -145,12 +147,14 @@ class Reader(Sequence[bytes]):
         return Keys(self._native)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        source, index_path, images_only = self._arguments
-        return partial(Reader, index_path=index_path, images_only=images_only), (source,), (self._native.revision(),)
+        source, index_path, images_only, places = self._arguments
+        remote: dict[str, Any] = {"cache": places.cache, "cache_size": places.cache_size, "patience": places.patience}
+        opened = partial(Reader, index_path=index_path, images_only=images_only, **remote)
+        return opened, (source,), (self._native.revision(),)
 
     def __setstate__(self, state: tuple[int]) -> None:
         if state != (self._native.revision(),):
-            paths = ", ".join(self._arguments[0])
+            paths = ", ".join(map(_recfeed.shown, self._arguments[0]))
             warnings.warn(
                 f"recfeed: {paths} has changed since it was opened, and this copy reads the new data", stacklevel=2
             )
@@ -160,7 +164,7 @@ class Writer:
     """Writes a `.rec` and the `.idx` beside it. Both appear at `finish`, or when a `with` block ends well."""
 
     def __init__(self, path: PathLike, *, overwrite: bool = False) -> None:
-        self._native = _recfeed.Writer(os.path.abspath(path), overwrite)
+        self._native = _recfeed.Writer(absolute(path), overwrite)
         self._owner, self._is_finished, self._is_discarded = os.getpid(), False, False
 
     def write(self, key: int | str, record: bytes) -> int:

@@ -3,7 +3,9 @@
 use dataloader::BoxError;
 use dataloader::process::RemoteError;
 use imageiter::ErrorKind;
-use pyo3::exceptions::{PyIndexError, PyKeyError, PyMemoryError, PyRuntimeError, PyTimeoutError, PyValueError};
+use pyo3::exceptions::{
+    PyConnectionError, PyIndexError, PyKeyError, PyMemoryError, PyRuntimeError, PyTimeoutError, PyValueError,
+};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -21,6 +23,10 @@ impl<T, E: Into<imageiter::Error>> OrRaise<T> for Result<T, E> {
 
 fn exception(error: imageiter::Error) -> PyErr {
     let message = error.to_string();
+    if error.is_storage_failure() {
+        // The caller may be a data set in a loader, for which this is no bad sample.
+        dataloader::this_thread::end_epoch();
+    }
     match error.kind() {
         ErrorKind::Invalid => PyValueError::new_err(message),
         ErrorKind::Io(kind) => std::io::Error::new(kind, message).into(),
@@ -28,9 +34,12 @@ fn exception(error: imageiter::Error) -> PyErr {
         ErrorKind::OutOfRange => PyIndexError::new_err(message),
         ErrorKind::Timeout => PyTimeoutError::new_err(message),
         ErrorKind::Memory => PyMemoryError::new_err(message),
-        _ => {
+        kind => {
             let users = error.into_foreign_cause().and_then(|cause| users_exception(cause, &message));
-            users.unwrap_or_else(|| Error::new_err(message))
+            users.unwrap_or_else(|| match kind {
+                ErrorKind::Unavailable => PyConnectionError::new_err(message),
+                _ => Error::new_err(message),
+            })
         }
     }
 }

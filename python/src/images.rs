@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use imageiter::mxnet::Params;
-use imageiter::{Decoder, Encoding, Rng, Spec};
+use imageiter::{Decoder, Encoding, Rng};
 use numpy::{PyArray3, PyReadonlyArray3};
 use pyo3::prelude::*;
 
@@ -12,6 +12,7 @@ use crate::errors::{OrRaise, from_json};
 use crate::interrupt::interruptible;
 use crate::loader::{Engine, Loader};
 use crate::order::{Order, UsersOrder};
+use crate::places::Places;
 use crate::source::Source;
 use crate::steps::{Step, to_array, to_image, transforms};
 
@@ -19,6 +20,7 @@ use crate::steps::{Step, to_array, to_image, transforms};
 #[derive(FromPyObject)]
 pub struct BesideJson {
     source: Py<Source>,
+    places: Places,
     masks: Vec<PathBuf>,
     transforms: Option<Vec<Step>>,
     views: Option<Vec<(String, Vec<Step>)>>,
@@ -27,7 +29,7 @@ pub struct BesideJson {
 
 #[pyfunction]
 pub fn image_loader(py: Python<'_>, json: &str, beside: BesideJson) -> PyResult<Loader> {
-    let mut spec: Spec = from_json("ImageLoader", json)?;
+    let mut spec = beside.places.fill(from_json("ImageLoader", json)?);
     spec.masks = beside.masks;
     let source = Arc::clone(&beside.source.get().0);
     spec.transforms = beside.transforms.map(transforms).transpose()?;
@@ -81,7 +83,7 @@ pub fn decode_16_bit<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Option<Boun
 
 #[pyfunction]
 pub fn is_litter(name: PathBuf) -> bool {
-    imageiter::recordio::is_litter(name.as_os_str())
+    imageiter::storage::is_litter(name.as_os_str())
 }
 
 #[pyfunction]

@@ -1,5 +1,6 @@
 //! Long calls that Ctrl-C can leave.
 
+use std::cell::RefCell;
 use std::panic::resume_unwind;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -18,7 +19,7 @@ pub const POLL: Duration = Duration::from_millis(50);
 /// If a handler raises, the work is left behind. Its argument tells whether anyone still waits for it.
 pub fn interruptible<T: Send + 'static>(
     py: Python<'_>,
-    work: impl FnOnce(&dyn Fn() -> bool) -> T + Send + 'static,
+    work: impl FnOnce(&(dyn Fn() -> bool + Sync)) -> T + Send + 'static,
 ) -> PyResult<T> {
     warnings::collect();
     let (running, ended) = mpsc::channel::<()>();
@@ -34,4 +35,18 @@ pub fn interruptible<T: Send + 'static>(
     }
     let result = py.detach(|| worker.join()).unwrap_or_else(|panic| resume_unwind(panic));
     warnings::deliver(py).map(|()| result)
+}
+
+thread_local!(static RAISED: RefCell<Option<PyErr>> = const { RefCell::new(None) });
+
+/// Runs `work` on this thread. While it waits for a server, signals are answered, and one that raises ends the wait.
+pub fn answering_signals<T>(work: impl FnOnce() -> T) -> PyResult<T> {
+    let should_give_up = || {
+        if RAISED.with_borrow(Option::is_none) {
+            RAISED.set(Python::try_attach(|py| py.check_signals().err()).flatten());
+        }
+        RAISED.with_borrow(Option::is_some) || dataloader::this_thread::is_cancelled()
+    };
+    let result = recordio::storage::giving_up_when(should_give_up, work);
+    RAISED.take().map_or(Ok(result), Err)
 }

@@ -10,6 +10,7 @@ mod images;
 mod interrupt;
 mod loader;
 mod order;
+mod places;
 mod records;
 mod source;
 mod steps;
@@ -28,6 +29,7 @@ fn run_command(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
 #[pymodule(gil_used = true)]
 fn _recfeed(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    recordio::storage::set_aws_profile(places::aws_profile);
     module.add("Error", module.py().get_type::<errors::Error>())?;
     module.add_class::<loader::Loader>()?;
     module.add_class::<source::Source>()?;
@@ -47,6 +49,9 @@ fn _recfeed(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(images::is_litter, module)?)?;
     module.add_function(wrap_pyfunction!(images::transform, module)?)?;
     module.add_function(wrap_pyfunction!(images::encode, module)?)?;
+    module.add_function(wrap_pyfunction!(places::is_remote, module)?)?;
+    module.add_function(wrap_pyfunction!(places::shown, module)?)?;
+    module.add_function(wrap_pyfunction!(places::beside, module)?)?;
     module.add_function(wrap_pyfunction!(records::pack, module)?)?;
     module.add_function(wrap_pyfunction!(records::unpack, module)?)?;
     module.add_function(wrap_pyfunction!(records::read_list, module)?)

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 
 use crate::batch::{Contents, Fetched, Taken};
 use crate::errors::{OrRaise, from_json};
-use crate::interrupt::POLL;
+use crate::interrupt::{POLL, answering_signals};
 use crate::stopping::stop;
 use crate::warnings;
 
@@ -115,7 +115,7 @@ impl Loader {
     }
 
     fn next_batch(&self, py: Python<'_>) -> PyResult<Option<Fetched>> {
-        while !with_engine!(self, py, |loader| loader.advance(POLL))? {
+        while !answering_signals(|| with_engine!(self, py, |loader| loader.advance(POLL)))?? {
             py.check_signals()?;
         }
         // Before the batch is taken, so that none is lost where warnings are errors.

@@ -6,15 +6,18 @@ use std::io::{BufReader, BufWriter, Write};
 use std::path::PathBuf;
 use std::process;
 
+use imageiter::Spec;
 use numpy::PyArray1;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyKeyError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
+use recordio::storage::{self, Storage, Stream};
 use recordio::{Header, Key, Label, Overwrite};
 
 use crate::errors::{Error, OrRaise};
-use crate::interrupt::interruptible;
+use crate::interrupt::{answering_signals, interruptible};
+use crate::places::Places;
 use crate::warnings;
 
 /// Anything with `__index__` is an integer, which takes in NumPy's.
@@ -79,8 +82,14 @@ pub struct Reader(recordio::Reader);
 #[pymethods]
 impl Reader {
     #[new]
-    fn new(py: Python<'_>, paths: Vec<PathBuf>, index: Option<PathBuf>, images_only: bool) -> PyResult<Self> {
-        let mut options = recordio::Reader::options();
+    fn new(
+        py: Python<'_>,
+        paths: Vec<PathBuf>,
+        index: Option<PathBuf>,
+        images_only: bool,
+        places: Places,
+    ) -> PyResult<Self> {
+        let mut options = recordio::Reader::options().storage(places.fill(Spec::default()).shard_options().storage);
         if let Some(index) = index {
             options = options.index(index);
         }
@@ -100,13 +109,13 @@ impl Reader {
 
     fn read<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Bound<'py, PyBytes>> {
         thread_local!(static BUFFER: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
-        BUFFER.with_borrow_mut(|buffer| {
-            let record = PyBytes::new(py, py.detach(|| self.0.read(index, &mut *buffer)).or_raise()?);
-            if buffer.capacity() > 1 << 24 {
-                *buffer = Vec::new();
-            }
-            Ok(record)
-        })
+        // It is taken out, since a signal's handler may read too.
+        let mut buffer = BUFFER.take();
+        let record = PyBytes::new(py, answering_signals(|| py.detach(|| self.0.read(index, &mut buffer)))?.or_raise()?);
+        if buffer.capacity() <= 1 << 24 {
+            BUFFER.set(buffer);
+        }
+        Ok(record)
     }
 
     fn get<'py>(&self, key: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyBytes>> {
@@ -120,7 +129,7 @@ impl Reader {
     }
 
     fn header(&self, py: Python<'_>, index: usize) -> PyResult<HeaderFields> {
-        py.detach(|| self.0.header(index)).map(fields).or_raise()
+        answering_signals(|| py.detach(|| self.0.header(index)))?.map(fields).or_raise()
     }
 
     fn key(&self, py: Python<'_>, index: usize) -> PyResult<Option<Py<PyAny>>> {
@@ -145,13 +154,16 @@ impl Reader {
 }
 
 #[pyclass(module = "recfeed._recfeed")]
-pub struct StreamReader(recordio::StreamReader<BufReader<File>>);
+pub struct StreamReader(recordio::StreamReader<BufReader<Stream>>);
 
 #[pymethods]
 impl StreamReader {
     #[new]
-    fn new(path: PathBuf, offset: u64) -> PyResult<Self> {
-        let mut reader = recordio::StreamReader::open(path).or_raise()?;
+    fn new(py: Python<'_>, path: PathBuf, offset: u64) -> PyResult<Self> {
+        let is_remote = storage::is_remote(&path);
+        let open = move || recordio::StreamReader::open_in(&Storage::default(), path);
+        // A thread would cost more than opening a file does, which each `seek` of MXNet's asks for.
+        let mut reader = if is_remote { interruptible(py, |_| open())? } else { open() }.or_raise()?;
         if offset > 0 {
             reader.seek(offset).or_raise()?;
         }
@@ -163,7 +175,7 @@ impl StreamReader {
     }
 
     fn read<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyBytes>>> {
-        Ok(py.detach(|| self.0.read()).or_raise()?.map(|record| PyBytes::new(py, record)))
+        Ok(answering_signals(|| py.detach(|| self.0.read()))?.or_raise()?.map(|record| PyBytes::new(py, record)))
     }
 }
 

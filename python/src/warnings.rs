@@ -13,7 +13,8 @@ static WAITING: Waiting = Waiting(Mutex::new(Vec::new()));
 
 impl Log for Waiting {
     fn enabled(&self, about: &Metadata<'_>) -> bool {
-        about.level() <= Level::Warn && ["imageiter", "recordio"].iter().any(|ours| about.target().starts_with(ours))
+        about.level() <= Level::Warn
+            && ["imageiter", "recordio", "storage"].iter().any(|ours| about.target().starts_with(ours))
     }
 
     fn log(&self, record: &Record<'_>) {

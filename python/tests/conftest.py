@@ -1,10 +1,16 @@
+import io
 import shutil
 import subprocess
 import sys
 import textwrap
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
+from sources import members_of, write_tar
+
+import recfeed
 
 TESTDATA = Path(__file__).parents[2] / "testdata"
 
@@ -54,4 +60,30 @@ def users_files(tmp_path_factory):
     for extension in ("rec", "idx"):
         shutil.copy(folder / f"recfeed-demo/shapes.{extension}", folder / f"train.{extension}")
     shutil.copytree(TESTDATA / "images", folder / "photos")
+    photo = next((folder / "photos").glob("*/*.jpg")).read_bytes()
+    for shard in range(2):
+        write_tar(folder / f"web-{shard:03}.tar", members_of(shard, photo, shard))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """200 drawn JPEGs of many sizes, each with a label."""
+    made = []
+    for number in range(200):
+        pixels = np.random.default_rng(number).integers(0, 256, (40 + number % 7 * 8, 64 - number % 5 * 4, 3), np.uint8)
+        Image.fromarray(pixels).save(file := io.BytesIO(), "JPEG")
+        made.append((file.getvalue(), number % 10))
+    return made
+
+
+@pytest.fixture
+def stored(samples, tmp_path):
+    """A folder with the samples as a.rec, and as the shards s-0.tar and s-1.tar."""
+    (folder := tmp_path / "data").mkdir()
+    with recfeed.Writer(folder / "a.rec") as writer:
+        for key, (image, label) in enumerate(samples):
+            writer.write(key, recfeed.Header(label, key).pack(image))
+    for shard, keys in enumerate([range(120), range(120, 200)]):
+        write_tar(folder / f"s-{shard}.tar", [member for key in keys for member in members_of(key, *samples[key])])
     return folder

@@ -27,3 +27,10 @@ fn sync_as_supported(file: &File) -> io::Result<()> {
 fn sync_as_supported(file: &File) -> io::Result<()> {
     file.sync_all()
 }
+
+/// Makes the renames in a folder last through a power cut. Windows has no such call, and some file systems refuse it.
+pub(crate) fn sync_folder(folder: &std::path::Path) {
+    if cfg!(unix) {
+        let _ = File::open(folder).and_then(|folder| folder.sync_all());
+    }
+}

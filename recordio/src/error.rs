@@ -51,7 +51,12 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
-        move |cause| Self::Io { path: path.to_owned(), cause }
+        move |cause| Self::Io { path: storage::shown(path), cause }
+    }
+
+    /// Whether a server failed, which tells nothing of the data.
+    pub fn is_storage_failure(&self) -> bool {
+        matches!(self, Self::Io { cause, .. } | Self::RecordIo { cause, .. } if storage::is_failure(cause))
     }
 }
 

@@ -74,10 +74,11 @@ impl Faces {
 }
 
 impl Reader {
-    pub(crate) fn into_images(self) -> Self {
+    pub(crate) fn into_images(mut self) -> Self {
         let Some(Faces { images, .. }) = Faces::detect(&self) else { return self };
-        let index = self.index.filtered(|key| matches!(key, Key::Int(key) if images.contains(key)));
-        Self { index, has_faces: true, ..self }
+        self.index = self.index.filtered(|key| matches!(key, Key::Int(key) if images.contains(key)));
+        self.has_faces = true;
+        self
     }
 
     /// With no `.idx`, the keys of an InsightFace file are the ids in its headers. Its first or last record shows it.

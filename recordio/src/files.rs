@@ -1,48 +1,63 @@
 //! One open `.rec` file.
 
+use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::SystemTime;
 
 use memmap2::Mmap;
+use storage::{Object, ObjectReader, Storage};
 
 use crate::frame::{self, Fault, HEAD_LEN};
-use crate::opened::OpenedFile;
-use crate::{Damage, Error, Header, Key, Location, Result, header, portable};
+use crate::{Damage, Error, Header, Key, Location, Result, header};
 
 #[derive(Debug)]
 pub(crate) struct RecFile {
+    /// As messages may show it.
     pub path: PathBuf,
+    /// As it was given, from which the files beside it are found.
+    pub address: Address,
     /// Where the file starts in the joined stream.
     pub base: u64,
     pub len: u64,
-    pub modified: Option<SystemTime>,
-    access: Access,
+    pub object: Object,
+    map: Option<Mmap>,
 }
 
-#[derive(Debug)]
-enum Access {
-    Read(OpenedFile),
-    Mapped(Mmap),
+/// A path that may hold a secret.
+pub(crate) struct Address(pub PathBuf);
+
+impl fmt::Debug for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        storage::shown(&self.0).fmt(f)
+    }
 }
 
 impl RecFile {
-    pub fn open(path: &Path) -> Result<Self> {
-        let file = OpenedFile::open(path).map_err(Error::io(path))?;
-        Ok(Self {
-            path: path.to_owned(),
-            base: 0,
-            len: file.size(),
-            modified: file.modified(),
-            access: Access::Read(file),
-        })
+    pub fn open(storage: &Storage, path: &Path) -> Result<Self> {
+        let object = storage.open(path).map_err(Error::io(path))?;
+        let address = Address(path.to_owned());
+        Ok(Self { path: object.name().to_owned(), address, base: 0, len: object.size(), object, map: None })
+    }
+
+    /// The `.idx` beside it, if there is one.
+    pub fn idx(&self, storage: &Storage) -> Result<Option<Object>> {
+        for idx in ["idx", "IDX"].map(|extension| storage::beside(&self.address.0, extension)) {
+            if idx != self.address.0
+                && let Some(object) = storage.open_if_there(&idx).map_err(Error::io(&idx))?
+            {
+                return Ok(Some(object));
+            }
+        }
+        Ok(None)
     }
 
     pub fn map_with(&mut self, map: impl FnOnce(&File) -> io::Result<Mmap>) -> Result<()> {
-        if let (Access::Read(file), 1..) = (&self.access, self.len) {
-            self.access = Access::Mapped(file.handle().and_then(|file| map(&file)).map_err(Error::io(&self.path))?);
+        if self.len > 0
+            && self.map.is_none()
+            && let Some(file) = self.object.file().map_err(Error::io(&self.path))?
+        {
+            self.map = Some(map(&file).map_err(Error::io(&self.path))?);
         }
         Ok(())
     }
@@ -51,18 +66,17 @@ impl RecFile {
         Location { path: Some(self.path.clone()), offset, key, is_from_idx: false }
     }
 
-    pub fn at(&self, offset: u64) -> io::Result<At<'_>> {
-        Ok(match &self.access {
-            Access::Read(file) => At::File(file.handle()?, offset),
-            Access::Mapped(map) => At::Memory(tail(map, offset)),
-        })
+    pub fn at(&self, offset: u64) -> At<'_> {
+        match &self.map {
+            Some(map) => At::Memory(tail(map, offset)),
+            None => At::Object(self.object.reader(offset)),
+        }
     }
 
     /// The record at `offset`, if the file is mapped and the record is in one piece.
     #[inline]
     pub fn borrow(&self, offset: u64) -> Option<&[u8]> {
-        let Access::Mapped(map) = &self.access else { return None };
-        let bytes = tail(map, offset);
+        let bytes = tail(self.map.as_ref()?, offset);
         frame::unsplit_len(bytes).map(|len| &bytes[HEAD_LEN..][..len])
     }
 
@@ -72,7 +86,7 @@ impl RecFile {
             buffer.reserve_exact(likely_len - buffer.len());
             buffer.resize(likely_len, 0);
         }
-        let filled = frame::fill(&mut self.at(offset)?, &mut buffer[..likely_len])?;
+        let filled = frame::fill(&mut self.at(offset), &mut buffer[..likely_len])?;
         if let Some(len) = frame::unsplit_len(&buffer[..filled]) {
             return Ok(&buffer[HEAD_LEN..][..len]);
         }
@@ -82,7 +96,7 @@ impl RecFile {
 
     /// Joins at least `wanted` bytes of the record at `offset`, or all if it is shorter.
     fn read_start(&self, offset: u64, wanted: usize, record: &mut Vec<u8>) -> Result<u64, Fault> {
-        let mut source = io::BufReader::with_capacity(128, self.at(offset)?);
+        let mut source = io::BufReader::with_capacity(128, self.at(offset));
         Ok(frame::read(&mut source, Some(self.len.saturating_sub(offset)), wanted, record)?.ok_or(Damage::Cut)?)
     }
 
@@ -96,12 +110,9 @@ impl RecFile {
         Ok(Header::unpack(&start)?.0)
     }
 
-    /// A file that is not kept open gets no hint, since the caller would have to wait for it to open.
     pub fn will_need(&self, offset: u64, len: usize) {
-        if let Access::Read(opened) = &self.access
-            && let Some(file) = opened.kept()
-        {
-            portable::will_need(file, offset, len as u64);
+        if self.map.is_none() {
+            self.object.will_need(offset, len as u64);
         }
     }
 }
@@ -113,16 +124,14 @@ fn tail(bytes: &[u8], offset: u64) -> &[u8] {
 
 /// A place in a file, read without moving anything that is shared.
 pub(crate) enum At<'a> {
-    File(Arc<File>, u64),
+    Object(ObjectReader),
     Memory(&'a [u8]),
 }
 
 impl Read for At<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self {
-            Self::File(file, offset) => {
-                portable::read_at(file, buffer, *offset).inspect(|&count| *offset += count as u64)
-            }
+            Self::Object(reader) => reader.read(buffer),
             Self::Memory(bytes) => bytes.read(buffer),
         }
     }

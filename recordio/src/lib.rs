@@ -2,6 +2,7 @@
 //!
 //! [`Reader`] reads by index or key and is shared freely between threads. [`StreamReader`] reads any `Read` in order.
 //! [`Writer`] writes a `.rec` and its `.idx`, which appear whole or not at all; [`StreamWriter`] writes to any `Write`.
+//! With the feature `remote`, a path that is read may be a URL: see [`storage`].
 //! Records of images start with a [`Header`]. [`verify`] and [`repair`] deal with damaged files.
 //!
 //! ```
@@ -32,14 +33,12 @@ mod index;
 mod key;
 mod list;
 mod open;
-mod opened;
 mod output;
 mod parts;
-mod paths;
-mod portable;
 mod publish;
 mod reader;
 mod salvage;
+mod sets;
 mod stream;
 mod sys;
 mod text;
@@ -49,20 +48,18 @@ mod writer;
 pub use detection::Detection;
 pub use error::{Damage, Error, Location, Result};
 pub use faces::Faces;
+pub use foreign::ForeignKind;
 pub use frame::MAX_RECORD_LEN;
 pub use header::{Header, Label};
 pub use index::{Index, KeyBy, index_path};
 pub use key::Key;
 pub use list::{ListEntry, read_list, write_list};
 pub use open::OpenOptions;
-pub use opened::OpenedFile;
 pub use output::{Output, is_same_file};
-pub use paths::is_litter;
-#[doc(hidden)]
-pub use portable::read_exact_at;
 pub use publish::Overwrite;
 pub use reader::Reader;
 pub use salvage::{Problem, Repair, Verification, repair, verify};
+pub use storage;
 pub use stream::{StreamReader, StreamWriter};
 pub use writer::Writer;
 

@@ -2,9 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use storage::Storage;
+
 use crate::files::RecFile;
 use crate::index::{self, Index, KeyBy, index_path};
-use crate::{Error, Reader, Result, foreign, paths};
+use crate::{Error, Reader, Result, foreign, sets};
+
+const QUICKLY_FETCHED: u64 = 100_000_000;
 
 impl Reader {
     /// Opens a file, a folder or a glob, each file with the `.idx` beside it if there is one.
@@ -28,11 +32,12 @@ impl Reader {
     }
 
     /// Looks at the last record that the index lists. That shows an index of an older, shorter or longer file.
-    fn read_index(&mut self, idx: &Path, should_list_all: bool) -> Result<()> {
-        (self.index, self.is_from_idx) = (Index::read(idx)?, true);
+    fn take_index(&mut self, index: Index, idx: &Path, should_list_all: bool) -> Result<()> {
+        (self.index, self.is_from_idx) = (index, true);
         let last = self.index.offsets().iter().copied().max();
         let file = &self.files[self.files.partition_point(|file| file.base <= last.unwrap_or(0)) - 1];
         let end = last.map_or(Ok(0), |last| index::end_of_record(file, last - file.base));
+        file.object.check().map_err(Error::io(&file.path))?;
         let (idx, rec) = (idx.display(), file.path.display());
         match end {
             Err(_) => log::warn!("{idx} does not fit {rec}: it is stale, or that file is cut; `recfeed verify` tells"),
@@ -52,6 +57,7 @@ impl Reader {
 pub struct OpenOptions {
     index: IndexSource,
     images_only: bool,
+    storage: Storage,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -82,52 +88,77 @@ impl OpenOptions {
         self
     }
 
+    /// Reads URLs through this storage, with its cache and its connections.
+    pub fn storage(mut self, storage: Storage) -> Self {
+        self.storage = storage;
+        self
+    }
+
     /// Opens files, folders and globs as one set of records, in the order given.
     ///
-    /// A folder stands for its `.rec` files and a glob for its matches, sorted by name. Finding nothing is an error.
+    /// A folder stands for its `.rec` files and a glob for its matches, sorted by name. Braces expand as in a shell.
+    /// Finding nothing is an error.
     /// It warns, through `log`, of a missing shard and of an `.idx` that does not fit its file. An index of some of the
     /// records gets no warning if it has another name than its file and is [given](Self::index).
     pub fn open(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Reader> {
-        let (mut all, mut is_one_named_file) = (Reader::new(Vec::new(), Index::default()), true);
-        for given in paths {
-            for path in paths::expand(given.as_ref())? {
-                is_one_named_file &= all.files.is_empty() && path == given.as_ref();
-                all.append(self.open_one(&path, all.len())?);
-            }
+        let given: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().to_owned()).collect();
+        let mut files = Vec::new();
+        for path in &given {
+            files.extend(self.storage.expand(path, &["rec"]).map_err(Error::io(path))?);
         }
-        if all.files.is_empty() {
+        if files.is_empty() {
             return Err(Error::Invalid("no record file was given".to_owned()));
         }
-        if !is_one_named_file {
-            paths::warn_of_broken_sets(all.paths());
+        let mut all = Reader::new(&self.storage, Vec::new(), Index::default());
+        for one in storage::for_each_path(&files, |path| self.open_one(path))? {
+            let needs_walk = !one.is_from_idx && !matches!(self.index, IndexSource::Given(_));
+            all.append(if needs_walk { self.walk(one, all.len())? } else { one });
         }
-        let IndexSource::Given(path) = &self.index else { return Ok(all) };
-        let mut all = Reader::new(all.files, Index::default());
-        let is_the_files_own = matches!(&all.files[..], [only] if crate::is_same_file(index_path(&only.path), path));
-        all.read_index(path, is_the_files_own)?;
-        Ok(self.select(all))
+        if files.len() > 1 || files != given {
+            sets::warn_of_broken_sets(&self.storage, all.paths());
+        }
+        if let IndexSource::Given(path) = &self.index {
+            let shown = storage::shown(path);
+            let is_own =
+                |only: &RecFile| index_path(&only.path) == shown || crate::is_same_file(index_path(&only.path), path);
+            let is_the_files_own = matches!(&all.files[..], [only] if is_own(only));
+            all = Reader::new(&self.storage, all.files, Index::default());
+            all.take_index(Index::read_in(&self.storage, path)?, &shown, is_the_files_own)?;
+            all = self.select(all)?;
+        }
+        Ok(all.with_extents())
     }
 
-    fn open_one(&self, path: &Path, records_before: usize) -> Result<Reader> {
-        let mut reader = Reader::new(vec![RecFile::open(path)?], Index::default());
-        let beside = [index_path(path), path.with_extension("IDX")].into_iter().find(|idx| idx != path && idx.exists());
+    /// It has its index only if one lies beside it.
+    fn open_one(&self, path: &Path) -> Result<Reader> {
+        let mut reader = Reader::new(&self.storage, vec![RecFile::open(&self.storage, path)?], Index::default());
+        let is_given = matches!(self.index, IndexSource::Given(_));
+        let beside = if is_given { None } else { reader.files[0].idx(&self.storage)? };
         // With an index, the other records of a `.rec` can be read whatever its start looks like.
-        let has_index = beside.is_some() || matches!(self.index, IndexSource::Given(_));
-        if !has_index || !paths::is_rec(path) {
+        if !(is_given || beside.is_some()) || !storage::has_extension(path, "rec") {
             foreign::refuse(&reader.files[0])?;
         }
-        match (&self.index, beside) {
-            (IndexSource::Given(_), _) => return Ok(reader),
-            (IndexSource::Beside, Some(idx)) => reader.read_index(&idx, true)?,
-            _ => {
-                reader.index = index::scan(&reader.files[0], KeyBy::Position, records_before, &mut |_| true)?;
-                reader.restore_face_keys();
-            }
-        }
-        Ok(self.select(reader))
+        let (IndexSource::Beside, Some(idx)) = (&self.index, beside) else { return Ok(reader) };
+        reader.take_index(index::read_lines(idx.reader(0), idx.name(), &mut Err)?, idx.name(), true)?;
+        self.select(reader)
     }
 
-    fn select(&self, reader: Reader) -> Reader {
-        if self.images_only { reader.into_images() } else { reader }
+    fn walk(&self, mut reader: Reader, records_before: usize) -> Result<Reader> {
+        let file = &reader.files[0];
+        if file.object.is_remote() && file.len > QUICKLY_FETCHED {
+            log::warn!("{} is opened without an .idx, so all of it is fetched first", file.path.display());
+        }
+        reader.index = index::scan(file, KeyBy::Position, records_before, &mut |_| true)?;
+        reader.restore_face_keys();
+        self.select(reader)
+    }
+
+    fn select(&self, reader: Reader) -> Result<Reader> {
+        let reader = if self.images_only { reader.into_images() } else { reader };
+        // The tests for faces take a record that cannot be read for another layout.
+        for file in &reader.files {
+            file.object.check().map_err(Error::io(&file.path))?;
+        }
+        Ok(reader)
     }
 }

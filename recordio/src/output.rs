@@ -22,6 +22,10 @@ pub struct Output {
 impl Output {
     /// Starts a file that will be called `path`.
     pub fn create(path: impl AsRef<Path>, overwrite: Overwrite) -> Result<Self> {
+        if storage::is_remote(path.as_ref()) {
+            let shown = storage::shown(path.as_ref());
+            return Err(Error::Invalid(format!("{}: URLs are only read; write a local file", shown.display())));
+        }
         let path = path.as_ref();
         if path.is_dir() {
             return Err(Error::io(path)(io::ErrorKind::IsADirectory.into()));

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
-use crate::{Error, Result, parts, portable};
+use crate::{Error, Result, durable, parts};
 
 const MARKER_TEXT: &str = "recfeed was stopped while it gave the files beside this one their names, so some are \
                            missing. Write them again, and delete this file if it is still here.\n";
@@ -80,7 +80,7 @@ pub(crate) fn publish(mut files: Vec<Destination>, obsolete: &[PathBuf]) -> Resu
     marker.iter().for_each(|marker| remove_marker(marker));
     let mut folders: Vec<_> = files.iter().filter_map(|file| file.path.parent()).collect();
     folders.dedup();
-    folders.into_iter().for_each(portable::sync_folder);
+    folders.into_iter().for_each(durable::sync_folder);
     moves[..old_count].iter().for_each(|old| remove(&old.to));
     Ok(())
 }

@@ -1,12 +1,17 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 
+use storage::{Ahead, Storage};
+
 use crate::files::RecFile;
 use crate::index::Index;
 use crate::{Error, Header, Key, Location, Result};
 
 /// A gap between two index lines that is wider than this is taken for unlisted records.
 const MAX_GUESSED_LEN: u64 = 1 << 20;
+
+/// The same on a server, where a second request costs more than bytes too many.
+const MAX_GUESSED_REMOTE_LEN: u64 = 16 << 20;
 
 /// Reads records by index or key, from one file or several.
 ///
@@ -21,11 +26,42 @@ pub struct Reader {
     pub(crate) first_lines: Vec<usize>,
     pub(crate) has_faces: bool,
     pub(crate) is_from_idx: bool,
+    /// Kept only for remote files whose index is in another order.
+    sorted_offsets: Vec<u64>,
+    storage: Storage,
 }
 
 impl Reader {
-    pub(crate) fn new(files: Vec<RecFile>, index: Index) -> Self {
-        Self { files, index, first_lines: Vec::new(), has_faces: false, is_from_idx: false }
+    pub(crate) fn new(storage: &Storage, files: Vec<RecFile>, index: Index) -> Self {
+        let storage = storage.clone();
+        Self {
+            files,
+            index,
+            first_lines: Vec::new(),
+            has_faces: false,
+            is_from_idx: false,
+            sorted_offsets: Vec::new(),
+            storage,
+        }
+    }
+
+    /// Finds where each remote record ends, so that one request fetches it.
+    pub(crate) fn with_extents(mut self) -> Self {
+        if self.is_remote() && !self.index.offsets().is_sorted() {
+            self.sorted_offsets = self.index.offsets().to_vec();
+            self.sorted_offsets.sort_unstable();
+        }
+        self
+    }
+
+    /// The storage that it reads through.
+    pub fn storage(&self) -> &Storage {
+        &self.storage
+    }
+
+    /// Whether any file lies on a server.
+    pub fn is_remote(&self) -> bool {
+        self.files.iter().any(|file| file.object.is_remote())
     }
 
     /// The number of records that the index lists.
@@ -44,9 +80,14 @@ impl Reader {
         self.files.last().map_or(0, |file| file.base + file.len)
     }
 
-    /// The files, in order.
+    /// The files, in order. A URL is as messages may [show](storage::shown) it.
     pub fn paths(&self) -> impl ExactSizeIterator<Item = &Path> {
         self.files.iter().map(|file| file.path.as_path())
+    }
+
+    /// The address of each file as it was given, to find others beside it. A URL may hold a secret.
+    pub fn addresses(&self) -> impl ExactSizeIterator<Item = &Path> {
+        self.files.iter().map(|file| file.address.0.as_path())
     }
 
     /// Whether [`images_only`](crate::OpenOptions::images_only) found an InsightFace file, in which the first label is the class.
@@ -96,10 +137,10 @@ impl Reader {
         Ok(self.locate(index, file, offset))
     }
 
-    /// A number that differs if the files are written anew and opened again. It comes from their lengths and times, so it
-    /// holds only on this machine.
+    /// A number that differs if the files are written anew and opened again. For local files it comes from their lengths
+    /// and times, so it holds only on this machine.
     pub fn revision(&self) -> u64 {
-        let files: Vec<_> = self.files.iter().map(|file| (file.len, file.modified)).collect();
+        let files: Vec<_> = self.files.iter().map(|file| file.object.revision()).collect();
         BuildHasherDefault::<DefaultHasher>::new().hash_one(files)
     }
 
@@ -117,6 +158,13 @@ impl Reader {
     pub fn will_need(&self, index: usize) {
         if let Ok((file, offset)) = self.place(index) {
             file.will_need(offset, self.likely_len(index, file, offset));
+        }
+    }
+
+    /// Adds a remote record to what will be read, so that it can be fetched meanwhile.
+    pub fn announce(&self, index: usize, ahead: &mut Ahead) {
+        if let Ok((file, offset)) = self.place(index) {
+            ahead.add(&file.object, offset..offset + self.likely_len(index, file, offset) as u64);
         }
     }
 
@@ -138,9 +186,13 @@ impl Reader {
 
     /// A record usually reaches to the next one in the index.
     fn likely_len(&self, index: usize, file: &RecFile, offset: u64) -> usize {
-        let rest_of_file = file.len.saturating_sub(offset);
-        let gap =
-            self.index.offsets().get(index + 1).map_or(rest_of_file, |next| next.wrapping_sub(file.base + offset));
-        (if gap <= MAX_GUESSED_LEN { gap } else { 4096 }).min(rest_of_file) as usize
+        let (rest_of_file, start) = (file.len.saturating_sub(offset), file.base + offset);
+        let next = match &self.sorted_offsets[..] {
+            [] => self.index.offsets().get(index + 1),
+            sorted => sorted.get(sorted.partition_point(|&other| other <= start)),
+        };
+        let gap = next.map_or(rest_of_file, |next| next.wrapping_sub(start));
+        let widest = if file.object.is_remote() { MAX_GUESSED_REMOTE_LEN } else { MAX_GUESSED_LEN };
+        (if gap <= widest { gap } else { 4096 }).min(rest_of_file) as usize
     }
 }

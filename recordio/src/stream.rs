@@ -2,6 +2,8 @@ use std::fs::File;
 use std::io::{BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+use storage::{Storage, Stream};
+
 use crate::frame::{self, Fault, MAX_RECORD_LEN};
 use crate::{Error, Key, Location, Result};
 
@@ -28,6 +30,16 @@ impl StreamReader<BufReader<File>> {
         let metadata = file.metadata().map_err(Error::io(path))?;
         let size = metadata.is_file().then_some(metadata.len());
         Ok(Self { path: Some(path.to_owned()), size, ..Self::new(BufReader::with_capacity(1 << 16, file)) })
+    }
+}
+
+impl StreamReader<BufReader<Stream>> {
+    /// As [`open`](StreamReader::open), for a URL too.
+    pub fn open_in(storage: &Storage, path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let stream = storage.stream(path).map_err(Error::io(path))?;
+        let size = stream.size();
+        Ok(Self { path: Some(storage::shown(path)), size, ..Self::new(BufReader::with_capacity(1 << 16, stream)) })
     }
 }
 

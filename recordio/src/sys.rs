@@ -7,6 +7,7 @@ use crate::{Reader, Result};
 
 impl Reader {
     /// Maps the files, after which [`read`](Self::read) makes no system call and copies only split records.
+    /// Remote objects are read as before.
     ///
     /// # Safety
     ///

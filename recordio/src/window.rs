@@ -20,7 +20,7 @@ impl<'a> Window<'a> {
             let len = (needed.max(ahead) as u64).min(self.file.len.saturating_sub(offset)) as usize;
             self.bytes.reserve_exact(len.saturating_sub(self.bytes.len()));
             self.bytes.resize(len, 0);
-            let filled = frame::fill(&mut self.file.at(offset)?, &mut self.bytes)?;
+            let filled = frame::fill(&mut self.file.at(offset), &mut self.bytes)?;
             self.bytes.truncate(filled);
             self.start = offset;
         }

@@ -97,16 +97,6 @@ fn an_index_may_list_a_subset_in_any_order_and_the_last_of_a_key_wins() {
 }
 
 #[test]
-fn a_read_by_position_fills_the_buffer_or_fails() {
-    let mut file = tempfile::tempfile().unwrap();
-    std::io::Write::write_all(&mut file, b"0123456789").unwrap();
-    let mut buffer = [0; 4];
-    recordio::read_exact_at(&file, &mut buffer, 6).unwrap();
-    assert_eq!(&buffer, b"6789");
-    assert_eq!(recordio::read_exact_at(&file, &mut buffer, 7).unwrap_err().kind(), std::io::ErrorKind::UnexpectedEof);
-}
-
-#[test]
 fn a_stale_index_never_leads_into_the_next_shard() {
     let folder = tempfile::tempdir().unwrap();
     let [first, second] = ["a.rec", "b.rec"].map(|name| folder.path().join(name));

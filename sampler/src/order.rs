@@ -148,8 +148,7 @@ impl Sampler {
     /// One of `parts` consecutive stretches of `0..len`, whose lengths differ by at most one.
     pub fn split(len: usize, part: usize, parts: usize) -> Result<Self> {
         check_part(part, parts)?;
-        let start = |part: usize| len / parts * part + part.min(len % parts);
-        Ok(Self::range(start(part)..start(part + 1)))
+        Ok(Self::range(stretch(len, part, parts)))
     }
 
     /// As [`split`](Self::split), but all parts are equally long: the last ones are topped up with random indices.
@@ -176,18 +175,30 @@ impl Sampler {
     /// The indices are cut into blocks of `block_len`, at new places in each epoch. The blocks come in random order, and
     /// the samples of each `mixed_blocks` of them are shuffled together. Only those need to fit in the page cache.
     pub fn block_shuffle(len: usize, block_len: usize, mixed_blocks: usize) -> Result<Self> {
+        Self::block_shuffle_for_ranks(len, block_len, mixed_blocks, 1)
+    }
+
+    /// As [`block_shuffle`](Self::block_shuffle), but in a plan of so many `ranks` each of them gets blocks of its own.
+    ///
+    /// The order depends on their number, so a state holds only for that number.
+    pub fn block_shuffle_for_ranks(len: usize, block_len: usize, mixed_blocks: usize, ranks: usize) -> Result<Self> {
         require(block_len > 0 && mixed_blocks > 0, || {
             format!("the block length is {block_len} and {mixed_blocks} blocks are mixed, but both must be at least 1")
         })?;
+        check_part(0, ranks)?;
         let window_len = block_len.saturating_mul(mixed_blocks);
-        Ok(Self::new(len, format!("block_shuffle({len}, {block_len}, {mixed_blocks})"), move |seed, epoch| {
+        let for_ranks = if ranks > 1 { format!(" for {ranks} ranks") } else { String::new() };
+        let description = format!("block_shuffle({len}, {block_len}, {mixed_blocks}){for_ranks}");
+        Ok(Self::new(len, description, move |seed, epoch| {
             let mut rng = Rng::keyed(Purpose::Blocks, seed, epoch, 0);
             let rotation = rng.below(len);
             let blocks = Permutation::new(len / block_len, rng);
             Ok(Order::new(len, move |position| {
-                let start = position - position % window_len;
+                // A plan deals positions out in turn.
+                let (own, turn) = (stretch(len, position % ranks, ranks), position / ranks);
+                let start = own.start + turn - turn % window_len;
                 let rng = Rng::keyed(Purpose::Blocks, seed, epoch, 1 + start as u64);
-                let place = start + Permutation::new(window_len.min(len - start), rng).get(position - start);
+                let place = start + Permutation::new(window_len.min(own.end - start), rng).get(turn % window_len);
                 let block = place / block_len;
                 let block = if block < len / block_len { blocks.get(block) } else { block };
                 (rotation + block * block_len + place % block_len) % len
@@ -274,6 +285,11 @@ impl Sampler {
     pub fn order(&self, seed: u64, epoch: u64) -> Result<Order> {
         (self.order)(seed, epoch)
     }
+}
+
+fn stretch(len: usize, part: usize, parts: usize) -> Range<usize> {
+    let start = |part: usize| len / parts * part + part.min(len % parts);
+    start(part)..start(part + 1)
 }
 
 fn check_part(part: usize, parts: usize) -> Result<()> {

@@ -174,6 +174,18 @@ fn a_block_shuffle_is_a_permutation_that_stays_within_few_blocks_at_a_time() {
 }
 
 #[test]
+fn each_rank_of_a_block_shuffle_gets_blocks_of_its_own() {
+    for (len, ranks) in [(0, 2), (2, 3), (101, 2), (10_007, 3)] {
+        let all = order(&Sampler::block_shuffle_for_ranks(len, 100, 4, ranks).unwrap(), 1);
+        assert_eq!(sorted(all.clone()), Vec::from_iter(0..len));
+        for rank in 0..ranks {
+            let own = sorted(all.iter().copied().skip(rank).step_by(ranks).collect());
+            assert!(own.windows(2).filter(|pair| pair[1] != pair[0] + 1).count() <= own.len() / 100 + 2);
+        }
+    }
+}
+
+#[test]
 fn shuffled_batches_hold_each_sample_once_and_change_with_the_epoch() {
     let lengths: Vec<usize> = (0..500).map(|n| 1 + n * 37 % 100).collect();
     let descending: Vec<_> = lengths.iter().map(Reverse).collect();

@@ -23,8 +23,8 @@ pub struct Api {
     update: bool,
 }
 
-const CRATES: [&str; 8] =
-    ["dataloader", "imageiter", "jpeg_seek", "pixels", "recfeed_cli", "recordio", "sampler", "shm_storage"];
+const CRATES: [&str; 9] =
+    ["dataloader", "imageiter", "jpeg_seek", "pixels", "recfeed_cli", "recordio", "sampler", "shm_storage", "storage"];
 
 impl Api {
     pub fn run(self) -> Result<()> {

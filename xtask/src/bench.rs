@@ -2,6 +2,8 @@
 
 mod chart;
 mod contenders;
+#[path = "../../storage/tests/server/mod.rs"]
+mod server;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -59,7 +61,7 @@ impl Bench {
             let best =
                 rows.iter().filter(|(one, _)| one.is_peer()).map(|(_, rate)| rate.headline(workload)).reduce(f64::max);
             let bars = rows.iter().map(|(one, rate)| (one.name(), one.is_peer(), rate.headline(workload)));
-            if workload.is_image_loader() {
+            if workload.is_image_loader() && best.is_some() {
                 groups.push((workload.name, bars.collect()));
             }
             for (contender, rate) in &rows {

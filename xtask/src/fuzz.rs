@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use crate::shell::{Run, cargo, find_program, root, target_dir};
 
 /// Each target in xtask/fuzz, and the folder of its first inputs.
-const TARGETS: [(&str, &str); 9] = [
+const TARGETS: [(&str, &str); 11] = [
     ("rec", "testdata/records"),
     ("idx", "testdata/records"),
     ("lst", "testdata/lists"),
@@ -15,6 +15,8 @@ const TARGETS: [(&str, &str); 9] = [
     ("message", "testdata/stored"),
     ("jpeg", "testdata/formats"),
     ("seek", "testdata/stored"),
+    ("tidx", "testdata/stored"),
+    ("tar", "testdata/stored"),
 ];
 
 /// No input may take more time or memory. The decoders' own limit on pixels is above what inputs of this size can claim.

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use crate::shell::{Run, cargo};
 
-pub const LIBRARIES: [&str; 7] = [
+pub const LIBRARIES: [&str; 8] = [
+    "recfeed-storage",
     "recfeed-jpeg-seek",
     "recfeed-pixels",
     "recfeed-shm-storage",
@@ -19,13 +20,17 @@ pub const LIBRARIES: [&str; 7] = [
 
 /// The crates of ours that each one may use, in its tests too.
 const EDGES: &[(&str, &[&str])] = &[
-    ("recfeed-recordio", &[]),
+    ("recfeed-storage", &[]),
+    ("recfeed-recordio", &["recfeed-storage"]),
     ("recfeed-sampler", &[]),
     ("recfeed-shm-storage", &[]),
     ("recfeed-dataloader", &["recfeed-sampler", "recfeed-shm-storage"]),
     ("recfeed-jpeg-seek", &[]),
     ("recfeed-pixels", &[]),
-    ("recfeed-imageiter", &["recfeed-jpeg-seek", "recfeed-pixels", "recfeed-dataloader", "recfeed-recordio"]),
+    (
+        "recfeed-imageiter",
+        &["recfeed-jpeg-seek", "recfeed-pixels", "recfeed-dataloader", "recfeed-recordio", "recfeed-storage"],
+    ),
     ("recfeed", &["recfeed-imageiter", "recfeed-recordio"]),
     ("recfeed-python", &["recfeed", "recfeed-dataloader", "recfeed-imageiter", "recfeed-recordio"]),
     ("xtask", &[]),
@@ -36,6 +41,8 @@ const CONFINED: &[(&str, &[&str])] = &[
     ("rayon", &["recfeed-dataloader"]),
     ("image", &["recfeed-imageiter"]),
     ("zune-jpeg", &["recfeed-imageiter"]),
+    ("ureq", &["recfeed-storage"]),
+    ("object_store", &["recfeed-storage"]),
     ("pyo3", &["recfeed-python"]),
     ("clap", &["recfeed", "xtask"]),
     ("anyhow", &["recfeed", "xtask"]),

@@ -10,6 +10,7 @@ mod layers;
 mod outside;
 mod python;
 mod records;
+mod s3;
 mod scale;
 mod shell;
 mod soak;
@@ -27,6 +28,8 @@ enum Task {
     Python,
     /// Test the Python package with PyTorch, which is set up in the user's cache folder
     Torch,
+    /// Test the Python package against SeaweedFS, which is set up in the user's cache folder
+    S3,
     /// Lint and run examples/train-candle
     Candle,
     /// Check that every image in a folder decodes as in Pillow
@@ -49,6 +52,7 @@ fn main() -> anyhow::Result<()> {
             python::Environment::with_tools().and_then(|tools| python::lint(&tools).and_then(|()| python::test(&tools)))
         }
         Task::Torch => python::test_with_torch(),
+        Task::S3 => s3::test(),
         Task::Candle => outside::train_candle(),
         Task::Pillow { folder } => python::compare_with_pillow(&folder),
         Task::Api(task) => task.run(),

@@ -88,7 +88,7 @@ pub fn lint(tools: &Environment) -> Result<()> {
 
 pub fn test(tools: &Environment) -> Result<()> {
     tools.install(&tools.wheel("dev")?)?;
-    tools.module("pytest -q python/tests --ignore python/tests/with_torch").run()
+    tools.module("pytest -q python/tests --ignore python/tests/with_torch --ignore python/tests/with_s3").run()
 }
 
 pub fn test_with_torch() -> Result<()> {

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use crate::python::Environment;
 use crate::records::write_record;
 use crate::shell::{Run, cargo, command, root, target_dir};
 
@@ -14,13 +15,23 @@ const PIXEL: &[u8] = b"BM\x1e\0\0\0\0\0\0\0\x1a\0\0\0\x0c\0\0\0\x01\0\x01\0\x01\
 
 /// Make a file of 5 GiB and one of 40 million records, and print the peak memory of an epoch over each (Linux)
 #[derive(clap::Args)]
-pub struct Scale;
+pub struct Scale {
+    /// Instead, open 1, 10 and 100 million samples from the indexes of tar shards
+    #[arg(long)]
+    shards: bool,
+}
 
 impl Scale {
     pub fn run(self) -> Result<()> {
         cargo("build --release --locked").run()?;
         let folder = target_dir().join("scale");
         fs::create_dir_all(&folder)?;
+        if self.shards {
+            let tools = Environment::with_tools()?;
+            tools.install(&tools.wheel("release")?)?;
+            tools.python("xtask/checks/many_shards.py").arg(&folder).run()?;
+            return Ok(fs::remove_dir_all(folder)?);
+        }
         // Bytes after the picture give it the length of a photo.
         let mut photo = fs::read(root().join("testdata/formats/baseline420.jpg"))?;
         photo.resize(110_000, 0);

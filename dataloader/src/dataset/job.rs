@@ -8,7 +8,7 @@ use crate::collate::{Arena, Collate};
 use crate::error::{indices, reserved};
 use crate::memory::Grow;
 use crate::task::{Scratch, Task, TaskMemory, TaskOutput, Work, wrong_kind_of_task};
-use crate::{Error, Field, Job, Result, Sample, catch_panic};
+use crate::{Coming, Error, Field, Job, Result, Sample, catch_panic};
 
 impl<B, S: 'static> Job<B, S> {
     pub(super) fn collated<D: Dataset, C: Collate<D::Item, Batch = B, Staged = S>>(dataset: D, collate: C) -> Self {
@@ -36,6 +36,10 @@ impl<D: Dataset, C: Collate<D::Item>> Work for DatasetWork<D, C> {
 
     fn fields(&self) -> Option<&[Field]> {
         None
+    }
+
+    fn announce(&self, samples: &[Sample]) -> Option<Box<dyn Coming>> {
+        self.dataset.announce(samples)
     }
 
     fn run(&self, task: &mut Task, _: &mut Scratch, grow: Grow<'_>) -> Result<TaskOutput> {

@@ -71,6 +71,10 @@ pub(super) enum Reply {
         index: Option<usize>,
         cause: RemoteError,
     },
+    Unavailable {
+        index: usize,
+        cause: RemoteError,
+    },
 }
 
 /// The cause of an error that happened in a worker process.
@@ -95,14 +99,15 @@ impl RemoteError {
 
 impl Reply {
     pub fn failure(error: BoxError) -> Self {
-        let (index, cause) = match error.downcast::<Error>().map(|error| *error) {
-            Ok(Error::Sample { index, cause }) => (Some(index), cause),
-            Ok(Error::Collate { cause, .. }) | Err(cause) => (None, cause),
-            Ok(other) => (None, other.into()),
+        let remote = |cause: BoxError| {
+            cause.downcast().map_or_else(|other| RemoteError::new(other.to_string(), Vec::new()), |remote| *remote)
         };
-        let cause =
-            cause.downcast().map_or_else(|other| RemoteError::new(other.to_string(), Vec::new()), |remote| *remote);
-        Self::Failed { index, cause }
+        match error.downcast::<Error>().map(|error| *error) {
+            Ok(Error::Sample { index, cause }) => Self::Failed { index: Some(index), cause: remote(cause) },
+            Ok(Error::Unavailable { index, cause }) => Self::Unavailable { index, cause: remote(cause) },
+            Ok(Error::Collate { cause, .. }) | Err(cause) => Self::Failed { index: None, cause: remote(cause) },
+            Ok(other) => Self::Failed { index: None, cause: remote(other.into()) },
+        }
     }
 }
 

@@ -153,6 +153,9 @@ impl Proxy {
                 Reply::Failed { index: Some(index), cause } => {
                     return Ok(Err(Error::Sample { index, cause: cause.into() }));
                 }
+                Reply::Unavailable { index, cause } => {
+                    return Ok(Err(Error::Unavailable { index, cause: cause.into() }));
+                }
                 Reply::Failed { index: None, cause } => return Ok(Err(collating(cause.into()))),
                 Reply::Ready { .. } => return Err(out_of_turn()),
             }

@@ -88,7 +88,7 @@ impl Lists {
         let walk = WalkDir::new(root).follow_links(true).max_depth(if self.recursive { usize::MAX } else { 1 });
         let (mut entries, mut folders) = (Vec::new(), Vec::<String>::new());
         let walk = walk.sort_by_key(|entry| (entry.path().is_dir(), PathBuf::from(entry.file_name()))).into_iter();
-        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !recordio::is_litter(entry.file_name())) {
+        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !storage::is_litter(entry.file_name())) {
             let entry = entry
                 .map_err(|error| Error::Io { path: error.path().unwrap_or(root).to_owned(), cause: error.into() })?;
             let extension =

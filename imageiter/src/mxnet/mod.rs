@@ -91,11 +91,11 @@ impl Params {
     /// false.
     pub fn image_det_record_iter_while(&self, goes_on: &dyn Fn() -> bool) -> Result<Builder> {
         let (builder, size) = self.builder(Iter::Detection)?;
-        let lengths = (0..builder.source().len())
-            .filter_map(|index| builder.source().header(index).ok())
-            .map(|header| header.label.values().len());
-        let (shortest, longest) =
-            lengths.fold((i64::MAX, 0), |(least, most), len| (least.min(len as i64), most.max(len as i64)));
+        let (mut shortest, mut longest) = (i64::MAX, 0);
+        for count in crate::source::label_counts(builder.source()) {
+            let count = count? as i64;
+            (shortest, longest) = (shortest.min(count), longest.max(count));
+        }
         let (exact, padded) = (self.label_width.unwrap_or(-1), self.label_pad_width);
         require(exact <= 0 || longest == 0 || (shortest, longest) == (exact, exact), || {
             format!("label_width is {exact}, but the labels have {shortest} to {longest} values")

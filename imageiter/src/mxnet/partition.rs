@@ -60,10 +60,11 @@ impl Partition {
             (entry.id, entry.labels.iter().take(width.unwrap_or(usize::MAX)).map(|&label| label as f32).collect())
         };
         let list = (!path_imglist.is_empty()).then(|| recordio::read_list(local(path_imglist))).transpose()?;
+        let list_name = storage::shown(path_imglist.as_ref()).display().to_string();
         if let Some(entry) = list.iter().flatten().find(|entry| !are_exact(&entry.labels)) {
-            warn_of_inexact(path_imglist, entry);
+            warn_of_inexact(&list_name, entry);
         }
-        let list = list.map(|entries| (path_imglist.clone(), entries.into_iter().map(labels).collect()));
+        let list = list.map(|entries| (list_name, entries.into_iter().map(labels).collect()));
         Ok(Self { order: sampler.order(0, 0)?, len, fingerprint, records, list })
     }
 
@@ -137,6 +138,10 @@ impl Source for Partition {
     fn will_need(&self, index: usize) {
         self.records.will_need(self.record(index));
     }
+
+    fn announce(&self, indices: &[usize]) -> Option<Box<dyn dataloader::Coming>> {
+        self.records.announce(&indices.iter().map(|&index| self.record(index)).collect::<Vec<_>>())
+    }
 }
 
 fn local(uri: &str) -> &str {
@@ -151,7 +156,7 @@ fn expand(item: &str) -> Vec<PathBuf> {
         let files = std::fs::read_dir(format!("{folder}/")).ok()?.filter_map(Result::ok);
         let mut files: Vec<_> = files
             .filter(|file| {
-                !recordio::is_litter(&file.file_name()) && pattern.is_match(&file.file_name().to_string_lossy())
+                !storage::is_litter(&file.file_name()) && pattern.is_match(&file.file_name().to_string_lossy())
             })
             .map(|file| file.path())
             .collect();

@@ -1,20 +1,21 @@
-//! Packs image files into `.rec` files, on all cores and in bounded memory.
+//! Packs image files or tar shards into `.rec` files, on all cores and in bounded memory.
 
 mod division;
 mod earlier;
 mod prepare;
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use dataloader::{Dataset, Loader, Plan, Sampler, collate};
-use recordio::{Output, Overwrite, Writer};
+use recordio::{ListEntry, Output, Overwrite, Writer};
 
 use crate::error::require;
 use crate::seek::SeekWriter;
-use crate::source::classes;
-use crate::{Decoder, Encoding, Error, Files, Result, SeekFile, Transform};
+use crate::source::{classes, unless_bad};
+use crate::{Decoder, Encoding, Error, Files, Result, SeekFile, Shards, Source, Transform};
 use earlier::Earlier;
-use prepare::Preparer;
+use prepare::{Prepared, Preparer};
 
 /// Images in one task. It bounds the memory in flight.
 const IMAGES_PER_TASK: usize = 4;
@@ -91,14 +92,45 @@ pub fn pack(
     files: Files,
     rec: impl AsRef<Path>,
     options: &Options,
+    progress: impl FnMut(usize) -> bool,
+) -> Result<Report> {
+    pack_from(files, None, rec.as_ref(), options, progress)
+}
+
+/// As [`pack`], for the images and labels of tar shards. Ids count from 0, and the `.lst` holds each sample's key.
+///
+/// A record has no room for other fields, so it warns if there are any.
+pub fn pack_shards(
+    shards: Shards,
+    rec: impl AsRef<Path>,
+    options: &Options,
+    progress: impl FnMut(usize) -> bool,
+) -> Result<Report> {
+    let lost = shards.further_fields();
+    if !lost.is_empty() {
+        log::warn!("the fields {lost:?} are not packed, since a record holds an image and labels");
+    }
+    let mut entries = Vec::with_capacity(shards.len());
+    for index in 0..shards.len() {
+        let label = unless_bad(&shards, index)?.map_or(0.0, |header| header.label.values()[0]);
+        entries.push(ListEntry { id: index as u64, labels: vec![label.into()], path: index.to_string() });
+    }
+    pack_from(Files::new("", entries), Some(shards), rec.as_ref(), options, progress)
+}
+
+/// With `shards`, the files are only a list of their ids and labels.
+fn pack_from(
+    files: Files,
+    shards: Option<Shards>,
+    rec: &Path,
+    options: &Options,
     mut progress: impl FnMut(usize) -> bool,
 ) -> Result<Report> {
-    let rec = rec.as_ref();
     require(rec.extension().is_some_and(|extension| extension == "rec"), || {
         format!("{}: the name must end in .rec", rec.display())
     })?;
     let recs = division::divide(&files.entries, rec, options)?;
-    let preparer = Preparer::new(files, options)?;
+    let preparer = Preparer::new(files, shards, options)?;
     let files = preparer.files();
 
     // Every name is tried before the work starts, so that one which is taken does not waste it.
@@ -134,12 +166,15 @@ pub fn pack(
         let mut seek = seek_of(&planned.rec)?;
         for (&entry, record) in planned.entries.iter().zip(&mut records) {
             match record {
-                Ok((record, checkpoints)) => {
+                Ok(Prepared { record, checkpoints, key }) => {
                     if let (Some(seek), Some(checkpoints)) = (&mut seek, checkpoints) {
                         seek.add(&checkpoints)?;
                     }
                     writer.write(files.entries[entry].id, &record)?;
-                    written.push(&files.entries[entry]);
+                    let listed = &files.entries[entry];
+                    written.push(
+                        key.map_or(Cow::Borrowed(listed), |path| Cow::Owned(ListEntry { path, ..listed.clone() })),
+                    );
                 }
                 Err(error) if options.skip_bad && !matches!(error, Error::Loader(_)) => report.skipped.push(error),
                 Err(error) => return Err(error),
@@ -153,7 +188,9 @@ pub fn pack(
         outputs.extend(writer.into_outputs()?);
         outputs.extend(seek.map(SeekWriter::finish).transpose()?);
         if let Some(list) = list_of(&planned.rec) {
-            outputs.push(text_file(list, options.overwrite, |output| recordio::write_list(output, written))?);
+            outputs.push(text_file(list, options.overwrite, |output| {
+                recordio::write_list(output, written.iter().map(|entry| &**entry))
+            })?);
         }
     }
     let earlier = Earlier::find(rec, &recs, &files, options);

@@ -2,30 +2,36 @@
 
 use std::sync::Arc;
 
-use dataloader::Dataset;
-use recordio::{Header, Label};
+use dataloader::{Coming, Dataset, Sample};
+use recordio::{Header, Label, ListEntry};
 
 use super::{Content, Options};
 use crate::error::require;
 use crate::program::Program;
 use crate::seek::Entry;
-use crate::source::located;
-use crate::{BoxError, Decoder, Error, Files, Image, Result, Rng, Size, Source};
+use crate::source::{KEY, in_loader, indices, located};
+use crate::{BoxError, Decoder, Error, Files, Image, Result, Rng, Shards, Size, Source};
 
 pub(super) struct Preparer {
     files: Arc<Files>,
+    shards: Option<Shards>,
     content: Content,
     wants_checkpoints: bool,
     writes_list: bool,
     round_labels: bool,
 }
 
-/// A record, and its part of the `.seek` file.
-type Prepared = (Vec<u8>, Option<Entry>);
+pub(super) struct Prepared {
+    pub record: Vec<u8>,
+    /// Its part of the `.seek` file.
+    pub checkpoints: Option<Entry>,
+    /// That of a shard's sample.
+    pub key: Option<String>,
+}
 
 impl Preparer {
     /// Checks whatever needs no image, so that a wrong option is not taken for a set of bad images.
-    pub fn new(mut files: Files, options: &Options) -> Result<Self> {
+    pub fn new(mut files: Files, shards: Option<Shards>, options: &Options) -> Result<Self> {
         if let Content::Recoded { decoder, transforms, encoding } = &options.content {
             decoder.unwrap_or_default().check()?;
             Program::compile_for_bytes(transforms)?;
@@ -35,6 +41,7 @@ impl Preparer {
         files.has_told_of_rounding = Arc::new(true.into());
         let preparer = Self {
             files: Arc::new(files),
+            shards,
             content: options.content.clone(),
             wants_checkpoints: options.writes_seek(),
             writes_list: !options.records_only,
@@ -76,13 +83,29 @@ impl Preparer {
         Arc::clone(&self.files)
     }
 
+    fn source(&self) -> &dyn Source {
+        self.shards.as_ref().map_or(&*self.files, |shards| shards)
+    }
+
+    fn key(&self, index: usize) -> Result<Option<String>> {
+        let (Some(shards), true) = (&self.shards, self.writes_list) else { return Ok(None) };
+        let mut key = Vec::new();
+        shards.extra(index, KEY, &mut key).map_err(|cause| Error::of_image(shards.describe(index), cause))?;
+        let entry = ListEntry { path: String::from_utf8_lossy(&key).into_owned(), ..self.files.entries[index].clone() };
+        located(shards, index, || {
+            recordio::write_list(std::io::sink(), [&entry]).map_err(|cause| Error::Invalid(cause.to_string()))
+        })?;
+        Ok(Some(entry.path))
+    }
+
     fn record(&self, index: usize, rng: &mut Rng) -> Result<Prepared> {
         self.check_entry(index)?;
         let (mut header, mut buffer) = (Header::default(), Vec::new());
-        let read = self.files.read(index, &mut header, &mut buffer);
-        let bytes = read
-            .map_err(|error| error.downcast().map_or_else(|other| Error::Invalid(other.to_string()), |error| *error))?;
-        located(&*self.files, index, || {
+        let (source, key) = (self.source(), self.key(index)?);
+        let bytes = source
+            .read(index, &mut header, &mut buffer)
+            .map_err(|cause| Error::of_image(source.describe(index), cause))?;
+        located(source, index, || {
             let entry_of = |image: &[u8]| self.wants_checkpoints.then(|| Entry::of(image)).flatten();
             let (record, entry) = match &self.content {
                 Content::Unchecked => (header.pack(bytes), entry_of(bytes)),
@@ -105,7 +128,7 @@ impl Preparer {
             require(record.len() <= recordio::MAX_RECORD_LEN, || {
                 format!("{} bytes are too many for a record", record.len())
             })?;
-            Ok((record, entry))
+            Ok(Prepared { record, checkpoints: entry, key })
         })
     }
 }
@@ -119,6 +142,13 @@ impl Dataset for Preparer {
     }
 
     fn item(&self, index: usize, rng: &mut Rng) -> Result<Self::Item, BoxError> {
-        Ok(self.record(index, rng))
+        in_loader(|| match self.record(index, rng) {
+            Err(error) if error.is_storage_failure() => Err(error.into()),
+            item => Ok(item),
+        })
+    }
+
+    fn announce(&self, samples: &[Sample]) -> Option<Box<dyn Coming>> {
+        self.source().announce(&indices(samples))
     }
 }

@@ -2,19 +2,17 @@
 //! A reader keeps none of it in memory, so all ranks of a machine share it through the page cache.
 
 use std::cell::RefCell;
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use jpeg_seek::Jpeg;
-use recordio::{Header, OpenedFile, Output, Overwrite, Reader, read_exact_at};
+use recordio::{Output, Overwrite};
+use storage::{Object, Storage};
 use twox_hash::XxHash3_64;
 
 use super::content_hash;
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result};
 use crate::limits::MAX_PIXELS;
-use crate::parallel::for_each_record;
 
 const MAGIC: [u8; 8] = *b"recseek\n";
 const VERSION: u64 = 1;
@@ -35,7 +33,7 @@ const MAX_PROBES: usize = 64;
 pub struct SeekFile {
     path: PathBuf,
     /// Or why it cannot be used.
-    contents: Result<(Table, OpenedFile), String>,
+    contents: Result<(Table, Object), String>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -55,44 +53,22 @@ fn footer(start: u64, homes: u64, file_len: u64) -> [u64; 3] {
 }
 
 impl SeekFile {
-    /// Where the file of a `.rec` is.
+    /// Where the file of a `.rec` or a tar shard is.
     pub fn path_for(rec: impl AsRef<Path>) -> PathBuf {
-        rec.as_ref().with_extension("seek")
+        storage::beside(rec.as_ref(), "seek")
     }
 
     /// Opens a file, or gives `None` if there is none. One that cannot be used opens too, and holds nothing.
     pub fn open(path: impl AsRef<Path>) -> Option<Self> {
-        let path = std::path::absolute(path).ok().filter(|path| path.is_file())?;
-        let open = || {
-            let file = OpenedFile::open(&path)?;
-            io::Result::Ok((read_table(&*file.handle()?)?, file))
-        };
-        Some(Self { contents: open().map_err(|error| error.to_string()), path })
+        Self::open_in(&Storage::default(), path.as_ref())
     }
 
-    /// Surveys the JPEGs of a `.rec` on all cores, writes its `.seek` file, and gives the number of images in that.
-    ///
-    /// `progress` gets the records done and their total, and stops the work by returning `false`.
-    pub fn write(
-        rec: impl AsRef<Path>,
-        overwrite: Overwrite,
-        mut progress: impl FnMut(usize, usize) -> bool,
-    ) -> Result<usize> {
-        let (rec, path) = (rec.as_ref(), Self::path_for(&rec));
-        require(rec.is_file() && path != rec, || format!("{} is not one .rec file", rec.display()))?;
-        let (mut writer, reader, mut count) =
-            (SeekWriter::create(&path, overwrite)?, Arc::new(Reader::options().ignore_index().open([rec])?), 0);
-        let total = reader.len();
-        let entry = |record: &[u8]| Ok(Header::unpack(record).ok().and_then(|(_, image)| Entry::of(image)));
-        for_each_record(reader, entry, |index, entry| {
-            if let Some(entry) = entry {
-                writer.add(&entry)?;
-                count += 1;
-            }
-            Ok(progress(index, total))
-        })?;
-        Output::commit([writer.finish()?])?;
-        Ok(count)
+    pub(crate) fn open_in(storage: &Storage, path: &Path) -> Option<Self> {
+        if !storage::is_remote(path) && !path.is_file() {
+            return None;
+        }
+        let contents = storage.open_if_there(path).transpose()?.and_then(|file| Ok((read_table(&file)?, file)));
+        Some(Self { contents: contents.map_err(|error| error.to_string()), path: storage::shown(path) })
     }
 
     pub(super) fn complaint(&self) -> String {
@@ -103,18 +79,33 @@ impl SeekFile {
         )
     }
 
-    /// Tells whether it has sound checkpoints for this content.
-    pub(super) fn get(&self, hash: u64, checkpoints: &mut Vec<u8>) -> bool {
-        let Ok((table, file)) = &self.contents else { return false };
-        file.handle().is_ok_and(|file| table.get(&file, hash, checkpoints).is_some())
+    pub(super) fn get(&self, hash: u64, checkpoints: &mut Vec<u8>) -> Result<(), Miss> {
+        let Ok((table, file)) = &self.contents else { return Err(Miss::Absent) };
+        table.get(file, hash, checkpoints)
     }
 }
 
-fn read_table(file: &File) -> io::Result<Table> {
-    let (len, mut head, mut foot) = (file.metadata()?.len(), [[0; 8]; 2], [[0; 8]; 3]);
+/// Why a file gave no checkpoints.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Miss {
+    Absent,
+    /// A survey is faster than waiting for the server.
+    NotYetFetched,
+}
+
+fn read_at_hand(file: &Object, buffer: &mut [u8], offset: u64) -> Result<(), Miss> {
+    match file.read_if_at_hand(buffer, offset) {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(Miss::NotYetFetched),
+        Err(_) => Err(Miss::Absent),
+    }
+}
+
+fn read_table(file: &Object) -> io::Result<Table> {
+    let (len, mut head, mut foot) = (file.size(), [[0; 8]; 2], [[0; 8]; 3]);
     let end = len.checked_sub(FOOT_LEN).filter(|&end| end >= HEAD_LEN).ok_or_else(|| io::Error::other("it is cut"))?;
-    read_exact_at(file, head.as_flattened_mut(), 0)?;
-    read_exact_at(file, foot.as_flattened_mut(), end)?;
+    file.read_exact_at(head.as_flattened_mut(), 0)?;
+    file.read_exact_at(foot.as_flattened_mut(), end)?;
     match (head[0], u64::from_le_bytes(head[1]), foot.map(u64::from_le_bytes)) {
         (MAGIC, VERSION, found @ [start, homes, _])
             if found == footer(start, homes, len) && start <= end && homes <= len =>
@@ -130,27 +121,27 @@ fn read_table(file: &File) -> io::Result<Table> {
 }
 
 impl Table {
-    fn get(&self, file: &File, hash: u64, checkpoints: &mut Vec<u8>) -> Option<()> {
-        let (mut slots, first) =
-            ([[[0; 8]; 2]; PROBE], self.start.checked_add(home(hash, self.homes).checked_mul(SLOT_LEN)?)?);
+    fn get(&self, file: &Object, hash: u64, checkpoints: &mut Vec<u8>) -> Result<(), Miss> {
+        let mut slots = [[[0; 8]; 2]; PROBE];
+        let first = self.start.saturating_add(home(hash, self.homes).saturating_mul(SLOT_LEN));
         for offset in (first..self.end).step_by(size_of_val(&slots)).take(MAX_PROBES) {
-            read_exact_at(file, slots.as_flattened_mut().as_flattened_mut(), offset).ok()?;
+            read_at_hand(file, slots.as_flattened_mut().as_flattened_mut(), offset)?;
             let Some([found, place]) =
                 slots.iter().map(|slot| slot.map(u64::from_le_bytes)).find(|&[found, _]| found == 0 || found >= hash)
             else {
                 continue;
             };
-            let (start, len) = (place >> LEN_BITS, place % (1 << LEN_BITS));
-            if found != hash || start + len + 8 > self.start {
-                return None;
+            let (start, len) = (place >> LEN_BITS, (place % (1 << LEN_BITS)) as usize);
+            if found != hash || start + len as u64 + 8 > self.start {
+                break;
             }
-            checkpoints.resize(len as usize + 8, 0);
-            read_exact_at(file, checkpoints, start).ok()?;
-            let checksum = u64::from_le_bytes(*checkpoints.last_chunk()?);
-            checkpoints.truncate(len as usize);
-            return (checksum == XxHash3_64::oneshot_with_seed(hash, checkpoints)).then_some(());
+            checkpoints.resize(len + 8, 0);
+            read_at_hand(file, checkpoints, start)?;
+            let is_sound = checkpoints[len..] == XxHash3_64::oneshot_with_seed(hash, &checkpoints[..len]).to_le_bytes();
+            checkpoints.truncate(len);
+            return if is_sound { Ok(()) } else { Err(Miss::Absent) };
         }
-        None
+        Err(Miss::Absent)
     }
 }
 

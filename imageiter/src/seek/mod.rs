@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use jpeg_seek::Scan;
 
 use cache::Cache;
+use file::Miss;
 pub use file::SeekFile;
 pub(crate) use file::{Entry, SeekWriter};
 
@@ -46,21 +47,22 @@ impl Checkpoints {
 impl Lookup<'_> {
     pub fn fetch(self, image: &[u8], scan: &mut Scan<'_>, checkpoints: &mut Vec<u8>) -> jpeg_seek::Result<()> {
         let (Self { checkpoints: known, file, index }, hash) = (self, content_hash(image));
-        if file.is_some_and(|file| file.get(hash, checkpoints)) || known.cache.get(index, hash, checkpoints) {
+        let stored = file.map(|file| file.get(hash, checkpoints));
+        if stored == Some(Ok(())) || known.cache.get(index, hash, checkpoints) {
             return Ok(());
         }
         scan.survey(checkpoints)?;
-        if let Some(file) = file
+        if let (Some(file), Some(Err(Miss::Absent))) = (file, stored)
             && is_first_time(&known.has_warned)
         {
             log::warn!(
-                "{}; loading is slower until `recfeed index FILE.rec --seek --force` writes it again",
+                "{}; loading is slower until `recfeed index FILE --seek --force` writes it again",
                 file.complaint()
             );
         }
-        if !known.cache.admit(index, hash, checkpoints) && is_first_time(&known.has_hinted) {
+        if !known.cache.admit(index, hash, checkpoints) && file.is_none() && is_first_time(&known.has_hinted) {
             log::warn!(
-                "the cache of JPEG checkpoints is full, so some images stay slower; `recfeed index FILE.rec --seek` stores them all"
+                "the cache of JPEG checkpoints is full, so some images stay slower; `recfeed index FILE --seek` stores them all"
             );
         }
         Ok(())

@@ -1,7 +1,9 @@
 //! The `.classes` file that packing writes: one name to a line.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+
+use storage::Storage;
 
 /// Starts a line that holds its name with `%` escapes. No folder's name has a slash, so no plain line starts so.
 const ESCAPED: &str = "/%/";
@@ -25,24 +27,30 @@ fn name_in(line: &str) -> String {
 }
 
 /// The file that goes with a `.rec` or a `.lst`. Shards and the validation part share that of their set.
-pub(super) fn path_for(data: &Path) -> PathBuf {
-    let (own, stem) = (data.with_extension("classes"), data.file_stem().unwrap_or_default().to_string_lossy());
+pub(super) fn path_for(storage: &Storage, data: &Path) -> PathBuf {
+    let (own, shown) = (storage::beside(data, "classes"), storage::shown(data));
+    let stem = shown.file_stem().unwrap_or_default().to_string_lossy();
     let set_of_shard = || Some(stem.rsplit_once("-of-")?.0.rsplit_once('-')?.0);
     match stem.strip_suffix("_val").or_else(set_of_shard) {
-        Some(set) if !own.exists() => data.with_file_name(format!("{set}.classes")),
+        Some(set) if matches!(storage.open_if_there(&own), Ok(None)) => {
+            storage::sibling(data, &format!("{set}.classes"))
+        }
         _ => own,
     }
 }
 
 /// The file is no part of the data, so it may be missing, and one that cannot be read is a warning.
-pub(super) fn read(path: &Path) -> Vec<String> {
-    match std::fs::read_to_string(path) {
-        Ok(text) => text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).lines().map(name_in).collect(),
-        Err(error) => {
-            if error.kind() != ErrorKind::NotFound {
-                log::warn!("{}: {error}; the classes have no names", path.display());
-            }
-            Vec::new()
-        }
-    }
+pub(super) fn read(storage: &Storage, path: &Path) -> Vec<String> {
+    let text =
+        storage.open_if_there(path).and_then(|file| file.map(|file| io::read_to_string(file.reader(0))).transpose());
+    let text = text.unwrap_or_else(|error| {
+        log::warn!("{}: {error}; the classes have no names", storage::shown(path).display());
+        None
+    });
+    text.unwrap_or_default()
+        .trim_start_matches('\u{feff}')
+        .trim_end_matches(['\r', '\n'])
+        .lines()
+        .map(name_in)
+        .collect()
 }

@@ -1,14 +1,16 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use dataloader::sampler::fingerprint;
 use recordio::{Header, Label, ListEntry};
+use storage::Storage;
 
 use super::{KEY, PATH, Source, classes, folder};
+use crate::error::require;
 use crate::{BoxError, Error, Result};
 
 /// Image files under one root, each with an id and labels.
@@ -46,10 +48,14 @@ impl Files {
 
     /// The files of a `.lst`.
     pub fn list(list: impl AsRef<Path>, root: impl Into<PathBuf>) -> Result<Self> {
-        let (list, entries) = (list.as_ref(), recordio::read_list(&list)?);
+        let (list, root, storage) = (list.as_ref(), root.into(), Storage::default());
+        require(!storage::is_remote(&root), || {
+            format!("{}: single images are not read from a server; pack them", storage::shown(&root).display())
+        })?;
+        let entries = recordio::read_list(list)?;
         Ok(Self {
             list: Some(list.to_owned()),
-            classes: classes::read(&classes::path_for(list)),
+            classes: classes::read(&storage, &classes::path_for(&storage, list)),
             ..Self::new(root, entries)
         })
     }
@@ -101,6 +107,16 @@ impl Files {
     }
 }
 
+pub(super) fn read_image_file(path: &Path, buffer: &mut Vec<u8>) -> io::Result<()> {
+    let metadata = fs::metadata(path)?;
+    // Also keeps a pipe or a device from being read for ever.
+    if !metadata.is_file() || metadata.len() > recordio::MAX_RECORD_LEN as u64 {
+        return Err(io::Error::other("not a regular file of less than 512 MiB"));
+    }
+    buffer.clear();
+    File::open(path)?.read_to_end(buffer).map(drop)
+}
+
 /// Whether float32 holds these labels: any fraction to within its precision, and whole numbers exactly.
 pub(crate) fn are_exact(labels: &[f64]) -> bool {
     labels.iter().all(|&label| (label as f32).is_finite() && (label.fract() != 0.0 || f64::from(label as f32) == label))
@@ -123,16 +139,8 @@ impl Source for Files {
     fn read<'a>(&'a self, index: usize, header: &mut Header, buffer: &'a mut Vec<u8>) -> Result<&'a [u8], BoxError> {
         *header = self.header(index)?;
         let relative = self.relative_path(index)?;
-        let path = self.absolute_root.join(relative);
-        buffer.clear();
-        let read = |metadata: fs::Metadata| {
-            // Also keeps a pipe or a device from being read for ever.
-            if !metadata.is_file() || metadata.len() > recordio::MAX_RECORD_LEN as u64 {
-                return Err(std::io::Error::other("not a regular file of less than 512 MiB"));
-            }
-            File::open(&path)?.read_to_end(buffer)
-        };
-        fs::metadata(&path).and_then(read).map_err(|cause| Error::Io { path: self.root.join(relative), cause })?;
+        read_image_file(&self.absolute_root.join(relative), buffer)
+            .map_err(|cause| Error::Io { path: self.root.join(relative), cause })?;
         Ok(buffer)
     }
 

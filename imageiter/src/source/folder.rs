@@ -8,14 +8,14 @@ use walkdir::WalkDir;
 
 use crate::error::{Error, Result};
 
-const IMAGES: &[&str] = &[
+pub(super) const IMAGES: &[&str] = &[
     "jpg", "jpeg", "jpe", "jfif", "mpo", "png", "bmp", "tif", "tiff", "webp", "gif", "ppm", "pgm", "pbm", "pnm", "pam",
 ];
 
 /// What often lies among images, and is surely none.
 const NO_IMAGES: &[&str] = &[
     "txt", "md", "json", "jsonl", "xml", "csv", "tsv", "yaml", "yml", "html", "log", "py", "sh", "ipynb", "lst",
-    "classes", "idx", "seek", "cls", "caption", "xmp",
+    "classes", "idx", "tidx", "seek", "cls", "caption", "xmp",
 ];
 
 fn has_extension(path: &Path, among: &[&str]) -> bool {
@@ -30,15 +30,21 @@ pub(super) struct Listing {
     pub ignored: Vec<PathBuf>,
 }
 
+pub(super) fn has_images(root: &Path) -> bool {
+    let walk = WalkDir::new(root).min_depth(1).follow_links(true).into_iter();
+    let mut entries = walk.filter_entry(|entry| !storage::is_litter(entry.file_name())).flatten();
+    entries.any(|entry| has_extension(entry.path(), IMAGES))
+}
+
 pub(super) fn list(root: &Path) -> Result<Listing> {
     fs::read_dir(root).map_err(Error::io(root))?;
     let (mut listing, mut loose, mut in_classes) = (Listing::default(), None, false);
     let walk = WalkDir::new(root).min_depth(1).follow_links(true).sort_by_file_name();
-    for entry in walk.into_iter().filter_entry(|entry| !recordio::is_litter(entry.file_name())) {
+    for entry in walk.into_iter().filter_entry(|entry| !storage::is_litter(entry.file_name())) {
         let (depth, is_folder, path) = match entry {
             Ok(entry) => (entry.depth(), entry.file_type().is_dir(), entry.into_path()),
             Err(error) => match error.path() {
-                Some(link) if link.file_name().is_some_and(recordio::is_litter) => continue,
+                Some(link) if link.file_name().is_some_and(storage::is_litter) => continue,
                 // A link to nothing is a bad image in its turn. As a class folder it would shift the labels.
                 Some(link) if is_dangling(&error) && link.extension().is_some() => {
                     (error.depth(), false, link.to_owned())

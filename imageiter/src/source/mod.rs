@@ -5,7 +5,11 @@ mod files;
 mod folder;
 mod open;
 mod records;
+mod remote;
+mod sequence;
+mod shards;
 
+use dataloader::Coming;
 use recordio::Header;
 
 use crate::{BoxError, SeekFile};
@@ -14,6 +18,9 @@ pub(crate) use files::{are_exact, warn_of_inexact};
 pub(crate) use folder::as_listed;
 pub(crate) use open::open;
 pub use records::Records;
+pub(crate) use remote::{in_loader, indices, label_counts, unless_bad};
+pub use sequence::{Item, Sequence};
+pub use shards::{ShardOptions, Shards};
 
 /// The extra that is the path of an image's file.
 pub(crate) const PATH: &str = "path";
@@ -67,13 +74,18 @@ pub trait Source: Send + Sync + 'static {
     /// Is told that an image will be read soon. It must not wait.
     fn will_need(&self, _index: usize) {}
 
+    /// Is told of the images of a batch [far ahead](dataloader::Fill::announce), if they take long to come.
+    fn announce(&self, _indices: &[usize]) -> Option<Box<dyn Coming>> {
+        None
+    }
+
     /// The names of the classes, by label, if the source knows them.
     fn classes(&self) -> &[String] {
         &[]
     }
 
     /// The names of what else it has for each image. [`Files`] have `path`, and `key`, which is the path under the root
-    /// without its extension. [`Records`] have `key`.
+    /// without its extension. [`Records`] have `key`, and [`Shards`] their fields too.
     fn extras(&self) -> Vec<String> {
         Vec::new()
     }

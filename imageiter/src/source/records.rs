@@ -1,16 +1,20 @@
+use std::convert::Infallible;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use dataloader::Coming;
 use dataloader::sampler::fingerprint;
 use recordio::{Header, Label, Reader};
+use storage::Storage;
 
-use super::{KEY, Source, classes};
+use super::{KEY, Source, classes, remote};
 use crate::{BoxError, Result, SeekFile};
 
 /// The images of `.rec` files. Of an InsightFace file, these are the images alone, each with its class as the one label.
 #[derive(Debug)]
 pub struct Records {
-    reader: Reader,
+    reader: Arc<Reader>,
     fingerprint: u64,
     /// One for each file of the reader.
     seek_files: Vec<Option<SeekFile>>,
@@ -30,11 +34,18 @@ impl Records {
 
     /// Takes every record of a reader for an image.
     pub fn new(reader: Reader) -> Self {
+        Self::sharing(Arc::new(reader))
+    }
+
+    pub(crate) fn sharing(reader: Arc<Reader>) -> Self {
         // The offsets give every record's length, which sets files of compressed images apart without reading them.
         // Paths are left out, so that files can move.
         let fingerprint = fingerprint(reader.index().offsets().iter().copied().chain([reader.size()]));
-        let seek_files = reader.paths().map(|rec| SeekFile::open(SeekFile::path_for(rec))).collect();
-        Self { seek_files, classes: class_names(&reader), reader, fingerprint }
+        let (storage, recs): (_, Vec<_>) = (reader.storage(), reader.addresses().map(Path::to_owned).collect());
+        let Ok(seek_files) = storage::for_each_path(&recs, |rec| {
+            Ok::<_, Infallible>(SeekFile::open_in(storage, &SeekFile::path_for(rec)))
+        });
+        Self { seek_files, classes: class_names(storage, &recs), reader, fingerprint }
     }
 
     /// The reader.
@@ -50,10 +61,10 @@ impl Records {
 }
 
 /// Files that name their classes differently have no names together.
-fn class_names(reader: &Reader) -> Vec<String> {
-    let mut files: Vec<_> = reader.paths().map(classes::path_for).collect();
+fn class_names(storage: &Storage, recs: &[PathBuf]) -> Vec<String> {
+    let Ok(mut files) = storage::for_each_path(recs, |rec| Ok::<_, Infallible>(classes::path_for(storage, rec)));
     files.dedup();
-    let mut names = files.iter().map(|file| classes::read(file));
+    let mut names = files.iter().map(|file| classes::read(storage, file));
     let first = names.next().unwrap_or_default();
     if names.all(|other| other == first) { first } else { Vec::new() }
 }
@@ -93,6 +104,10 @@ impl Source for Records {
 
     fn will_need(&self, index: usize) {
         self.reader.will_need(index);
+    }
+
+    fn announce(&self, indices: &[usize]) -> Option<Box<dyn Coming>> {
+        self.reader.is_remote().then(|| remote::ranges(indices, |index, ahead| self.reader.announce(index, ahead)))
     }
 
     fn classes(&self) -> &[String] {

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from .. import _recfeed
 from .._arguments import BYTES
 from .._images import decode
+from .._places import Places, absolute
 from .._records import Header, Keys, PathLike
 from ..transforms._base import as_image
 from ._outside import outside
@@ -26,7 +27,9 @@ class MXRecordIO:
         if flag not in ("r", "w"):
             raise ValueError(f"Invalid flag {flag}")
         self.uri, self.flag, self.writable, self.is_open = os.fspath(uri), flag, flag == "w", False
-        self._path = os.path.abspath(self.uri.removeprefix("file://"))
+        self._path = absolute(self.uri.removeprefix("file://"))
+        if self.writable and _recfeed.is_remote(self._path):
+            raise ValueError(f"{_recfeed.shown(self._path)}: URLs are only read; write a local file")
         self._stream: _recfeed.StreamReader | None = None
         self._writer: _recfeed.StreamWriter | None = None
         self.open()
@@ -57,7 +60,7 @@ class MXRecordIO:
 
     def _open_writer(self) -> _recfeed.StreamWriter:
         if self._writer is None:
-            raise ValueError(f"{self.uri} is not open for writing")
+            raise ValueError(f"{_recfeed.shown(self.uri)} is not open for writing")
         return self._writer
 
     def write(self, buf: bytes) -> None:
@@ -66,7 +69,7 @@ class MXRecordIO:
     def read(self) -> bytes | None:
         """The next record, or `None` at the end."""
         if self._stream is None:
-            raise ValueError(f"{self.uri} is not open for reading")
+            raise ValueError(f"{_recfeed.shown(self.uri)} is not open for reading")
         # After a fork, both processes would move one position in the file.
         return (self._stream if self.pid == os.getpid() else self._stream_at(self._stream.offset())).read()
 
@@ -107,7 +110,7 @@ class MXIndexedRecordIO(MXRecordIO):
     idx: Mapping[Any, int]
 
     def __init__(self, idx_path: PathLike, uri: PathLike, flag: str, key_type: Callable[[Any], Any] = int) -> None:
-        self.idx_path, self.key_type, self._idx_path = os.fspath(idx_path), key_type, os.path.abspath(idx_path)
+        self.idx_path, self.key_type, self._idx_path = os.fspath(idx_path), key_type, absolute(idx_path)
         self._reader: _recfeed.Reader | None = None
         super().__init__(uri, flag)
 
@@ -121,7 +124,7 @@ class MXIndexedRecordIO(MXRecordIO):
             self._open_index()
 
     def _open_index(self) -> None:
-        self._reader = _recfeed.Reader([self._path], self._idx_path, False)
+        self._reader = _recfeed.Reader([self._path], self._idx_path, False, Places())
         self.keys = keys = Keys(self._reader, self.key_type)
         self.idx = _Offsets(self._reader, keys)
 
@@ -131,7 +134,7 @@ class MXIndexedRecordIO(MXRecordIO):
 
     def read_idx(self, idx: Any) -> bytes:
         if self._reader is None:
-            raise ValueError(f"{self.uri} is not open for reading")
+            raise ValueError(f"{_recfeed.shown(self.uri)} is not open for reading")
         record = self._reader.get(idx)
         self._last_key = idx
         return record

@@ -1,5 +1,4 @@
 import io
-import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -8,7 +7,10 @@ from torch.utils.data import Dataset
 
 from .. import _arguments as takes
 from .. import _recfeed
-from .._records import PathLike, position
+from .._items import IMAGE, LABEL
+from .._places import PathLike, Places, absolute
+from .._records import position
+from .._sources import open_source, paths_or_items
 
 _FUNCTION = takes.FUNCTION.or_none()
 
@@ -21,22 +23,28 @@ class ImageDataset(Dataset):
 
     def __init__(
         self,
-        source: PathLike | Sequence[PathLike],
+        source: PathLike | Sequence[PathLike] | Any,
         transform: Callable[[Any], Any] | None = None,
         target_transform: Callable[[Any], Any] | None = None,
         *,
         root: PathLike | None = None,
+        image_column: str = IMAGE,
+        label_column: str | None = LABEL,
+        index_folder: PathLike | None = None,
+        cache: PathLike | None = None,
+        cache_size: int | None = None,
+        patience: float | None = None,
     ) -> None:
-        root = takes.PATH.or_none().take("root", root)
-        self._paths = [os.path.abspath(path) for path in takes.PATHS.take("source", source)]
-        self._root = None if root is None else os.path.abspath(root)
+        self._places = Places.taken(root, index_folder, cache, cache_size, patience).made_absolute()
+        given = paths_or_items(source, self._places.root, image_column, label_column)
+        self._given = [*map(absolute, given)] if isinstance(given, list) else given
         self.transform = _FUNCTION.take("transform", transform)
         self.target_transform = _FUNCTION.take("target_transform", target_transform)
         self.classes = self._source.classes()
 
     @cached_property
     def _source(self) -> _recfeed.Source:
-        return _recfeed.Source.open(self._paths, self._root)
+        return open_source(self._given, self._places)
 
     @cached_property
     def targets(self) -> list[int]:

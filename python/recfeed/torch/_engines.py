@@ -13,6 +13,7 @@ from .. import _arguments as takes
 from .. import _recfeed
 from .._data_loader import DataLoader
 from .._images import BesideJson
+from .._places import Places
 from .._users_order import UsersOrder
 from ._process_proof import ProcessWork
 from ._proof import ImageWork, NotNative
@@ -49,7 +50,7 @@ class _ImageEngine(Engine):
         options = takes.to_json(spec | {"threads": work.threads, "timeout": work.timeout})
         try:
             source = _recfeed.Source.of_files(work.source) if isinstance(work.source, list) else work.source
-            beside = BesideJson(source, [], work.steps, None, UsersOrder(lambda _: batches, None))
+            beside = BesideJson(source, Places(), [], work.steps, None, UsersOrder(lambda _: batches, None))
             self._native = _recfeed.image_loader(options, beside)
         except (_recfeed.Error, ValueError) as error:
             raise NotNative(str(error)) from None

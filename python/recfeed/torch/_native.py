@@ -94,6 +94,11 @@ class NativeIterator(_BaseDataLoaderIter):
         except TimeoutError as error:
             self._waiting.popleft()
             raise RuntimeError(f"DataLoader timed out after {self._timeout} seconds: {error}") from None
+        except ConnectionError:
+            # The following batches would meet the same outage.
+            self._waiting.clear()
+            self._sampler_iter = iter(())
+            raise
         self._waiting.popleft()
         if not self._waiting and not self._samplers_error:
             # The workers go on while this batch is used.
@@ -107,7 +112,7 @@ class NativeIterator(_BaseDataLoaderIter):
         assert self._engine is not None
         try:
             return self._engine.next()
-        except TimeoutError:
+        except (TimeoutError, ConnectionError):
             raise
         except (_recfeed.Error, OSError) as error:
             if not self._engines.has_warned:

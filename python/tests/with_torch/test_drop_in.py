@@ -6,11 +6,13 @@ import pickle
 import threading
 import weakref
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image
+from sources import write_tar
 from torch.utils import data
 from torchvision import transforms as v1
 from torchvision.datasets import ImageFolder
@@ -100,7 +102,8 @@ def test_an_image_dataset_is_a_folder_over_any_source(folder, tmp_path):
         for index, (path, label) in enumerate(plain.samples):
             with open(path, "rb") as image:
                 writer.write(index, recfeed.Header(label, index).pack(image.read()))
-    for source in (folder, tmp_path / "a.rec"):
+    files = [(f"{index}.{field}", content) for index, (path, label) in enumerate(plain.samples) for field, content in [("jpg", Path(path).read_bytes()), ("cls", b"%d" % label)]]
+    for source in (folder, write_tar(tmp_path / "a.tar", files), plain.samples, tmp_path / "a.rec"):
         dataset = pickle.loads(pickle.dumps(ImageDataset(source, STEADY)))
         torch.testing.assert_close([dataset[index] for index in (0, 7, -1)], [plain[index] for index in (0, 7, -1)])
         compare(dataset, "natively", lambda: {"batch_size": 8, "shuffle": True, "num_workers": 2})

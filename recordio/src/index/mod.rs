@@ -5,7 +5,9 @@ mod scan;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::{Key, Result};
+use storage::Storage;
+
+use crate::{Error, Key, Result};
 use keys::Keys;
 
 pub(crate) use parse::read as read_lines;
@@ -13,7 +15,7 @@ pub(crate) use scan::{end_of_record, scan};
 
 /// The path of the `.idx` that belongs to a `.rec`.
 pub fn index_path(rec: impl AsRef<Path>) -> PathBuf {
-    rec.as_ref().with_extension("idx")
+    storage::beside(rec.as_ref(), "idx")
 }
 
 /// Where keys come from when an index is built from the records themselves.
@@ -39,14 +41,18 @@ impl Index {
     /// Reads an `.idx` file. Blank lines, CRLF, a byte order mark, spaces for tabs and further columns are accepted.
     /// If all keys are whole numbers saved as `3.0`, they are integers.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        read_lines(path.as_ref(), &mut Err)
+        Self::read_in(&Storage::default(), path.as_ref())
+    }
+
+    pub(crate) fn read_in(storage: &Storage, path: &Path) -> Result<Self> {
+        read_lines(storage.stream(path).map_err(Error::io(path))?, &storage::shown(path), &mut Err)
     }
 
     /// Builds the index of a `.rec` file by walking from record to record, skipping the data of large ones.
     ///
     /// `progress` gets the offset reached, and stops the walk by returning `false`.
     pub fn build(rec: impl AsRef<Path>, key_by: KeyBy, mut progress: impl FnMut(u64) -> bool) -> Result<Self> {
-        scan(&crate::files::RecFile::open(rec.as_ref())?, key_by, 0, &mut progress)
+        scan(&crate::files::RecFile::open(&Storage::default(), rec.as_ref())?, key_by, 0, &mut progress)
     }
 
     /// Writes the lines of an `.idx` file.

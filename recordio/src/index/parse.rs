@@ -1,6 +1,5 @@
 //! Reads `.idx` text in blocks, so that memory follows the number of keys and not the size of the file.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
@@ -12,8 +11,11 @@ use crate::{Error, Key, Result, frame};
 const MAX_OFFSET: u64 = 1 << 62;
 
 /// `on_bad_line` decides whether a line that cannot be read ends the reading.
-pub(crate) fn read(path: &Path, on_bad_line: &mut dyn FnMut(Error) -> Result<()>) -> Result<Index> {
-    let mut file = File::open(path).map_err(Error::io(path))?;
+pub(crate) fn read(
+    mut file: impl Read,
+    path: &Path,
+    on_bad_line: &mut dyn FnMut(Error) -> Result<()>,
+) -> Result<Index> {
     let mut parser = Parser { path, on_bad_line, index: Index::default(), line: 0 };
     let mut block = vec![0; BLOCK_LEN];
     let mut filled = frame::fill(&mut file, &mut block).map_err(Error::io(path))?;

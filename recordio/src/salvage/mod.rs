@@ -64,16 +64,18 @@ impl Verification {
 /// The format has no checksum, so bytes that changed inside a record go unnoticed. It takes about 30 bytes a record.
 /// `progress` gets the offset reached, and stops the work by returning `false`.
 pub fn verify(rec: impl AsRef<Path>, mut progress: impl FnMut(u64) -> bool) -> Result<Verification> {
-    let (file, idx) = (RecFile::open(rec.as_ref())?, index_path(&rec));
+    let storage = storage::Storage::default();
+    let file = RecFile::open(&storage, rec.as_ref())?;
+    let idx = file.idx(&storage)?;
     let Walk { records, losses } = Walk::over(&file, &mut progress)?;
-    let (has_index, mut problems) = (idx != file.path && idx.exists(), Vec::new());
+    let (has_index, mut problems) = (idx.is_some(), Vec::new());
     let mut note_line = |error: Error| {
         problems.push(Problem { key: None, offset: None, reason: error.to_string() });
         Ok(())
     };
     let mut lines = Index::default();
-    if has_index {
-        match index::read_lines(&idx, &mut note_line) {
+    if let Some(idx) = idx {
+        match index::read_lines(idx.reader(0), idx.name(), &mut note_line) {
             Err(error @ Error::Line { .. }) => note_line(error)?,
             read => lines = read?,
         }
@@ -117,7 +119,7 @@ pub fn verify(rec: impl AsRef<Path>, mut progress: impl FnMut(u64) -> bool) -> R
         unlisted: if has_index { unlisted.len() } else { 0 },
         lost_bytes: losses.iter().map(|loss| loss.bytes.end - loss.bytes.start).sum(),
         problems,
-        reader: Reader::new(vec![file], good),
+        reader: Reader::new(&storage, vec![file], good),
         records,
     })
 }

@@ -3,11 +3,12 @@
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 
+use super::server::{Answer, Server};
 use crate::python::Environment;
 use crate::records::write_record;
 use crate::shell::{Run, cargo, command, root, target_dir};
@@ -29,6 +30,13 @@ impl Bed {
     pub fn prepare(&self, workload: &Workload) -> Result<()> {
         let rec = self.data.join(workload.file);
         let (keys, stride) = match workload.file {
+            "long.rec" => {
+                let once = fs::read_to_string(self.data.join("photos.lst"))?;
+                let lines = once.lines().cycle().take(8 * once.lines().count()).enumerate();
+                let renumbered = lines.filter_map(|(id, line)| Some(format!("{id}\t{}\n", line.split_once('\t')?.1)));
+                fs::write(self.data.join("long.lst"), renumbered.collect::<String>())?;
+                return self.recfeed("pack --force long.lst long.rec").read().map(drop);
+            }
             "small.rec" => (200_000_u64, 108),
             // Only ever opened, so its offsets need no records.
             "5m.rec" => (5_000_000, 110_000),
@@ -75,6 +83,8 @@ pub enum Contender {
     Avx2(&'static str, &'static str, &'static str),
     /// A name, the arguments of `cargo bench`, and those of the benchmark.
     Cargo(&'static str, &'static str, &'static str),
+    /// A name, the flags of `recfeed bench`, and the milliseconds that a server adds to each request, if there is one.
+    Served(&'static str, &'static str, Option<u64>),
     /// `recfeed pack`.
     Pack,
     /// A name, the environment, and the script with any arguments of its own.
@@ -130,13 +140,29 @@ const DROP_IN: &[Contender] = &[
     Contender::Python("PyTorch", "torch", "drop_in.py torch.utils.data"),
 ];
 
+const SOURCES: &[Contender] = &[
+    Contender::Python("recfeed, .rec", "torch", "sources.py rec"),
+    Contender::Python("recfeed, tar shards", "torch", "sources.py tar"),
+    Contender::Python("recfeed, tar shards with captions", "torch", "sources.py captions"),
+    Contender::Python("recfeed, Hugging Face data set", "torch", "sources.py table"),
+    Contender::Python("recfeed, list", "torch", "sources.py list"),
+    Contender::Python("webdataset under PyTorch", "torch", "sources.py webdataset"),
+    Contender::Python("datasets under PyTorch", "torch", "sources.py datasets"),
+];
+
+const REMOTE: &[Contender] = &[
+    Contender::Served("recfeed, local", "", None),
+    Contender::Served("recfeed, 50 ms away", "", Some(50)),
+    Contender::Served("recfeed, 50 ms away, blocks", "--shuffle blocks", Some(50)),
+];
+
 const IPC: &str = "--package recfeed-dataloader --features process --bench ipc";
 const HAND_OVER: &[Contender] =
     &[Contender::Cargo("recfeed", IPC, ""), IN_PYTHON, TORCH, Contender::Cargo("bare copy", IPC, "bare")];
 const READERS: &[Contender] =
     &[Contender::Cargo("recfeed", "--package recfeed-recordio --bench read", ""), IN_PYTHON, MXNET];
 
-pub const WORKLOADS: [Workload; 15] = [
+pub const WORKLOADS: [Workload; 17] = [
     Workload { name: "train", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
     Workload { name: "train-480", unit: "images", file: "480.rec", contenders: IMAGE_LOADERS },
     Workload { name: "val", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
@@ -148,6 +174,8 @@ pub const WORKLOADS: [Workload; 15] = [
     Workload { name: "dino", unit: "images", file: "original.rec", contenders: RECIPES },
     Workload { name: "image-folder", unit: "images", file: "original.rec", contenders: DROP_IN },
     Workload { name: "general-way", unit: "images", file: "original.rec", contenders: DROP_IN },
+    Workload { name: "sources", unit: "images", file: "original.rec", contenders: SOURCES },
+    Workload { name: "remote", unit: "images", file: "long.rec", contenders: REMOTE },
     Workload { name: "ipc", unit: "MB", file: "", contenders: HAND_OVER },
     Workload { name: "ipc-tiny", unit: "batches", file: "", contenders: HAND_OVER.split_last().unwrap().1 },
     Workload { name: "scan", unit: "records", file: "small.rec", contenders: READERS },
@@ -172,7 +200,11 @@ impl Workload {
 impl Contender {
     pub fn name(&self) -> &'static str {
         match self {
-            Self::Loader(name, ..) | Self::Avx2(name, ..) | Self::Cargo(name, ..) | Self::Python(name, ..) => name,
+            Self::Loader(name, ..)
+            | Self::Avx2(name, ..)
+            | Self::Cargo(name, ..)
+            | Self::Served(name, ..)
+            | Self::Python(name, ..) => name,
             Self::Pack => "recfeed",
         }
     }
@@ -198,6 +230,23 @@ impl Contender {
             Self::Cargo(_, target, flags) => {
                 let mut bench = cargo(&format!("bench --quiet --locked {target} -- {} {flags}", workload.name));
                 last_line(bench.arg(bed.data.join(workload.file)))?
+            }
+            Self::Served(_, flags, delay) => {
+                let server = Server::start(&bed.data);
+                server.behave(move |_| Answer::Late(Duration::from_millis(delay.unwrap_or(0))));
+                let source = if delay.is_some() { server.url(workload.file) } else { workload.file.to_owned() };
+                let mut report =
+                    last_line(&mut bed.recfeed(&format!("bench {source} --json --threads 1 --epochs 3 {flags}")))?;
+                let ((requests, bytes), size) =
+                    (server.take_counts(), fs::metadata(bed.data.join(workload.file))?.len());
+                if requests > 0 {
+                    let images = 3.0 * report["records"].as_f64().unwrap_or(0.0) / requests as f64;
+                    eprintln!(
+                        "  {images:.1} images a request, {:.3} times the file an epoch",
+                        bytes as f64 / 3.0 / size as f64
+                    );
+                }
+                report["later_epochs"].take()
             }
             Self::Pack => {
                 let start = Instant::now();

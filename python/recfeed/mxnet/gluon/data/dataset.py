@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .... import _recfeed
 from ...._records import PathLike, Reader
 from ...ndarray import NDArray
 from .sampler import FilterSampler, Sampler
@@ -105,5 +106,5 @@ class RecordFileDataset(SimpleDataset):
     """Records as bytes, by their line in the `.idx`. Threads and forked children can share it."""
 
     def __init__(self, filename: PathLike) -> None:
-        self.filename, self.idx_file = os.fspath(filename), os.path.splitext(filename)[0] + ".idx"
+        self.filename, self.idx_file = os.fspath(filename), _recfeed.beside(os.fspath(filename), "idx")
         super().__init__(Reader(filename))

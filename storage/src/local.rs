@@ -46,10 +46,8 @@ impl From<Metadata> for Version {
 }
 
 /// It stays open if the budget allows. Otherwise it is opened for each read, and must then still be the same file.
-/// It is no part of the API.
-#[doc(hidden)]
 #[derive(Debug)]
-pub struct OpenedFile {
+pub(crate) struct OpenedFile {
     absolute: PathBuf,
     version: Version,
     kept: Option<Kept>,
@@ -77,7 +75,7 @@ impl OpenedFile {
         self.version.len
     }
 
-    pub(crate) fn modified(&self) -> Option<SystemTime> {
+    pub fn modified(&self) -> Option<SystemTime> {
         self.version.modified
     }
 
@@ -90,7 +88,7 @@ impl OpenedFile {
     }
 
     /// The handle, if having it costs nothing.
-    pub(crate) fn kept(&self) -> Option<&File> {
+    pub fn kept(&self) -> Option<&File> {
         self.kept.as_ref().map(|kept| &*kept.0)
     }
 

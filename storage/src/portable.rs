@@ -1,8 +1,7 @@
 //! The calls on files that differ between systems.
 
 use std::fs::File;
-use std::io::{self, Read};
-use std::path::Path;
+use std::io;
 
 /// Reads without using the file's own position, which threads and forked children would share.
 pub(crate) fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
@@ -10,25 +9,6 @@ pub(crate) fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result
     return std::os::unix::fs::FileExt::read_at(file, buffer, offset);
     #[cfg(windows)]
     return std::os::windows::fs::FileExt::seek_read(file, buffer, offset);
-}
-
-/// Fills `buffer` from `offset` on, wherever the file's own position is. It is no part of the API.
-#[doc(hidden)]
-pub fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-    FileAt { file, offset }.read_exact(buffer)
-}
-
-struct FileAt<'a> {
-    file: &'a File,
-    offset: u64,
-}
-
-impl Read for FileAt<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = read_at(self.file, buffer, self.offset)?;
-        self.offset += count as u64;
-        Ok(count)
-    }
 }
 
 /// Asks the system to bring a range into the page cache, without waiting. Only Linux is asked.
@@ -42,13 +22,6 @@ pub(crate) fn will_need(file: &File, offset: u64, len: u64) {
 
 #[cfg(not(target_os = "linux"))]
 pub(crate) fn will_need(_: &File, _: u64, _: u64) {}
-
-/// Makes the renames in a folder last through a power cut. Windows has no such call, and some file systems refuse it.
-pub(crate) fn sync_folder(folder: &Path) {
-    if cfg!(unix) {
-        let _ = File::open(folder).and_then(|folder| folder.sync_all());
-    }
-}
 
 /// The files that the process may have open.
 #[cfg(unix)]

@@ -1,0 +1,42 @@
+//! The options that say where data and its indexes lie.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use imageiter::{ShardOptions, Shards, Spec};
+
+use crate::console::Progress;
+
+#[derive(clap::Args)]
+pub struct Places {
+    /// The folder that holds the .tidx and .seek files of tar shards [default: the shards' own]
+    #[arg(long, value_name = "FOLDER")]
+    index_folder: Option<PathBuf>,
+    /// Keep what is fetched from a server in this folder
+    #[arg(long, value_name = "FOLDER")]
+    cache: Option<PathBuf>,
+    /// The most that the cache holds [default: 100000]
+    #[arg(long, value_name = "MB", requires = "cache")]
+    cache_mb: Option<u64>,
+}
+
+impl Places {
+    pub fn fill(&self, spec: &mut Spec) {
+        spec.index_folder = self.index_folder.clone().or(spec.index_folder.take());
+        spec.cache = self.cache.clone().or(spec.cache.take());
+        spec.cache_size = self.cache_mb.map_or(spec.cache_size, |megabytes| megabytes.saturating_mul(1_000_000));
+    }
+
+    pub fn options(&self) -> ShardOptions {
+        let mut spec = Spec::default();
+        self.fill(&mut spec);
+        spec.shard_options()
+    }
+}
+
+/// `None` if the paths stand for something else.
+pub fn open_shards(paths: &[PathBuf], options: &ShardOptions) -> Result<Option<Shards>> {
+    let Some(files) = options.find(paths)? else { return Ok(None) };
+    let progress = Progress::of_opening();
+    Ok(Some(Shards::open_all(&files, options, &|done, total| progress.reach_of(done, total))?))
+}

@@ -1,0 +1,106 @@
+//! A second cursor, ahead of the window, so that data can be on its way long before its batch is made.
+
+use std::collections::VecDeque;
+
+use sampler::{Cursor, Plan};
+
+use crate::Sample;
+use crate::task::Work;
+
+/// Bounds the bookkeeping where samples are tiny.
+const MAX_SAMPLES: usize = 1 << 14;
+
+/// This share of the budget is started. The rest is only announced, so that a request can take its neighbours along.
+const STARTED_SHARE: u64 = 3;
+
+/// The data of one batch, which a job has been [told of](crate::Fill::announce).
+///
+/// It is dropped once the batch is handed out or no longer wanted. None of its calls may wait.
+pub trait Coming: Send {
+    /// The memory that it takes once it is here.
+    fn bytes(&self) -> u64;
+
+    /// Begins to fetch it.
+    fn start(&self);
+}
+
+struct Announced {
+    at: Cursor,
+    samples: usize,
+    coming: Box<dyn Coming>,
+}
+
+pub(crate) struct LookAhead {
+    /// It is `None` for a job that announces nothing.
+    budget: Option<u64>,
+    /// The batches that follow the window, within one epoch.
+    batches: VecDeque<Announced>,
+    /// The place after the last of them.
+    end: Cursor,
+    /// The first so many of them are started.
+    started: usize,
+    started_bytes: u64,
+    bytes: u64,
+    samples: usize,
+}
+
+impl LookAhead {
+    pub fn new(budget: Option<u64>) -> Self {
+        let (batches, end) = (VecDeque::new(), Cursor::default());
+        Self { budget, batches, end, started: 0, started_bytes: 0, bytes: 0, samples: 0 }
+    }
+
+    pub fn clear(&mut self) {
+        *self = Self::new(self.budget);
+    }
+
+    /// Announces the batches of the epoch from `next` on, as far as the budget leaves room beside `held` bytes.
+    pub fn extend(&mut self, work: &dyn Work, plan: &Plan, next: Cursor, held: u64) {
+        let Some(room) = self.budget.map(|budget| budget.saturating_sub(held)) else { return };
+        if self.batches.front().map_or(self.end, |front| front.at) != next {
+            self.clear();
+            self.end = next;
+        }
+        let has_room = |this: &Self| this.bytes + this.batches.back().map_or(0, |last| last.coming.bytes()) < room;
+        while has_room(self) && self.samples < MAX_SAMPLES {
+            // An error is reported when the window gets there.
+            let Ok(Some(step)) = plan.step(self.end) else { break };
+            let Some(coming) = self.announce(work, &step.samples) else { break };
+            (self.bytes, self.samples) = (self.bytes + coming.bytes(), self.samples + step.samples.len());
+            self.batches.push_back(Announced { at: self.end, samples: step.samples.len(), coming });
+            self.end = step.next;
+        }
+        while self.started_bytes < room / STARTED_SHARE
+            && let Some(batch) = self.batches.get(self.started)
+        {
+            batch.coming.start();
+            (self.started, self.started_bytes) = (self.started + 1, self.started_bytes + batch.coming.bytes());
+        }
+    }
+
+    /// The data of the batch that enters the window, started.
+    pub fn take(&mut self, work: &dyn Work, at: Cursor, samples: &[Sample]) -> Option<Box<dyn Coming>> {
+        if self.batches.front().is_none_or(|front| front.at != at) {
+            return self.announce(work, samples).inspect(|coming| coming.start());
+        }
+        let batch = self.batches.pop_front()?;
+        (self.bytes, self.samples) = (self.bytes - batch.coming.bytes(), self.samples - batch.samples);
+        if self.started > 0 {
+            (self.started, self.started_bytes) = (self.started - 1, self.started_bytes - batch.coming.bytes());
+        } else {
+            batch.coming.start();
+        }
+        Some(batch.coming)
+    }
+
+    fn announce(&mut self, work: &dyn Work, samples: &[Sample]) -> Option<Box<dyn Coming>> {
+        if self.budget.is_none() || samples.is_empty() || samples.iter().any(|sample| sample.index >= work.len()) {
+            return None;
+        }
+        let coming = work.announce(samples);
+        if coming.is_none() {
+            self.budget = None;
+        }
+        coming
+    }
+}

@@ -1,0 +1,45 @@
+"""What the tests of sources share."""
+
+import io
+import json
+import subprocess
+import sys
+import tarfile
+
+import recfeed
+
+
+def members_of(key, image, label):
+    fields = {"cls": b"%d" % label, "jpg": image, "json": json.dumps({"n": key}).encode(), "txt": f"café {key}".encode()}
+    return [(f"set/{key:04}.{field}", content) for field, content in fields.items()]
+
+
+def write_tar(path, members, form=tarfile.PAX_FORMAT, mode="w"):
+    with tarfile.open(path, mode, format=form) as tar:
+        for name, content in members:
+            member = tarfile.TarInfo(name)
+            member.size, member.mtime = len(content or b""), 1.5 if form == tarfile.PAX_FORMAT else 1
+            member.type = tarfile.DIRTYPE if content is None else tarfile.REGTYPE
+            tar.addfile(member, io.BytesIO(content or b""))
+    return path
+
+
+def loader_of(source, **options):
+    steps = [recfeed.transforms.RandomResizedCrop(16), recfeed.transforms.RandomHorizontalFlip()]
+    defaults = {"transforms": steps, "batch_size": 16, "shuffle": True, "seed": 3, "threads": 2, "dtype": "uint8"}
+    return recfeed.ImageLoader(source, **defaults | options)
+
+
+def epoch(loader):
+    return [(batch.data.tobytes(), batch.labels.tobytes(), batch.ids.tobytes()) for batch in loader]
+
+
+def batches(source, **options):
+    with loader_of(source, **options) as loader:
+        return epoch(loader) + epoch(loader)
+
+
+def command(*arguments, status=0):
+    done = subprocess.run([sys.executable, "-m", "recfeed", *map(str, arguments)], capture_output=True, text=True)
+    assert done.returncode == status, done.stderr
+    return done.stdout + done.stderr

@@ -1,0 +1,36 @@
+"""`cargo xtask s3` starts the server, and sets the keys and the endpoint."""
+
+import os
+
+import botocore.session
+import pytest
+from sources import batches, command, epoch, loader_of
+
+
+@pytest.fixture
+def bucket(stored):
+    assert os.environ["AWS_ENDPOINT_URL"].startswith("http://127.0.0.1:") and os.environ["AWS_ACCESS_KEY_ID"]
+    client = botocore.session.Session().create_client("s3", "us-east-1")
+    client.create_bucket(Bucket="data")
+    command("index", f"{stored}/*.tar")
+    for path in stored.iterdir():
+        client.put_object(Bucket="data", Key=f"my set+é/{path.name}", Body=path.read_bytes())
+    return client
+
+
+def test_a_real_bucket(bucket, stored, monkeypatch):
+    wanted, folder = batches(stored / "a.rec"), "s3://data/my set+é"
+    for source in (folder, f"{folder}/a.rec", f"{folder}/s-*.tar", f"{folder}/s-{{0..1}}.tar"):
+        assert batches(source) == wanted
+    signed = bucket.generate_presigned_url("get_object", {"Bucket": "data", "Key": "my set+é/a.rec"})
+    assert batches(signed) == wanted
+
+    loader = loader_of(f"{folder}/a.rec")
+    bucket.put_object(Bucket="data", Key="my set+é/a.rec", Body=(stored / "a.rec").read_bytes()[::-1])
+    with pytest.raises(ConnectionError, match=r"a\.rec.*replaced"):
+        epoch(loader)
+    with pytest.raises(FileNotFoundError, match=r"none\.rec"):
+        loader_of(f"{folder}/none.rec")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+    with pytest.raises(PermissionError, match="403"):
+        loader_of(f"{folder}/s-0.tar")

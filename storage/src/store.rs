@@ -1,0 +1,47 @@
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use crate::address::{Url, is_remote, shown};
+use crate::local::OpenedFile;
+use crate::object::{Object, Place};
+use crate::options::Options;
+use crate::remote::Remote;
+
+/// Opens objects. Those of one storage and its clones share connections, threads and the cache.
+#[derive(Clone, Debug)]
+pub struct Storage {
+    pub(crate) remote: Remote,
+}
+
+impl Default for Storage {
+    fn default() -> Self {
+        Self::new(Options::default())
+    }
+}
+
+impl Storage {
+    /// Nothing is started or written before a remote object is opened.
+    pub fn new(options: Options) -> Self {
+        Self { remote: Remote::new(options) }
+    }
+
+    /// Opens a regular file or a URL.
+    pub fn open(&self, path: impl AsRef<Path>) -> io::Result<Object> {
+        let path = path.as_ref();
+        let place = match Url::of(path) {
+            Some(url) => Place::Remote(self.remote.open(url)?),
+            None => Place::Local(OpenedFile::open(path)?),
+        };
+        Ok(Object::new(shown(path), place))
+    }
+
+    /// As [`open`](Self::open), for a file that need not be there. Buckets refuse a missing key to those who may not list.
+    pub fn open_if_there(&self, path: impl AsRef<Path>) -> io::Result<Option<Object>> {
+        let path = path.as_ref();
+        match self.open(path) {
+            Err(error) if is_remote(path) && error.kind() == ErrorKind::PermissionDenied => Ok(None),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            opened => opened.map(Some),
+        }
+    }
+}
