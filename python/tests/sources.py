@@ -25,7 +25,7 @@ def write_tar(path, members, form=tarfile.PAX_FORMAT, mode="w"):
 
 
 def loader_of(source, **options):
-    steps = [recfeed.transforms.RandomResizedCrop(16), recfeed.transforms.RandomHorizontalFlip()]
+    steps = [recfeed.transforms.RandomResizedCrop(16), recfeed.transforms.FlipHorizontal()]
     defaults = {"transforms": steps, "batch_size": 16, "shuffle": True, "seed": 3, "threads": 2, "dtype": "uint8"}
     return recfeed.ImageLoader(source, **defaults | options)
 

@@ -76,6 +76,7 @@ def test_faults_of_samples_are_told(samples, tmp_path):
             epoch(loader_of(shard))
 
 
+@pytest.mark.filterwarnings("ignore:.*holds no images")
 def test_other_kinds_of_file_say_how_to_load_them(samples, tmp_path):
     for name in ("a.tar", "a.tar.gz"):
         with pytest.raises(Exception, match="compressed with gzip; decompress it"):
