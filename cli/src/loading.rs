@@ -29,6 +29,9 @@ pub struct Loading {
     /// Take the labels for boxes, as ImageDetRecordIter does. A preset also recognises a file of boxes by itself
     #[arg(long)]
     detection: bool,
+    /// Decode large JPEGs at a reduced scale, which changes them by under 1 level [default: as the preset]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", conflicts_with = "mxnet")]
+    reduce: Option<bool>,
     /// Images in a batch [default: 64]
     #[arg(long)]
     batch_size: Option<usize>,
@@ -76,6 +79,7 @@ impl Loading {
         let has_steps = spec.transforms.is_some() || spec.views.is_some();
         spec.preset = self.preset.or(spec.preset).or((!has_steps).then_some(Preset::Train));
         spec.batch_size = self.batch_size.unwrap_or(spec.batch_size);
+        spec.reduce = self.reduce.or(spec.reduce);
         spec.seed = self.seed.unwrap_or(spec.seed);
         Ok(spec)
     }

@@ -29,6 +29,9 @@ pub struct Pack {
     /// Scale the shorter side to this many pixels, with antialiasing
     #[arg(long, value_name = "SIDE")]
     resize: Option<usize>,
+    /// With --resize, decode large JPEGs at a reduced scale, which is faster and changes them by under 1 level
+    #[arg(long, requires = "resize")]
+    reduce: bool,
     /// Keep the largest square in the middle
     #[arg(long)]
     center_square: bool,
@@ -56,7 +59,7 @@ pub struct Pack {
     /// Accept integer labels above 16777216, which float32 rounds
     #[arg(long)]
     round_labels: bool,
-    /// Write no .seek file. It takes under 2% of the size, and makes the first epoch as fast as later ones
+    /// Write no .seek file. It takes 2 to 4% of the size, and makes the first epoch as fast as later ones
     #[arg(long)]
     no_seek: bool,
     /// Threads [default: RECFEED_NUM_THREADS, or all CPUs]
@@ -127,7 +130,7 @@ impl Pack {
             let transforms = shrinking(self.center_square, self.resize, Filter::default());
             options.content = Content::Recoded { decoder: Some(Decoder::default()), transforms, encoding };
         }
-        options.no_seek = self.no_seek;
+        (options.no_seek, options.reduce) = (self.no_seek, self.reduce);
         options.shuffle = self.shuffle.then_some(self.seed);
         (options.validation, options.shards) = (self.validation, self.shards as usize);
         (options.skip_bad, options.round_labels) = (self.skip_bad, self.round_labels);

@@ -15,6 +15,7 @@ use crate::masks::Masks;
 use crate::mix::{Mix, Mixer};
 use crate::pipeline::{Format, Pipeline};
 use crate::preset::Preset;
+use crate::reducing::Hint;
 use crate::rows::{Conventions, ImageRows, Usual};
 use crate::seek::Checkpoints;
 use crate::source::{self, Records, ShardOptions, Shards, Source};
@@ -131,6 +132,15 @@ impl Builder {
         let spec = &mut self.spec;
         Decoder { channels: spec.channels, exif: spec.exif, tolerant: spec.tolerant, max_pixels: spec.max_pixels } =
             decoder;
+        self
+    }
+
+    /// Whether to decode a JPEG at 1/2, 1/4 or 1/8 of its size where all views shrink it by much more, with antialiasing.
+    ///
+    /// On photos it changes the result by a mean of under 1 level. It is off, except with the presets that
+    /// [say so](Preset::reduces).
+    pub fn reduce(mut self, reduces: bool) -> Self {
+        self.spec.reduce = Some(reduces);
         self
     }
 
@@ -312,6 +322,8 @@ impl Builder {
             extras: spec.extras.clone(),
             checkpoints: Checkpoints::new(spec.checkpoint_cache),
             uses_seek_files: spec.seek_files,
+            reduces: spec.reduce.unwrap_or(spec.preset.is_some_and(Preset::reduces)),
+            hint: Hint::new(spec.reduce.is_none()),
             has_warned_of_boxes: false.into(),
         };
         let form = Form { layout: spec.layout, bgr: spec.bgr, views: steps.len(), has_boxes };

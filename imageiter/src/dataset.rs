@@ -33,7 +33,7 @@ impl<S: Source> Dataset for ImageDataset<S> {
     fn item(&self, index: usize, rng: &mut Rng) -> Result<Self::Item, BoxError> {
         let (mut header, mut buffer) = (Header::default(), Vec::new());
         let bytes = in_loader(|| self.source.read(index, &mut header, &mut buffer))?;
-        let image = located(&self.source, index, || self.decoder.decode_by(bytes, &self.program, rng))?;
+        let image = located(&self.source, index, || self.decoder.decode_by(bytes, &self.program, false, rng))?;
         Ok((image, header.label.values().to_vec()))
     }
 

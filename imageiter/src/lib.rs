@@ -42,6 +42,7 @@ mod picture;
 mod pipeline;
 mod preset;
 mod program;
+mod reducing;
 mod rows;
 mod seek;
 mod sheet;

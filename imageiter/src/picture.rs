@@ -1,11 +1,13 @@
 //! One image's bytes, and what has been decoded of them. All of its views share it.
 
+use jpeg_seek::Reduction;
 use pixels::{Geometry, Input, Plane, Planes, Rect, Renderer, Size, Target};
 
 use crate::decode::{self, Decoder};
 use crate::decoded::Image;
 use crate::error::Result;
 use crate::limits::{check_memory, reserve};
+use crate::reducing;
 use crate::seek::Lookup;
 
 /// What one worker keeps from picture to picture.
@@ -23,7 +25,7 @@ pub(crate) struct PictureBuffers {
 #[allow(clippy::large_enum_variant, reason = "it lives on the stack, and a box would allocate for each image")]
 enum Progress<'a> {
     /// A JPEG of which any part can be had. `jpeg_planes` hold what is `decoded`.
-    Seekable { jpeg: jpeg_seek::Jpeg<'a>, bytes: &'a [u8], decoded: Option<Rect> },
+    Seekable { jpeg: jpeg_seek::Jpeg<'a>, bytes: &'a [u8], decoded: Option<(Rect, Reduction)> },
     /// A file that a library must decode whole.
     Encoded(&'a [u8]),
     /// `image` is all of it, and `planes` hold what is `separated`.
@@ -38,41 +40,43 @@ pub(crate) struct Picture<'a> {
     upright: Geometry,
     /// What the views will read of the stored picture.
     wanted: Option<Rect>,
+    /// The most that all of them allow, and whether it is used.
+    allowed: Reduction,
+    reduces: bool,
     buffers: &'a mut PictureBuffers,
 }
 
 impl<'a> Picture<'a> {
+    fn new(decoder: &'a Decoder, progress: Progress<'a>, upright: Geometry, buffers: &'a mut PictureBuffers) -> Self {
+        let allowed = Reduction::Eighth;
+        Self { decoder, lookup: None, progress, upright, wanted: None, allowed, reduces: false, buffers }
+    }
+
     /// Reads the header.
     pub fn open(
         bytes: &'a [u8],
         decoder: &'a Decoder,
         lookup: Option<Lookup<'a>>,
+        reduces: bool,
         buffers: &'a mut PictureBuffers,
     ) -> Result<Self> {
         let jpeg = jpeg_seek::Jpeg::parse(bytes).ok();
         let upright = decoder.upright(&decoder.info_of(bytes, jpeg.as_ref())?);
         let progress = jpeg.map_or(Progress::Encoded(bytes), |jpeg| Progress::Seekable { jpeg, bytes, decoded: None });
-        Ok(Self { decoder, lookup, progress, upright, wanted: None, buffers })
+        Ok(Self { lookup, reduces, ..Self::new(decoder, progress, upright, buffers) })
     }
 
     pub fn of_image(image: Image, decoder: &'a Decoder, buffers: &'a mut PictureBuffers) -> Self {
         let upright = Geometry::whole(image.size);
         buffers.image = image;
-        Self { decoder, lookup: None, progress: Progress::Whole { separated: None }, upright, wanted: None, buffers }
+        Self::new(decoder, Progress::Whole { separated: None }, upright, buffers)
     }
 
     /// Decodes a mask, into the three channels that [`decode::mask`] describes. `decoder` must ask for three.
     pub fn of_mask(bytes: &[u8], decoder: &'a Decoder, buffers: &'a mut PictureBuffers) -> Result<Self> {
         let upright = decoder.upright(&decoder.info(bytes)?);
         decode::mask::decode(bytes, decoder, &mut buffers.image)?;
-        Ok(Self {
-            decoder,
-            lookup: None,
-            progress: Progress::Whole { separated: None },
-            upright,
-            wanted: None,
-            buffers,
-        })
+        Ok(Self::new(decoder, Progress::Whole { separated: None }, upright, buffers))
     }
 
     /// Where each view starts.
@@ -91,7 +95,13 @@ impl<'a> Picture<'a> {
     /// Says what a view will read, so that one decode can serve them all. Gives all that is wanted so far.
     pub fn want(&mut self, geometry: &Geometry) -> Rect {
         let reach = geometry.reach();
+        self.allowed = self.allowed.min(reducing::allowed_by(geometry));
         *self.wanted.insert(self.wanted.map_or(reach, |wanted| wanted.union(reach)))
+    }
+
+    /// The reduction that the views would have allowed.
+    pub fn forgone_reduction(&self) -> Reduction {
+        if matches!(self.progress, Progress::Seekable { .. }) && !self.reduces { self.allowed } else { Reduction::None }
     }
 
     pub fn render(&mut self, geometry: &Geometry, renderer: &mut Renderer, target: &mut Target<'_>) -> Result<()> {
@@ -100,11 +110,12 @@ impl<'a> Picture<'a> {
             // Its planes, and a result before and after it is transposed.
             check_memory(wanted.size, 3)?;
             check_memory(geometry.size(), if geometry.transposes() { 2 * self.decoder.channels } else { 0 })?;
-            if *decoded == Some(wanted)
-                || self.decoder.accepts(self.buffers.decode_part(jpeg, bytes, self.lookup, wanted))?
+            let part @ (_, reduction) = (wanted, if self.reduces { self.allowed } else { Reduction::None });
+            if *decoded == Some(part)
+                || self.decoder.accepts(self.buffers.decode_part(jpeg, bytes, self.lookup, part))?
             {
-                *decoded = Some(wanted);
-                renderer.render(&self.buffers.jpeg_input(jpeg), geometry, target);
+                *decoded = Some(part);
+                renderer.render(&self.buffers.jpeg_input(jpeg, reduction), geometry, target);
                 return Ok(());
             }
             self.progress = Progress::Encoded(bytes);
@@ -158,23 +169,30 @@ impl PictureBuffers {
         jpeg: &jpeg_seek::Jpeg<'_>,
         bytes: &[u8],
         lookup: Option<Lookup<'_>>,
-        part: Rect,
+        (rect, reduction): (Rect, Reduction),
     ) -> jpeg_seek::Result<()> {
         let mut scan = self.jpeg_decoder.get_or_insert_default().open(jpeg)?;
-        if let Some(lookup) = lookup {
-            lookup.fetch(bytes, &mut scan, &mut self.checkpoints)?;
+        let mut decode =
+            |checkpoints: &mut _| scan.decode(jpeg_rect(rect), reduction, checkpoints, &mut self.jpeg_planes);
+        self.checkpoints.clear();
+        match lookup {
+            Some(lookup) => lookup.decode(bytes, jpeg.header().is_progressive(), &mut self.checkpoints, decode),
+            None => decode(&mut self.checkpoints),
         }
-        scan.planes(jpeg_rect(part), lookup.map(|_| &self.checkpoints[..]), &mut self.jpeg_planes)
     }
 
-    fn jpeg_input(&self, jpeg: &jpeg_seek::Jpeg<'_>) -> Input<'_> {
+    fn jpeg_input(&self, jpeg: &jpeg_seek::Jpeg<'_>, reduction: Reduction) -> Input<'_> {
         let planes = self.jpeg_planes.iter().map(|plane| Plane {
             bytes: plane.samples,
             stride: plane.rect.width,
             left: plane.rect.left,
             top: plane.rect.top,
         });
-        Input::ycbcr(planes, Size::new(jpeg.rect().width, jpeg.rect().height), jpeg.is_subsampled())
+        if reduction == Reduction::None {
+            return Input::ycbcr(planes, Size::new(jpeg.rect().width, jpeg.rect().height), jpeg.is_subsampled());
+        }
+        let luma = [reduction.factor(); 2];
+        Input::reduced_ycbcr(planes, luma, self.jpeg_planes.iter().last().map_or(luma, |chroma| chroma.factors))
     }
 }
 

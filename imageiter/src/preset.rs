@@ -35,6 +35,11 @@ impl Preset {
         self != Self::Val
     }
 
+    /// Whether it goes with [`Builder::reduce`](crate::Builder::reduce). All but `Train`, `Val` and `Faces` do.
+    pub fn reduces(self) -> bool {
+        !matches!(self, Self::Train | Self::Val | Self::Faces)
+    }
+
     /// Its steps, or those of its first view, to use or to change.
     pub fn transforms(self) -> Vec<Transform> {
         let (filter, imagenet) = (Filter::default(), Transform::Normalize(Normalize::imagenet()));

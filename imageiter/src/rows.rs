@@ -14,6 +14,7 @@ use crate::masks::Masks;
 use crate::mix::{MixBuffers, Mixer};
 use crate::picture::{Picture, PictureBuffers};
 use crate::pipeline::{Pipeline, ViewState};
+use crate::reducing::Hint;
 use crate::seek::{Checkpoints, Lookup};
 use crate::source::{Source, in_loader, indices, located};
 use crate::view::ViewBuffers;
@@ -71,6 +72,8 @@ pub(crate) struct ImageRows {
     pub extras: Vec<String>,
     pub checkpoints: Checkpoints,
     pub uses_seek_files: bool,
+    pub reduces: bool,
+    pub hint: Hint,
     pub has_warned_of_boxes: AtomicBool,
 }
 
@@ -96,7 +99,7 @@ impl ImageRows {
         Ok(located(&*self.source, index, || {
             let file = self.source.seek_file(index).filter(|_| self.uses_seek_files);
             let lookup = Lookup { checkpoints: &self.checkpoints, file, index };
-            let mut picture = Picture::open(bytes, &pipeline.decoder, Some(lookup), picture)?;
+            let mut picture = Picture::open(bytes, &pipeline.decoder, Some(lookup), self.reduces, picture)?;
             pipeline.start(&picture, rng, views);
             self.labels.start(header.label.values(), &mut views[0].draft)?;
             if views[0].draft.boxes.seem_to_be_pixels() && !self.has_warned_of_boxes.swap(true, Ordering::Relaxed) {
@@ -107,6 +110,7 @@ impl ImageRows {
                 pipeline.store(output, state, &mut picture, view, row.bytes(field_of_view(number))?)?;
             }
             self.labels.write(header.label.values(), &mut views[0].draft, pipeline.decoder.channels, row)?;
+            self.hint.consider(picture.forgone_reduction());
             Ok(picture.size())
         })?)
     }

@@ -51,12 +51,12 @@ impl Decoder {
     /// Decodes and transforms an image into new memory. [`Transform::Normalize`] is refused: the result is bytes.
     pub fn decode_with(&self, bytes: &[u8], transforms: &[Transform], rng: &mut Rng) -> Result<Image> {
         self.check()?;
-        self.decode_by(bytes, &Program::compile_for_bytes(transforms)?, rng)
+        self.decode_by(bytes, &Program::compile_for_bytes(transforms)?, false, rng)
     }
 
-    pub(crate) fn decode_by(&self, bytes: &[u8], program: &Program, rng: &mut Rng) -> Result<Image> {
+    pub(crate) fn decode_by(&self, bytes: &[u8], program: &Program, reduces: bool, rng: &mut Rng) -> Result<Image> {
         with_buffers_of_this_thread(|Buffers { picture, view }| {
-            run(program, Picture::open(bytes, self, None, picture)?, self.max_pixels, view, rng)
+            run(program, Picture::open(bytes, self, None, reduces, picture)?, self.max_pixels, view, rng)
         })
     }
 }

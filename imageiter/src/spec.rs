@@ -101,6 +101,8 @@ pub struct Spec {
     pub exif: bool,
     pub tolerant: bool,
     pub max_pixels: usize,
+    /// `None` leaves it to the preset.
+    pub reduce: Option<bool>,
     pub checkpoint_cache: usize,
     pub seek_files: bool,
 
@@ -151,6 +153,7 @@ impl Default for Spec {
             exif,
             tolerant,
             max_pixels,
+            reduce: None,
             checkpoint_cache: 256_000_000,
             seek_files: true,
             batch_size: 64,

@@ -98,6 +98,20 @@ fn the_bytes_are_the_same_with_checkpoints_cold_cached_stored_or_damaged() {
 }
 
 #[test]
+fn the_stored_checkpoints_of_progressive_files_stay_as_they_are() {
+    let folder = tempfile::tempdir().unwrap();
+    let (rec, seek) = (folder.path().join("a.rec"), folder.path().join("a.seek"));
+    let files = imageiter::Files::folder(testdata("twins")).unwrap();
+    imageiter::pack::pack(files, &rec, &Default::default(), |_| true).unwrap();
+    assert!(fs::read(&seek).unwrap() == fs::read(testdata("stored/twins-v1.seek")).unwrap());
+    let run = |uses_file| {
+        let builder = ImageLoader::open(&rec).unwrap().preset(Preset::Train).checkpoint_cache(0);
+        run_until(&mut builder.seek_files(uses_file).build().unwrap(), 2)
+    };
+    assert!(run(true) == run(false));
+}
+
+#[test]
 fn a_warm_loader_allocates_for_each_batch_and_not_for_each_image() {
     let allocations = |copies: usize| {
         let records = imageiter::Records::open_all(vec![testdata("records/insightface.rec"); copies]).unwrap();

@@ -1,26 +1,18 @@
 use std::mem;
 
-use crate::boxed::boxed_array;
-use crate::checkpoints::Checkpoints;
-use crate::huffman::Tables;
-use crate::kernels::{BLOCK_LEN, Block, Isa, Kernels, STORED_AT, Task};
-use crate::lanes::Context;
-use crate::region::{Coefficients, Region};
+use crate::kernels::{BLOCK_LEN, Isa, Kernels, Task};
 use crate::rgb::Converter;
-use crate::route::Route;
-use crate::stream::Stream;
-use crate::survey::Survey;
-use crate::{Error, Jpeg, Planes, Rect, Result};
+use crate::scans::Scans;
+use crate::sequential::Sequential;
+use crate::window::{Quantization, Window};
+use crate::{Error, Jpeg, Planes, Rect, Reduction, Result};
 
 /// Tables and buffers, about 1 MB at first. Keep one for each thread: once they have grown, decoding allocates nothing.
 pub struct Decoder {
     isa: Isa,
-    stream: Stream,
-    tables: Tables,
-    route: Route,
-    quantization: [Block; 3],
-    coefficients: Box<Coefficients>,
-    survey: Survey,
+    quantization: Quantization,
+    sequential: Sequential,
+    scans: Scans,
     converter: Converter,
     own_checkpoints: Vec<u8>,
     own_planes: Planes,
@@ -36,21 +28,18 @@ impl Decoder {
     pub fn portable() -> Self {
         Self {
             isa: Isa::Portable,
-            stream: Stream::default(),
-            tables: Tables::new(),
-            route: Route::new(),
-            quantization: [[0; BLOCK_LEN]; 3],
-            coefficients: boxed_array(),
-            survey: Survey::default(),
+            quantization: [[0; BLOCK_LEN]; _],
+            sequential: Sequential::new(),
+            scans: Scans::default(),
             converter: Converter::default(),
             own_checkpoints: Vec::new(),
             own_planes: Planes::default(),
         }
     }
 
-    /// Gets a file ready for any number of decodes. It makes one fast copy of the data, and decodes none of it.
+    /// Gets a file ready for any number of decodes. It decodes none of it.
     pub fn open<'a>(&'a mut self, jpeg: &'a Jpeg<'a>) -> Result<Scan<'a>> {
-        self.isa.run(Load(self, jpeg))?;
+        self.isa.run(Open(self, jpeg))?;
         Ok(Scan { decoder: self, jpeg })
     }
 }
@@ -79,53 +68,56 @@ impl Scan<'_> {
     ///
     /// The bytes can be stored: every later release takes them.
     pub fn survey(&mut self, checkpoints: &mut Vec<u8>) -> Result<()> {
-        let Decoder { isa, stream, tables, route, survey, .. } = &mut *self.decoder;
-        isa.run(Explore {
-            survey,
-            jpeg: self.jpeg,
-            stream,
-            context: Context { bits: stream.bits(), tables, route },
-            checkpoints,
-        })
+        self.visit(None, Visit::First(checkpoints), &mut Planes::default())
     }
 
     /// Decodes the MCUs that a rectangle touches, and those that its chroma upsampling would read, into planes.
     ///
-    /// Without checkpoints it first makes them, so the result and the errors are the same either way.
+    /// Without checkpoints it reads all of the data, as a survey does.
     pub fn planes(&mut self, rect: Rect, checkpoints: Option<&[u8]>, planes: &mut Planes) -> Result<()> {
-        let jpeg = self.jpeg;
-        let fits = |start: usize, len: usize, whole: usize| len > 0 && start < whole && len <= whole - start;
-        if !(fits(rect.left, rect.width, jpeg.width) && fits(rect.top, rect.height, jpeg.height)) {
-            return Err(Error::Rect(rect));
-        }
-        let Some(checkpoints) = checkpoints else {
-            let mut own = mem::take(&mut self.decoder.own_checkpoints);
-            let outcome = self.survey(&mut own).and_then(|()| self.planes(rect, Some(&own), planes));
-            self.decoder.own_checkpoints = own;
-            return outcome;
-        };
-        let checkpoints = Checkpoints::parse(checkpoints, jpeg)?;
-        let mcus = |start: usize, len: usize, whole: usize, factor: usize| {
-            start.saturating_sub(factor - 1) / (8 * factor)..(start + len + factor - 1).min(whole).div_ceil(8 * factor)
-        };
-        let [across, down] = jpeg.sampling;
-        let (columns, rows) =
-            (mcus(rect.left, rect.width, jpeg.width, across), mcus(rect.top, rect.height, jpeg.height, down));
-        let covered = |[x, y]: [usize; 2]| Rect {
-            left: x * columns.start,
-            top: y * rows.start,
-            width: x * columns.len(),
-            height: y * rows.len(),
-        };
-        planes.reshape(&[[8 * across, 8 * down], [8; 2], [8; 2]].map(covered)[..jpeg.components().len()]);
+        let (part, mut own) = (Some((rect, Reduction::None)), mem::take(&mut self.decoder.own_checkpoints));
+        let outcome = self.visit(part, checkpoints.map_or(Visit::First(&mut own), Visit::Later), planes);
+        self.decoder.own_checkpoints = own;
+        outcome
+    }
 
-        let Decoder { isa, stream, tables, route, quantization, coefficients, .. } = &mut *self.decoder;
-        let context = Context { bits: stream.bits(), tables, route };
-        isa.run(Decode(
-            Region { jpeg, stream, context, checkpoints, quantization, columns, rows },
-            coefficients,
-            planes,
-        ))
+    /// As [`planes`](Self::planes), at any scale. If `checkpoints` is empty, it gets this file's from the same pass.
+    pub fn decode(
+        &mut self,
+        rect: Rect,
+        reduction: Reduction,
+        checkpoints: &mut Vec<u8>,
+        planes: &mut Planes,
+    ) -> Result<()> {
+        let visit = if checkpoints.is_empty() { Visit::First(checkpoints) } else { Visit::Later(checkpoints) };
+        self.visit(Some((rect, reduction)), visit, planes)
+    }
+
+    fn visit(&mut self, part: Option<(Rect, Reduction)>, visit: Visit<'_>, planes: &mut Planes) -> Result<()> {
+        let (jpeg, Decoder { isa, quantization, sequential, scans, .. }) = (self.jpeg, &mut *self.decoder);
+        let fits = |start: usize, len: usize, whole: usize| len > 0 && start < whole && len <= whole - start;
+        let window = &mut match (part, jpeg.rect()) {
+            (None, _) => Window::empty(quantization, planes),
+            (Some((rect, reduction)), Rect { width, height, .. }) => {
+                if !(fits(rect.left, rect.width, width) && fits(rect.top, rect.height, height)) {
+                    return Err(Error::Rect(rect));
+                }
+                Window::new(jpeg, rect, reduction, quantization, planes)
+            }
+        };
+        // Each is a task of its own, which leaves the registers to its loops.
+        match (visit, jpeg.header.is_progressive()) {
+            (Visit::Later(checkpoints), false) => isa.run(Decode(sequential, jpeg, window, checkpoints)),
+            (Visit::Later(checkpoints), true) => isa.run(Decode(scans, jpeg, window, checkpoints)),
+            (Visit::First(checkpoints), is_progressive) => {
+                let outcome = if is_progressive {
+                    isa.run(Decode(scans, jpeg, window, &mut *checkpoints))
+                } else {
+                    isa.run(Decode(sequential, jpeg, window, &mut *checkpoints))
+                };
+                outcome.inspect_err(|_| checkpoints.clear())
+            }
+        }
     }
 
     /// Decodes a rectangle, and replaces `rgb` with its rows of pixels. A grey picture gives three equal channels.
@@ -140,59 +132,64 @@ impl Scan<'_> {
     }
 }
 
-struct Load<'a>(&'a mut Decoder, &'a Jpeg<'a>);
+enum Visit<'a> {
+    /// It makes the checkpoints.
+    First(&'a mut Vec<u8>),
+    Later(&'a [u8]),
+}
 
-impl Task for Load<'_> {
+struct Open<'a>(&'a mut Decoder, &'a Jpeg<'a>);
+
+impl Task for Open<'_> {
     type Output = Result<()>;
 
     #[inline(always)]
     fn run(self, kernels: impl Kernels) -> Result<()> {
         let Self(decoder, jpeg) = self;
-        let (mut of_component, mut of_block) = ([[0; 2]; 3], [[0; 2]; 6]);
-        for ((component, ids), quantization) in
-            jpeg.components().iter().zip(&mut of_component).zip(&mut decoder.quantization)
-        {
-            for (class, (number, source)) in component.huffman.into_iter().enumerate() {
-                ids[class] = decoder.tables.load(class, number, source)?;
-            }
-            for (bytes, stored_at) in
-                component.quantization.chunks(component.quantization.len() / BLOCK_LEN).zip(STORED_AT)
-            {
-                quantization[usize::from(stored_at)] =
-                    bytes.iter().fold(0, |value, &byte| value << 8 | i16::from(byte));
-            }
+        if jpeg.header.is_progressive() {
+            decoder.scans.open(kernels, &jpeg.header, &mut decoder.quantization)
+        } else {
+            decoder.sequential.open(kernels, jpeg, &mut decoder.quantization)
         }
-        of_block.iter_mut().zip(jpeg.mcu_blocks()).for_each(|(ids, &component)| *ids = of_component[component]);
-        decoder.route.set(&of_block[..jpeg.mcu_blocks().len()]);
-        decoder.stream.load(jpeg, kernels)
     }
 }
 
-struct Explore<'a> {
-    survey: &'a mut Survey,
-    jpeg: &'a Jpeg<'a>,
-    stream: &'a Stream,
-    context: Context<'a>,
-    checkpoints: &'a mut Vec<u8>,
-}
+/// One of the two decoders, with checkpoints to write or to read.
+struct Decode<'a, 'b, D, C>(&'a mut D, &'a Jpeg<'a>, &'a mut Window<'b>, C);
 
-impl Task for Explore<'_> {
-    type Output = Result<()>;
-
-    #[inline(always)]
-    fn run(self, _: impl Kernels) -> Result<()> {
-        self.survey.run(self.jpeg, self.stream, self.context, self.checkpoints)
-    }
-}
-
-struct Decode<'a>(Region<'a>, &'a mut Coefficients, &'a mut Planes);
-
-impl Task for Decode<'_> {
+impl Task for Decode<'_, '_, Sequential, &mut Vec<u8>> {
     type Output = Result<()>;
 
     #[inline(always)]
     fn run(self, kernels: impl Kernels) -> Result<()> {
-        self.0.decode(kernels, self.1, self.2)
+        self.0.survey(kernels, self.1, self.2, self.3)
+    }
+}
+
+impl Task for Decode<'_, '_, Sequential, &[u8]> {
+    type Output = Result<()>;
+
+    #[inline(always)]
+    fn run(self, kernels: impl Kernels) -> Result<()> {
+        self.0.revisit(kernels, self.1, self.2, self.3)
+    }
+}
+
+impl Task for Decode<'_, '_, Scans, &mut Vec<u8>> {
+    type Output = Result<()>;
+
+    #[inline(always)]
+    fn run(self, kernels: impl Kernels) -> Result<()> {
+        self.0.survey(kernels, &self.1.header, self.2, self.3, |_, _| {})
+    }
+}
+
+impl Task for Decode<'_, '_, Scans, &[u8]> {
+    type Output = Result<()>;
+
+    #[inline(always)]
+    fn run(self, kernels: impl Kernels) -> Result<()> {
+        self.0.revisit(kernels, &self.1.header, self.2, self.3)
     }
 }
 

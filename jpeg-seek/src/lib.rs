@@ -1,7 +1,7 @@
 //! Decodes only the rectangle that is asked for of a JPEG, and that fast.
 //!
 //! Huffman data has no entry points, so other decoders read nearly all of a file for any crop, one symbol after the
-//! other. This one surveys the file once and notes *checkpoints*: under 2% of its size, kept wherever you like, with
+//! other. This one surveys the file once and notes *checkpoints*: 2 to 4% of its size, kept wherever you like, with
 //! the file unchanged. From those it starts in the middle, and decodes four stretches at once in one loop.
 //!
 //! ```
@@ -19,32 +19,37 @@
 //! # Ok::<(), jpeg_seek::Error>(())
 //! ```
 //!
-//! It takes baseline and extended sequential 8-bit files with one scan: grey, or YCbCr at 4:4:4, 4:2:2, 4:2:0 or 4:4:0,
-//! with or without restart markers. Any other kind is [`Error::Unsupported`], from the header alone. The pixels equal
-//! libjpeg-turbo's with its default settings, on every processor.
+//! It takes 8-bit files that are progressive, or sequential with one scan: grey, or YCbCr at 4:4:4, 4:2:2, 4:2:0 or
+//! 4:4:0, with or without restart markers. The pixels equal libjpeg-turbo's with its default settings, on every processor.
+//! Any other kind is [`Error::Unsupported`], from the header alone. A [`Header`] still describes it, and
+//! [`Header::tidy`] checks it for another decoder.
 //!
 //! Parsing and entropy decoding are safe Rust, for any file and any checkpoints. Checkpoints of another file give wrong
 //! pixels or an error, so whoever stores them must tie them to the file's content.
 
 mod boxed;
-mod checkpoints;
 mod decoder;
 mod error;
+mod exif;
 mod header;
-mod huffman;
+mod jpeg;
 mod kernels;
-mod lanes;
 mod planes;
-mod region;
+mod reduction;
 mod rgb;
-mod route;
+mod scans;
+mod segments;
+mod sequential;
+mod standard;
 mod stream;
-mod survey;
+mod window;
 
 pub use decoder::{Decoder, Scan};
 pub use error::{Error, Result};
-pub use header::Jpeg;
+pub use header::Header;
+pub use jpeg::Jpeg;
 pub use planes::{Plane, Planes, Rect};
+pub use reduction::Reduction;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/jpeg-seek.md")]

@@ -14,6 +14,7 @@ pub struct Planes {
     /// They only grow, which spares zeroing them.
     samples: [Vec<u8>; 3],
     rects: [Rect; 3],
+    factors: [[usize; 2]; 3],
     count: usize,
 }
 
@@ -25,6 +26,8 @@ pub struct Plane<'a> {
     pub samples: &'a [u8],
     /// The part of the component that they are, in its own samples. It is of whole blocks, and may pass the picture's edge.
     pub rect: Rect,
+    /// The pixels that one sample stands for, across and down, by subsampling and by reduction.
+    pub factors: [usize; 2],
 }
 
 impl<'a> Plane<'a> {
@@ -37,15 +40,14 @@ impl<'a> Plane<'a> {
 impl Planes {
     /// Y, then Cb and Cr unless the picture is grey.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Plane<'_>> {
-        self.samples.iter().zip(self.rects).take(self.count).map(|(samples, rect)| Plane { samples, rect })
+        (0..self.count).map(|n| Plane { samples: &self.samples[n], rect: self.rects[n], factors: self.factors[n] })
     }
 
-    pub(crate) fn reshape(&mut self, rects: &[Rect]) {
-        self.count = rects.len();
-        self.rects[..rects.len()].copy_from_slice(rects);
-        for (samples, rect) in self.samples.iter_mut().zip(rects) {
-            samples.resize(samples.len().max(rect.width * rect.height + 128), 0);
-        }
+    /// Makes room for a component, which is then the last.
+    pub(crate) fn reshape(&mut self, component: usize, rect: Rect, factors: [usize; 2]) {
+        (self.count, self.rects[component], self.factors[component]) = (component + 1, rect, factors);
+        let samples = &mut self.samples[component];
+        samples.resize(samples.len().max(rect.width * rect.height + 128), 0);
     }
 
     /// The samples of a component, and the length of their rows.

@@ -35,7 +35,7 @@ impl Converter {
     #[inline(always)]
     fn upsample(&mut self, jpeg: &Jpeg<'_>, plane: Plane<'_>, number: usize, rect: Rect, y: usize) {
         let ([across, down], out) = (jpeg.sampling, &mut self.upsampled[number]);
-        let (width, height) = (jpeg.width.div_ceil(across), jpeg.height.div_ceil(down));
+        let (width, height) = (jpeg.rect().width.div_ceil(across), jpeg.rect().height.div_ceil(down));
         let neighbour = |pixel: usize, len: usize| (pixel / 2 + 2 * (pixel % 2)).saturating_sub(1).min(len - 1);
         out.clear();
         // libjpeg only repeats the samples of so narrow a picture.

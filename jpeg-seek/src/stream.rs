@@ -1,7 +1,9 @@
 //! The entropy data as plain bits: stuffed zeros and restart markers are taken out first, so that reading needs no test.
 
+use std::ops::Range;
+
 use crate::kernels::Kernels;
-use crate::{Error, Jpeg, Result};
+use crate::{Error, Result};
 
 /// Bit positions must fit 31 bits.
 const MAX_LEN: usize = (1 << 28) - 1024;
@@ -9,28 +11,55 @@ const MAX_LEN: usize = (1 << 28) - 1024;
 /// Room for whole vectors, and for reading past the end.
 const SLACK: usize = 64;
 
+/// Data before what is wanted is only counted, this much at a time.
+const SKIP_LEN: usize = 256;
+
+pub(crate) const ALL_BITS: Range<usize> = 0..usize::MAX;
+
+pub(crate) const BAD_CODE: Error = Error::Damaged("its data holds bits that are no Huffman code");
+
 #[derive(Default)]
 pub(crate) struct Stream {
     /// It only grows, which spares zeroing it for each file.
     bytes: Vec<u8>,
-    /// The first bit of each restart interval, and then the end of the last.
+    /// For each scan: the first bit of each restart interval, and then the end of the last.
     pub starts: Vec<usize>,
     /// Whether a marker follows the data.
-    pub is_terminated: bool,
+    is_terminated: bool,
+    /// Whether a restart marker had another number than was due.
+    pub is_misnumbered: bool,
 }
 
 impl Stream {
+    pub fn clear(&mut self) {
+        self.starts.clear();
+        self.is_misnumbered = false;
+    }
+
+    /// Adds the scan that `data` starts with, and gives what follows it. Bits that are not `wanted` may be left out.
     #[inline(always)]
-    pub fn load(&mut self, jpeg: &Jpeg<'_>, kernels: impl Kernels) -> Result<()> {
-        let (data, intervals) = (jpeg.data, jpeg.mcu_count().div_ceil(jpeg.restart_interval));
-        if data.len() > MAX_LEN {
+    pub fn append<'a>(
+        &mut self,
+        kernels: impl Kernels,
+        data: &'a [u8],
+        intervals: usize,
+        wanted: Range<usize>,
+    ) -> Result<&'a [u8]> {
+        let (mut read, mut written, mut restarts) = (0, self.bit_len() / 8, 0);
+        if written + data.len() > MAX_LEN {
             return Err(Error::Unsupported("more than 256 MiB of data"));
         }
-        self.bytes.resize(self.bytes.len().max(data.len() + SLACK), 0);
-        self.starts.clear();
-        self.starts.push(0);
-        let (out, mut read, mut written) = (&mut self.bytes[..], 0, 0);
+        self.bytes.resize(self.bytes.len().max(written + data.len() + SLACK), 0);
+        self.starts.push(8 * written);
+        let out = &mut self.bytes[..];
         self.is_terminated = loop {
+            while written + SKIP_LEN <= wanted.start / 8
+                && let Some(chunk) = data[read..].first_chunk()
+                && let Some(stuffed) = count_stuffed(chunk)
+            {
+                let len = SKIP_LEN + usize::from(chunk[SKIP_LEN - 1] == 0xFF);
+                (read, written) = (read + len, written + len - stuffed);
+            }
             while let Some(chunk) = data[read..].first_chunk::<64>() {
                 out[written..][..64].copy_from_slice(chunk);
                 // The usual case must be a branch, or each chunk would wait for the search in the one before.
@@ -42,15 +71,14 @@ impl Stream {
                 break;
             }
             match data[read..] {
+                _ if written > wanted.end / 8 => break false,
                 [byte @ 0x00..=0xFE, ..] => (out[written], read, written) = (byte, read + 1, written + 1),
                 [0xFF, 0x00, ..] => (out[written], read, written) = (0xFF, read + 2, written + 1),
                 [0xFF, 0xFF, ..] => read += 1,
-                [0xFF, marker @ 0xD0..=0xD7, ..] if self.starts.len() < intervals => {
-                    if usize::from(marker - 0xD0) != (self.starts.len() - 1) % 8 {
-                        return Err(Error::Damaged("its restart markers are out of order"));
-                    }
+                [0xFF, marker @ 0xD0..=0xD7, ..] if restarts + 1 < intervals => {
+                    self.is_misnumbered |= usize::from(marker - 0xD0) != restarts % 8;
                     self.starts.push(8 * written);
-                    read += 2;
+                    (read, restarts) = (read + 2, restarts + 1);
                 }
                 [0xFF, _, ..] => break true,
                 _ => break false,
@@ -58,11 +86,10 @@ impl Stream {
         };
         out[written..][..SLACK].fill(0);
         self.starts.push(8 * written);
-        // A block takes at least two bits, so a small file cannot claim much memory.
-        if self.starts.len() <= intervals || 2 * jpeg.mcu_count() * jpeg.mcu_blocks().len() > 8 * written {
+        if wanted == ALL_BITS && restarts + 1 < intervals {
             return Err(self.too_short());
         }
-        Ok(())
+        Ok(&data[read..])
     }
 
     pub fn too_short(&self) -> Error {
@@ -70,12 +97,28 @@ impl Stream {
     }
 
     pub fn bit_len(&self) -> usize {
-        self.starts[self.starts.len() - 1]
+        self.starts.last().copied().unwrap_or(0)
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes[..self.bit_len() / 8]
     }
 
     pub fn bits(&self) -> Bits<'_> {
         Bits(&self.bytes[..self.bit_len() / 8 + SLACK])
     }
+}
+
+/// The `0xFF`s among all bytes but the last, unless one of them starts a marker.
+#[inline(always)]
+fn count_stuffed(chunk: &[u8; SKIP_LEN + 1]) -> Option<usize> {
+    let (mut count, mut followers) = (0_u8, 0);
+    for place in 0..SKIP_LEN {
+        let is_ff = u8::from(chunk[place] == 0xFF);
+        count = count.wrapping_add(is_ff);
+        followers |= is_ff.wrapping_neg() & chunk[place + 1];
+    }
+    (followers == 0).then_some(count.into())
 }
 
 #[derive(Clone, Copy)]

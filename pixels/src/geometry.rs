@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::curve::ScaledCurve;
-use crate::{Rect, Resampling, Size};
+use crate::{Curve, Rect, Resampling, Size};
 
 /// What happens along one axis, in the order of the fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -104,6 +104,14 @@ impl Geometry {
     /// Whether a resize is planned.
     pub fn resizes(&self) -> bool {
         self.resampling.is_some()
+    }
+
+    /// The source's pixels that are averaged into one of the result, along the axis that has fewer. It is 1 without
+    /// antialiasing, where single pixels count.
+    pub fn shrinkage(&self) -> f64 {
+        let averages = self.resampling.is_some_and(|how| how.antialias && how.curve != Curve::Nearest);
+        let [x, y] = [self.x, self.y].map(|axis| axis.len as f64 / axis.resized as f64);
+        if averages { x.min(y) } else { 1.0 }
     }
 
     /// Whether the result is just the [`reach`](Self::reach) of the source.

@@ -29,6 +29,10 @@ pub(crate) enum Colours {
     YCbCr {
         halved: [Option<usize>; 2],
     },
+    /// With the pixels that a sample of luma and one of chroma are the mean of, across and down.
+    ReducedYCbCr {
+        factors: [[usize; 2]; 2],
+    },
 }
 
 /// An image, or the part of one that a geometry reaches. [`Planes::input`](crate::Planes::input) makes one too.
@@ -57,6 +61,15 @@ impl<'a> Input<'a> {
     pub fn ycbcr(planes: impl IntoIterator<Item = Plane<'a>>, size: Size, subsampled: [bool; 2]) -> Self {
         let halved = [subsampled[0].then(|| size.width.div_ceil(2)), subsampled[1].then(|| size.height.div_ceil(2))];
         Self { colours: Colours::YCbCr { halved }, ..Self::rgb(planes) }
+    }
+
+    /// The same, where a sample of luma and one of chroma are the mean of so many pixels, across and down.
+    ///
+    /// The geometry still counts pixels. The result is close to that of whole planes if the
+    /// [`shrinkage`](crate::Geometry::shrinkage) is well above the factors.
+    pub fn reduced_ycbcr(planes: impl IntoIterator<Item = Plane<'a>>, luma: [usize; 2], chroma: [usize; 2]) -> Self {
+        assert!(!luma.contains(&0) && !chroma.contains(&0), "a sample stands for no pixel");
+        Self { colours: Colours::ReducedYCbCr { factors: [luma, chroma] }, ..Self::rgb(planes) }
     }
 
     /// The same planes as a part of a larger image, in which they start here.

@@ -10,11 +10,21 @@ use crate::rounding::nearest_integer;
 /// Weights are integers, and those of one output add up to `1 << WEIGHT_BITS`.
 pub(crate) const WEIGHT_BITS: u32 = 14;
 
+/// How the samples of a plane stand to the pixels.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Grid {
+    #[default]
+    Pixels,
+    /// One for two pixels, in a plane of this length.
+    Halved(usize),
+    /// Each is the mean of so many pixels.
+    Means(usize),
+}
+
 #[derive(Default)]
 pub(crate) struct Weights {
     built_for: Option<AxisPlan>,
-    /// The length of the plane, if that has one sample for two pixels.
-    halved_len: Option<usize>,
+    grid: Grid,
     /// For each output: its first sample, counted from `samples.start`, and the number of samples that it reads.
     pub spans: Vec<(u32, u32)>,
     /// `stride` weights for each output, of which those past its span are 0.
@@ -35,10 +45,10 @@ impl Weights {
     /// Tells whether anything changed.
     #[inline(always)]
     pub fn build(&mut self, plan: AxisPlan) -> bool {
-        if (self.built_for, self.halved_len) == (Some(plan), None) {
+        if (self.built_for, self.grid) == (Some(plan), Grid::Pixels) {
             return false;
         }
-        (self.built_for, self.halved_len) = (Some(plan), None);
+        (self.built_for, self.grid) = (Some(plan), Grid::Pixels);
         let (axis, curve) = (plan.axis, plan.scaled_curve());
         let most_taps = curve.most_taps;
         self.start(axis.out, most_taps);
@@ -62,10 +72,10 @@ impl Weights {
     /// The same resampling, of a plane of `plane_len` that has one sample for two pixels. As in libjpeg, a pixel is 3/4
     /// of the sample that it lies in, and 1/4 of the next nearest. Tells whether anything changed.
     pub fn halve(&mut self, full: &Self, plane_len: usize) -> bool {
-        if (self.built_for, self.halved_len) == (full.built_for, Some(plane_len)) {
+        if (self.built_for, self.grid) == (full.built_for, Grid::Halved(plane_len)) {
             return false;
         }
-        (self.built_for, self.halved_len) = (full.built_for, Some(plane_len));
+        (self.built_for, self.grid) = (full.built_for, Grid::Halved(plane_len));
         self.start(full.spans.len(), full.stride / 2 + 2);
         for (output, weights) in self.weights.chunks_exact_mut(self.stride).enumerate() {
             let (first, taps) = full.of_output(output);
@@ -81,6 +91,36 @@ impl Weights {
                 weights[other - start] += quarter;
             }
             self.spans.push((start as u32, (last + 1 - start) as u32));
+        }
+        self.finish()
+    }
+
+    /// The same resampling, of a plane whose samples are the means of `factor` pixels. Tells whether anything changed.
+    ///
+    /// Taking means blurs, and so does giving one weight to all pixels of a sample. Each is undone, to the second
+    /// order, by moving 1/24 of the difference between two neighbouring weights to the greater one.
+    pub fn gather(&mut self, full: &Self, factor: usize) -> bool {
+        if (self.built_for, self.grid) == (full.built_for, Grid::Means(factor)) {
+            return false;
+        }
+        (self.built_for, self.grid) = (full.built_for, Grid::Means(factor));
+        self.start(full.spans.len(), full.stride / factor + 2);
+        for (output, weights) in self.weights.chunks_exact_mut(self.stride).enumerate() {
+            let (first, taps) = full.of_output(output);
+            let first = first + full.samples.start;
+            let (head, rest) = taps.split_at(taps.len().min(factor - first % factor));
+            let weights = &mut weights[..1 + rest.len().div_ceil(factor)];
+            for (weight, taps) in weights.iter_mut().zip([head].into_iter().chain(rest.chunks(factor))) {
+                *weight = taps.iter().fold(0, |sum: i16, &tap| sum.wrapping_add(tap));
+            }
+            let mut before = weights[0];
+            for sample in (1..weights.len()).filter(|_| factor > 1) {
+                let moved = ((i32::from(weights[sample]) - i32::from(before)) / 12) as i16;
+                before = weights[sample];
+                weights[sample - 1] = weights[sample - 1].wrapping_sub(moved);
+                weights[sample] = weights[sample].wrapping_add(moved);
+            }
+            self.spans.push(((first / factor) as u32, weights.len() as u32));
         }
         self.finish()
     }

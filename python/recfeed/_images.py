@@ -44,6 +44,7 @@ _SPEC_KINDS = {
     "classes": takes.NAMES.or_none(),
     "extras": takes.NAMES.or_none(),
     "bgr": takes.FLAG,
+    "reduce": takes.FLAG.or_none(),
     "repeats": takes.COUNT,
     "read_ahead": takes.COUNT.or_none(),
 }
@@ -161,6 +162,7 @@ class ImageLoader(Loader[ImageBatch]):
         cache_size: int | None = None,
         read_ahead: int | None = None,
         patience: float | None = None,
+        reduce: bool | None = None,
         **options: "Unpack[Options]",
     ) -> None:
         in_blocks = isinstance(shuffle, str) and _BLOCKS.take("shuffle", shuffle)
@@ -172,8 +174,8 @@ class ImageLoader(Loader[ImageBatch]):
         spec |= _spec(preset=preset, dtype=dtype, layout=layout, bgr=bgr, checkpoint_cache=checkpoint_cache)
         spec |= _spec(channels=channels, exif=exif, tolerant=tolerant, max_pixels=max_pixels)
         spec |= _spec(labels=labels, classes=classes, extras=extras, ignore_index=ignore_index)
-        spec |= _spec(repeats=repeats, read_ahead=read_ahead)
-        spec |= ({} if mix is None else {"mix": checked_fields(translate_mix(mix))})
+        spec |= _spec(repeats=repeats, read_ahead=read_ahead, reduce=reduce)
+        spec |= {} if mix is None else {"mix": checked_fields(translate_mix(mix))}
         recipe = None if transforms is None else translate("transforms", transforms)
         view_recipes = None if views is None else _translate_views(views)
         _follow_recipes([recipe] if recipe else list((view_recipes or {}).values()), spec, dtype is _FLOAT32)

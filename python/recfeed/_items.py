@@ -32,7 +32,9 @@ def _image(value: Any, root: str) -> bytes | str:
         return _image(value.get("path") if value.get("bytes") is None else value["bytes"], root)
     if isinstance(value, (str, os.PathLike)):
         return os.path.join(root, os.fsdecode(value))
-    is_array_of_bytes = isinstance(value, np.ndarray) and value.dtype == np.uint8 and value.size == max(value.shape, default=0)
+    is_array_of_bytes = (
+        isinstance(value, np.ndarray) and value.dtype == np.uint8 and value.size == max(value.shape, default=0)
+    )
     if is_array_of_bytes or isinstance(value, (bytes, bytearray, memoryview)):
         return bytes(value)
     raise TypeError(f"its image is {_shown(value)}, but must be the bytes of an encoded image, or its path")
@@ -72,7 +74,9 @@ class TableItems:
             image_column = declared[0]
         self._columns = [self._column("image_column", image_column)]
         if label_column is LABEL and not self._matches(LABEL):
-            warn(f"the table has no column 'label', so all labels are 0; give label_column=None, or one of {table.columns}")
+            warn(
+                f"the table has no column 'label', so all labels are 0; give label_column=None, or one of {table.columns}"
+            )
         elif label_column is not None:
             self._columns.append(self._column("label_column", label_column))
         names = table.names_in(self._columns[1]) if self._columns[1:] else None

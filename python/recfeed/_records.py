@@ -112,7 +112,14 @@ class Reader(Sequence[bytes]):
     """
 
     def __init__(
-        self, source: PathLike | Sequence[PathLike], *, index_path: PathLike | None = None, images_only: bool = False, cache: PathLike | None = None, cache_size: int | None = None, patience: float | None = None
+        self,
+        source: PathLike | Sequence[PathLike],
+        *,
+        index_path: PathLike | None = None,
+        images_only: bool = False,
+        cache: PathLike | None = None,
+        cache_size: int | None = None,
+        patience: float | None = None,
     ) -> None:
         self._arguments = (
             [absolute(path) for path in as_paths(source)],

@@ -17,7 +17,9 @@ _PATHS = takes.Kind("a path, a list of paths, a sequence of images or a table", 
 
 def _names_files(source: Any) -> bool:
     """Whether it names record files or their like, and not images."""
-    if isinstance(source, (str, bytes, os.PathLike)) or not (isinstance(source, Sized) and hasattr(source, "__getitem__")):
+    if isinstance(source, (str, bytes, os.PathLike)) or not (
+        isinstance(source, Sized) and hasattr(source, "__getitem__")
+    ):
         return True
     if isinstance(source, Mapping) or len(source) == 0:
         return True

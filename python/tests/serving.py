@@ -31,7 +31,11 @@ class Handler(BaseHTTPRequestHandler):
         """One key on each page."""
         after, prefix = query.get("continuation-token", ""), query.get("prefix", "")
         keys = sorted(path.name for path in self.server.folder.iterdir() if path.name.startswith(prefix))
-        page = [f"<Contents><Key>{key}</Key></Contents><NextContinuationToken>{key}</NextContinuationToken>" for key in keys if key > after]
+        page = [
+            f"<Contents><Key>{key}</Key></Contents><NextContinuationToken>{key}</NextContinuationToken>"
+            for key in keys
+            if key > after
+        ]
         self.answer(200, f"<ListBucketResult>{''.join(page[:1])}</ListBucketResult>".encode())
 
     def answer(self, status, body, headers=None):

@@ -10,7 +10,12 @@ import recfeed
 
 
 def members_of(key, image, label):
-    fields = {"cls": b"%d" % label, "jpg": image, "json": json.dumps({"n": key}).encode(), "txt": f"café {key}".encode()}
+    fields = {
+        "cls": b"%d" % label,
+        "jpg": image,
+        "json": json.dumps({"n": key}).encode(),
+        "txt": f"café {key}".encode(),
+    }
     return [(f"set/{key:04}.{field}", content) for field, content in fields.items()]
 
 

@@ -22,7 +22,11 @@ def server(stored, monkeypatch, tmp_path):
         # With these, no client asks a cloud's address for credentials.
         for name in [name for name in os.environ if name.startswith(("AWS_", "GOOGLE_"))]:
             monkeypatch.delenv(name)
-        variables = {"AWS_ACCESS_KEY_ID": "dummy", "AWS_SECRET_ACCESS_KEY": "secret", "AWS_EC2_METADATA_DISABLED": "true"}
+        variables = {
+            "AWS_ACCESS_KEY_ID": "dummy",
+            "AWS_SECRET_ACCESS_KEY": "secret",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
         variables |= {"AWS_CONFIG_FILE": tmp_path / "config", "AWS_SHARED_CREDENTIALS_FILE": tmp_path / "credentials"}
         for name, value in (variables | {"AWS_ENDPOINT_URL": server.url, "STORAGE_EMULATOR_HOST": server.url}).items():
             monkeypatch.setenv(name, str(value))
@@ -120,7 +124,9 @@ def test_an_aws_profile_signs(server, monkeypatch, tmp_path):
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
     assert len(recfeed.Reader("s3://bucket/a.rec")) == 200
     assert not any("Authorization" in headers for headers in server.requests)
-    (tmp_path / "config").write_text("[profile lab]\nregion=eu-west-3\naws_access_key_id=lab\naws_secret_access_key=x\n")
+    (tmp_path / "config").write_text(
+        "[profile lab]\nregion=eu-west-3\naws_access_key_id=lab\naws_secret_access_key=x\n"
+    )
     monkeypatch.setenv("AWS_PROFILE", "lab")
     assert len(recfeed.Reader("s3://bucket/a.rec")) == 200
     assert "Credential=lab/" in (signature := server.requests[-1]["Authorization"]) and "/eu-west-3/" in signature

@@ -13,7 +13,12 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 def test_every_way_to_name_shards_gives_the_records_batches(stored):
     wanted = batches(stored / "a.rec")
-    names = [f"{stored}/s-{{0..1}}.tar", f"{stored}/s-*", f"{stored}/s-0.tar::{stored}/s-1.tar", sorted(stored.glob("*.tar"))]
+    names = [
+        f"{stored}/s-{{0..1}}.tar",
+        f"{stored}/s-*",
+        f"{stored}/s-0.tar::{stored}/s-1.tar",
+        sorted(stored.glob("*.tar")),
+    ]
     for source in names:
         assert batches(source) == wanted
     (stored / "a.rec").unlink()
@@ -76,7 +81,6 @@ def test_faults_of_samples_are_told(samples, tmp_path):
             epoch(loader_of(shard))
 
 
-@pytest.mark.filterwarnings("ignore:.*holds no images")
 def test_other_kinds_of_file_say_how_to_load_them(samples, tmp_path):
     for name in ("a.tar", "a.tar.gz"):
         with pytest.raises(Exception, match="compressed with gzip; decompress it"):

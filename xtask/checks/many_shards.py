@@ -25,7 +25,9 @@ def measure(folder: Path, shards: int) -> None:
     seconds, samples = time.perf_counter() - start, shards * SAMPLES_IN_SHARD
     assert len(loader) == samples
     next(iter(loader))
-    print(f"{shards} shards, {samples} samples: {seconds:.2f} s, {(peak_bytes() - before) / samples:.1f} bytes a sample")
+    print(
+        f"{shards} shards, {samples} samples: {seconds:.2f} s, {(peak_bytes() - before) / samples:.1f} bytes a sample"
+    )
 
 
 def write(folder: Path, shards: int) -> None:

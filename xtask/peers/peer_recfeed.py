@@ -14,5 +14,6 @@ elif m.WORKLOAD in m.READY_MADE:
     batches = recfeed.DataLoader([samples[index % m.BATCH] for index in range(count)], batch_size, processes=m.WORKERS)
     m.loader(lambda: batches)
 else:
-    images = recfeed.ImageLoader(m.REC, m.WORKLOAD.removesuffix("-480"), m.BATCH, threads=m.WORKERS)
+    preset = "train" if m.WORKLOAD in ("train-480", "camera", "progressive") else m.WORKLOAD
+    images = recfeed.ImageLoader(m.REC, preset, m.BATCH, threads=m.WORKERS, reduce=m.WORKLOAD == "camera" or None)
     m.loader(lambda: (m.first_view(batch.data) if m.WORKLOAD == "dino" else batch.data for batch in images))

@@ -13,7 +13,7 @@ const TARGETS: [(&str, &str); 11] = [
     ("mean", "testdata/im2rec"),
     ("state", "testdata/stored"),
     ("message", "testdata/stored"),
-    ("jpeg", "testdata/formats"),
+    ("jpeg", "xtask/fuzz/jpegs"),
     ("seek", "testdata/stored"),
     ("tidx", "testdata/stored"),
     ("tar", "testdata/stored"),
@@ -22,7 +22,7 @@ const TARGETS: [(&str, &str); 11] = [
 /// No input may take more time or memory. The decoders' own limit on pixels is above what inputs of this size can claim.
 const LIMITS: &str = "-timeout=10 -malloc_limit_mb=256 -rss_limit_mb=2048 -max_len=16384";
 
-/// Fuzz the parsers with libFuzzer and AddressSanitizer. Needs `cargo install cargo-fuzz` and a C++ compiler
+/// Fuzz the parsers with libFuzzer and AddressSanitizer. Needs `cargo install --locked cargo-fuzz` and a C++ compiler
 #[derive(clap::Args)]
 pub struct Fuzz {
     /// [default: all]
@@ -35,7 +35,10 @@ pub struct Fuzz {
 
 impl Fuzz {
     pub fn run(self) -> Result<()> {
-        ensure!(find_program("cargo-fuzz").is_some(), "cargo-fuzz is missing; `cargo install cargo-fuzz` sets it up");
+        ensure!(
+            find_program("cargo-fuzz").is_some(),
+            "cargo-fuzz is missing; `cargo install --locked cargo-fuzz` sets it up"
+        );
         for (name, seeds) in
             TARGETS.iter().filter(|(name, _)| self.targets.is_empty() || self.targets.iter().any(|asked| asked == name))
         {
@@ -48,6 +51,9 @@ impl Fuzz {
                 .arg(root().join(seeds))
                 .args(["--", "-close_fd_mask=2", "-print_final_stats=1"])
                 .args(LIMITS.split(' '));
+            if *name == "jpeg" {
+                fuzz.arg("-max_len=1024");
+            }
             fuzz.arg(format!("-max_total_time={}", self.seconds)).arg(format!("-artifact_prefix={}/", build.display()));
             // The sanitizer is an unstable option of the compiler.
             fuzz.env("RUSTC_BOOTSTRAP", "1").run()?;

@@ -71,8 +71,9 @@ impl Decoder {
 
     pub(crate) fn info_of(&self, bytes: &[u8], seekable: Option<&jpeg_seek::Jpeg<'_>>) -> Result<ImageInfo> {
         let info = match seekable {
-            Some(seekable) => jpeg::info_of_seekable(seekable),
-            None => catching(|| if jpeg::is_jpeg(bytes) { jpeg::info(bytes) } else { other::info(bytes) })?,
+            Some(seekable) => jpeg::info_of(seekable.header()),
+            None if jpeg::is_jpeg(bytes) => jpeg::info_of(&jpeg::header(bytes)?),
+            None => catching(|| other::info(bytes))?,
         };
         self.admit(info.size).map(|()| info)
     }
@@ -116,11 +117,11 @@ impl Decoder {
         })
     }
 
-    /// Tells whether the fast decoder has done the work. After an error of any kind but a cut, the library decides:
-    /// it accepts some faults that real files have, such as stray bytes after the picture.
+    /// Tells whether the fast decoder has done the work. After an error of any kind but a cut, the slow way decides:
+    /// it accepts the faults that lose no pixel, such as padding after the picture.
     pub(crate) fn accepts(&self, outcome: jpeg_seek::Result<()>) -> Result<bool> {
         match outcome {
-            Err(cut @ jpeg_seek::Error::Cut) if !self.tolerant => Err(Error::Decode(cut.to_string())),
+            Err(cut @ jpeg_seek::Error::Cut) if !self.tolerant => Err(jpeg::refusal(cut)),
             outcome => Ok(outcome.is_ok()),
         }
     }

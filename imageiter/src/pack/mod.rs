@@ -46,6 +46,8 @@ pub enum Content {
 pub struct Options {
     /// What is stored for each image.
     pub content: Content,
+    /// See [`Builder::reduce`](crate::Builder::reduce). It matters where images are recoded.
+    pub reduce: bool,
     /// Writes the images in the random order of this seed.
     pub shuffle: Option<u64>,
     /// The share of the images that goes to `NAME_val.rec`. It is drawn at random from each class alike.

@@ -16,6 +16,7 @@ pub(super) struct Preparer {
     files: Arc<Files>,
     shards: Option<Shards>,
     content: Content,
+    reduces: bool,
     wants_checkpoints: bool,
     writes_list: bool,
     round_labels: bool,
@@ -43,6 +44,7 @@ impl Preparer {
             files: Arc::new(files),
             shards,
             content: options.content.clone(),
+            reduces: options.reduce,
             wants_checkpoints: options.writes_seek(),
             writes_list: !options.records_only,
             round_labels: options.round_labels,
@@ -120,8 +122,9 @@ impl Preparer {
                             .info(bytes)
                             .map(|info| Decoder::default().channels(info.channels).exif(false))
                     };
-                    let image =
-                        decoder.map_or_else(as_stored, Ok)?.decode_with(bytes, transforms, rng)?.encode(*encoding)?;
+                    let (decoder, program) =
+                        (decoder.map_or_else(as_stored, Ok)?, Program::compile_for_bytes(transforms)?);
+                    let image = decoder.decode_by(bytes, &program, self.reduces, rng)?.encode(*encoding)?;
                     (header.pack(&image), entry_of(&image))
                 }
             };

@@ -7,8 +7,6 @@ mod file;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use jpeg_seek::Scan;
-
 use cache::Cache;
 use file::Miss;
 pub use file::SeekFile;
@@ -45,13 +43,23 @@ impl Checkpoints {
 }
 
 impl Lookup<'_> {
-    pub fn fetch(self, image: &[u8], scan: &mut Scan<'_>, checkpoints: &mut Vec<u8>) -> jpeg_seek::Result<()> {
+    /// Calls `decode` with the image's checkpoints. If none are known it gets none, and those that it makes are kept.
+    pub fn decode(
+        self,
+        image: &[u8],
+        is_progressive: bool,
+        checkpoints: &mut Vec<u8>,
+        decode: impl FnOnce(&mut Vec<u8>) -> jpeg_seek::Result<()>,
+    ) -> jpeg_seek::Result<()> {
         let (Self { checkpoints: known, file, index }, hash) = (self, content_hash(image));
         let stored = file.map(|file| file.get(hash, checkpoints));
         if stored == Some(Ok(())) || known.cache.get(index, hash, checkpoints) {
-            return Ok(());
+            return decode(checkpoints);
         }
-        scan.survey(checkpoints)?;
+        checkpoints.clear();
+        decode(checkpoints)?;
+        // A sound file may lack progressive images, since not every release has stored their checkpoints.
+        let file = file.filter(|_| !is_progressive);
         if let (Some(file), Some(Err(Miss::Absent))) = (file, stored)
             && is_first_time(&known.has_warned)
         {
@@ -62,7 +70,7 @@ impl Lookup<'_> {
         }
         if !known.cache.admit(index, hash, checkpoints) && file.is_none() && is_first_time(&known.has_hinted) {
             log::warn!(
-                "the cache of JPEG checkpoints is full, so some images stay slower; `recfeed index FILE --seek` stores them all"
+                "the cache of JPEG checkpoints is full, so some images stay slower; `recfeed index FILE --seek --force` stores them all"
             );
         }
         Ok(())

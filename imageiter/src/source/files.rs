@@ -66,8 +66,13 @@ impl Files {
     /// known by their extension. Hidden files and what systems leave behind, such as `__MACOSX`, are passed over. Images
     /// beside the class folders are an error. It warns if it finds no image, or files that may be images of other kinds.
     pub fn folder(root: impl Into<PathBuf>) -> Result<Self> {
+        let root = root.into();
+        Ok(Self::of_listing(folder::list(&root)?, root))
+    }
+
+    pub(super) fn of_listing(listing: folder::Listing, root: PathBuf) -> Self {
+        listing.warn(&root);
         let mut files = Self::new(root, Vec::new());
-        let listing = folder::list(&files.root)?;
         for (index, (path, class)) in listing.images.into_iter().enumerate() {
             let text = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
             files.entries.push(ListEntry { id: index as u64, labels: vec![class as f64], path: text });
@@ -76,7 +81,7 @@ impl Files {
             }
         }
         (files.classes, files.ignored) = (listing.classes, listing.ignored);
-        Ok(files)
+        files
     }
 
     /// Id, labels and path of each image.

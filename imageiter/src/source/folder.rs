@@ -76,7 +76,6 @@ pub(super) fn list(root: &Path) -> Result<Listing> {
         Some(_) => listing.classes.clear(),
         None => {}
     }
-    listing.warn(root);
     Ok(listing)
 }
 
@@ -86,7 +85,7 @@ fn is_dangling(error: &walkdir::Error) -> bool {
 }
 
 impl Listing {
-    fn warn(&self, root: &Path) {
+    pub fn warn(&self, root: &Path) {
         let is_expected =
             |path: &Path| has_extension(path, NO_IMAGES) || (!self.images.is_empty() && has_extension(path, &["rec"]));
         let mut doubtful = self.ignored.iter().filter(|path| !is_expected(path));

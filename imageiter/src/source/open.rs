@@ -31,11 +31,11 @@ pub(crate) fn open(
     }
     match paths {
         [folder] if folder.is_dir() && options.storage.expand(folder, &["rec"]).is_err() => {
-            let files = Files::folder(folder)?;
-            if files.entries().is_empty() {
-                refuse_other_data(folder, files.ignored())?;
+            let listing = super::folder::list(folder)?;
+            if listing.images.is_empty() {
+                refuse_other_data(folder, &listing.ignored)?;
             }
-            Ok(Arc::new(files))
+            Ok(Arc::new(Files::of_listing(listing, folder.clone())))
         }
         _ => {
             let reader = Reader::options().images_only().storage(options.storage.clone()).open(paths)?;
@@ -44,12 +44,14 @@ pub(crate) fn open(
     }
 }
 
-/// Only the content counts, since tables in text lie beside many a set of images.
+/// Only the content counts, since tables in text lie beside many a set of images. Misnamed images get a warning.
 fn refuse_other_data(folder: &Path, files: &[PathBuf]) -> Result<()> {
     for file in files.iter().filter(|file| file.is_file()).take(SAMPLED_FILES) {
         let mut start = Vec::new();
         let _ = std::fs::File::open(file).and_then(|file| file.take(512).read_to_end(&mut start));
-        if let Some(ForeignKind { name, advice, .. }) = ForeignKind::of(Path::new(""), &start) {
+        if let Some(ForeignKind { name, advice, .. }) = ForeignKind::of(Path::new(""), &start)
+            && image::guess_format(&start).is_err()
+        {
             let (folder, file) = (folder.display(), file.display());
             return Err(Error::Invalid(format!("{folder} holds no images, and {file} is {name}; {advice}")));
         }

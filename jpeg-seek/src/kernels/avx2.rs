@@ -21,13 +21,13 @@ pub(crate) struct Avx2(());
 
 impl Avx2 {
     pub fn detect() -> Option<Self> {
-        let has_scalar =
-            is_x86_feature_detected!("bmi1") && is_x86_feature_detected!("bmi2") && is_x86_feature_detected!("movbe");
+        let has_bmi = is_x86_feature_detected!("bmi1") && is_x86_feature_detected!("bmi2");
+        let has_scalar = has_bmi && is_x86_feature_detected!("movbe") && is_x86_feature_detected!("popcnt");
         (is_x86_feature_detected!("avx2") && has_scalar).then_some(Self(()))
     }
 
     pub fn run<T: Task>(self, task: T) -> T::Output {
-        #[target_feature(enable = "avx2,bmi1,bmi2,movbe")]
+        #[target_feature(enable = "avx2,bmi1,bmi2,movbe,popcnt")]
         fn with_avx2<T: Task>(task: T, kernels: Avx2) -> T::Output {
             task.run(kernels)
         }

@@ -45,7 +45,7 @@ impl Avx512 {
     }
 
     pub fn run<T: Task>(self, task: T) -> T::Output {
-        #[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vbmi,avx512vnni,bmi1,bmi2,movbe")]
+        #[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vbmi,avx512vnni,bmi1,bmi2,movbe,popcnt")]
         fn with_avx512<T: Task>(task: T, kernels: Avx512) -> T::Output {
             task.run(kernels)
         }

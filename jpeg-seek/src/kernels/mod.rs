@@ -110,7 +110,7 @@ fn transform(inputs: [i16; 8], bias: i32, shift: i32) -> [i16; 8] {
 }
 
 #[derive(Clone, Copy)]
-struct Portable;
+pub(crate) struct Portable;
 
 impl Kernels for Portable {}
 

@@ -21,6 +21,8 @@ use pass::{Pass, Tables};
 pub struct Renderer {
     /// For whole planes, and for subsampled chroma.
     tables: [Tables; 2],
+    /// The weights of pixels, across and down, where the planes are reduced.
+    unreduced: [Weights; 2],
     blended: Vec<Strip>,
     lines: Lines,
     /// A result before it is transposed, and after.
@@ -74,11 +76,11 @@ impl Renderer {
     fn resample(&mut self, input: &Input<'_>, geometry: &Geometry, target: &mut Target<'_>) {
         target.check_holds(geometry.size());
         let count = input.planes().len().min(target.channels);
-        let halved = match input.colours {
-            Colours::YCbCr { halved } if count > 1 => halved,
-            _ => [None; 2],
+        let used = match input.colours {
+            Colours::ReducedYCbCr { factors } => self.build_reduced_tables(geometry, factors),
+            Colours::YCbCr { halved } if count > 1 => self.build_tables(geometry, halved),
+            _ => self.build_tables(geometry, [None; 2]),
         };
-        let used = self.build_tables(geometry, halved);
         let mut planes = [Plane::default(); 4];
         for (number, (window, plane)) in planes.iter_mut().zip(input.planes()).enumerate().take(count) {
             let Tables { columns, rows } = &self.tables[number.min(used - 1)];
@@ -89,7 +91,7 @@ impl Renderer {
             blended: &mut self.blended,
             lines: &mut self.lines,
             planes: &planes[..count],
-            is_ycbcr: matches!(input.colours, Colours::YCbCr { .. }),
+            is_ycbcr: !matches!(input.colours, Colours::Rgb),
             target,
         });
     }
@@ -109,6 +111,19 @@ impl Renderer {
         chroma.columns.update(|weights| follow(weights, &full.columns.weights, x, halved[0]));
         follow(&mut chroma.rows, &full.rows, y, halved[1]);
         2
+    }
+
+    /// Tells how many of the tables are in use.
+    fn build_reduced_tables(&mut self, geometry: &Geometry, [luma, chroma]: [[usize; 2]; 2]) -> usize {
+        for (weights, plan) in self.unreduced.iter_mut().zip(geometry.axes()) {
+            build(weights, plan);
+        }
+        let ([x, y], used) = (&self.unreduced, if luma == chroma { 1 } else { 2 });
+        for (tables, [across, down]) in self.tables[..used].iter_mut().zip([luma, chroma]) {
+            tables.columns.update(|weights| weights.gather(x, across));
+            tables.rows.gather(y, down);
+        }
+        used
     }
 }
 

@@ -47,7 +47,7 @@ class _ImageEngine(Engine):
         batches = self._batches
         # Pillow does not turn an image as its EXIF says.
         spec = {"dtype": work.dtype, "channels": work.channels, "exif": False, "labels": "first"}
-        options = takes.to_json(spec | {"threads": work.threads, "timeout": work.timeout})
+        options = takes.to_json(spec | {"threads": work.threads, "timeout": work.timeout, "reduce": work.reduce})
         try:
             source = _recfeed.Source.of_files(work.source) if isinstance(work.source, list) else work.source
             beside = BesideJson(source, Places(), [], work.steps, None, UsersOrder(lambda _: batches, None))

@@ -19,6 +19,9 @@ from ._proof import NotNative, prove
 class DataLoader(torch.utils.data.DataLoader):
     """PyTorch's, with its arguments and their meanings. `explain` tells whether it loads natively."""
 
+    # Whether large JPEGs are decoded at a reduced scale. Set on the class, it also reaches loaders that are built anew.
+    reduce = True
+
     # There is no `__init__`, since frameworks build a loader anew from the signature of that.
     _latest: Place | None = None
     _resumed: Place | None = None

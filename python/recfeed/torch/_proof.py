@@ -33,6 +33,7 @@ class ImageWork:
     channels: int
     threads: int
     timeout: float | None
+    reduce: bool
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,9 @@ def prove(loader: Any) -> ImageProof:
         "the parts of the data set have different transforms; give them the same",
     )
     channels, timeout = 1 if recipe.is_grey else 3, loader.timeout or None
-    work = ImageWork(_source(parts), steps, str(recipe.dtype), channels, loader.num_workers, timeout)
+    work = ImageWork(
+        _source(parts), steps, str(recipe.dtype), channels, loader.num_workers, timeout, bool(loader.reduce)
+    )
     return ImageProof(work, parts, np.cumsum([0, *map(len, parts[:-1])]).tolist(), places)
 
 

@@ -2,6 +2,7 @@
 
 import os
 
+import botocore.config
 import botocore.session
 import pytest
 from sources import batches, command, epoch, loader_of
@@ -10,7 +11,9 @@ from sources import batches, command, epoch, loader_of
 @pytest.fixture
 def bucket(stored):
     assert os.environ["AWS_ENDPOINT_URL"].startswith("http://127.0.0.1:") and os.environ["AWS_ACCESS_KEY_ID"]
-    client = botocore.session.Session().create_client("s3", "us-east-1")
+    # Left to itself, botocore signs URLs in an old form that is no longer taken everywhere.
+    config = botocore.config.Config(signature_version="s3v4")
+    client = botocore.session.Session().create_client("s3", "us-east-1", config=config)
     client.create_bucket(Bucket="data")
     command("index", f"{stored}/*.tar")
     for path in stored.iterdir():

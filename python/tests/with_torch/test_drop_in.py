@@ -102,7 +102,11 @@ def test_an_image_dataset_is_a_folder_over_any_source(folder, tmp_path):
         for index, (path, label) in enumerate(plain.samples):
             with open(path, "rb") as image:
                 writer.write(index, recfeed.Header(label, index).pack(image.read()))
-    files = [(f"{index}.{field}", content) for index, (path, label) in enumerate(plain.samples) for field, content in [("jpg", Path(path).read_bytes()), ("cls", b"%d" % label)]]
+    files = [
+        (f"{index}.{field}", content)
+        for index, (path, label) in enumerate(plain.samples)
+        for field, content in [("jpg", Path(path).read_bytes()), ("cls", b"%d" % label)]
+    ]
     for source in (folder, write_tar(tmp_path / "a.tar", files), plain.samples, tmp_path / "a.rec"):
         dataset = pickle.loads(pickle.dumps(ImageDataset(source, STEADY)))
         torch.testing.assert_close([dataset[index] for index in (0, 7, -1)], [plain[index] for index in (0, 7, -1)])

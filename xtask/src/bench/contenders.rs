@@ -37,6 +37,11 @@ impl Bed {
                 fs::write(self.data.join("long.lst"), renumbered.collect::<String>())?;
                 return self.recfeed("pack --force long.lst long.rec").read().map(drop);
             }
+            "camera.rec" | "progressive.rec" => {
+                let mut make = Environment::with_tools()?.python("xtask/peers/other_jpegs.py");
+                make.arg(workload.name).arg(&self.data).run()?;
+                return self.recfeed(&format!("pack --force {} {}", workload.name, workload.file)).read().map(drop);
+            }
             "small.rec" => (200_000_u64, 108),
             // Only ever opened, so its offsets need no records.
             "5m.rec" => (5_000_000, 110_000),
@@ -112,11 +117,13 @@ const TURBOLOADER: Contender = Contender::Python("turboloader", "turboloader", "
 
 const IMAGE_LOADERS: &[Contender] = &[
     Contender::Loader("recfeed, with .seek", "--epochs 7", "later_epochs"),
+    Contender::Avx2("recfeed on AVX2, with .seek", "--epochs 7", "later_epochs"),
     Contender::Python("recfeed in Python, with .seek", WHEEL, "peer_recfeed.py"),
     Contender::Loader("recfeed, later epochs", "--epochs 7 --no-seek", "later_epochs"),
     // The photos make so short an epoch that touching the batches' memory for the first time would weigh on it.
     Contender::Loader("recfeed, no checkpoints kept", "--epochs 4 --no-seek --checkpoint-cache-mb 0", "later_epochs"),
     Contender::Loader("recfeed, first epoch", "--epochs 1 --no-seek", "first_epoch"),
+    Contender::Avx2("recfeed on AVX2, first epoch", "--epochs 1 --no-seek", "first_epoch"),
     MXNET,
     TORCH,
     Contender::Python("DALI", "dali", "peer_dali.py"),
@@ -162,10 +169,12 @@ const HAND_OVER: &[Contender] =
 const READERS: &[Contender] =
     &[Contender::Cargo("recfeed", "--package recfeed-recordio --bench read", ""), IN_PYTHON, MXNET];
 
-pub const WORKLOADS: [Workload; 17] = [
+pub const WORKLOADS: [Workload; 19] = [
     Workload { name: "train", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
     Workload { name: "train-480", unit: "images", file: "480.rec", contenders: IMAGE_LOADERS },
     Workload { name: "val", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
+    Workload { name: "camera", unit: "images", file: "camera.rec", contenders: IMAGE_LOADERS },
+    Workload { name: "progressive", unit: "images", file: "progressive.rec", contenders: IMAGE_LOADERS },
     // turboloader, the last, cannot flip without cropping.
     Workload { name: "faces", unit: "images", file: "112.rec", contenders: IMAGE_LOADERS.split_last().unwrap().1 },
     // Albumentations, the last, has no such policies.
@@ -219,7 +228,11 @@ impl Contender {
         };
         let report = match *self {
             Self::Loader(_, flags, part) | Self::Avx2(_, flags, part) => {
-                let preset = workload.name.trim_end_matches("-480");
+                let preset = match workload.name {
+                    "camera" => "train --reduce",
+                    "train-480" | "progressive" => "train",
+                    name => name,
+                };
                 let mut bench =
                     bed.recfeed(&format!("bench {} --json --preset {preset} --threads 2 {flags}", workload.file));
                 if let Self::Avx2(..) = self {

@@ -3,9 +3,11 @@
 //! One stream is one chain of dependent loads, which leaves most of a core idle. Four chains fill it, provided that no
 //! step branches. So a lane has no notion of a block, and only follows a [`Route`].
 
-use crate::huffman::{Entries, Entry, LOOKUPS_PER_READ, TRAP, Tables, look_up};
+use std::ops::Range;
+
+use super::huffman::{Entries, Entry, LOOKUPS_PER_READ, TRAP, Tables, look_up};
+use super::route::{IDLE_PLACE, MAX_BLOCKS, Route, Steps};
 use crate::kernels::BLOCK_LEN;
-use crate::route::{IDLE_PLACE, MAX_BLOCKS, Route, Steps};
 use crate::stream::Bits;
 
 pub(crate) const LANES: usize = 4;
@@ -40,9 +42,9 @@ impl Lane {
         self.place / BLOCK_LEN
     }
 
-    /// Counts on from 0 again, after [`MAX_BLOCKS`].
+    /// Counts on from 0 again, after the blocks that it was to decode.
     pub fn empty(&mut self) {
-        self.place -= MAX_BLOCKS * BLOCK_LEN;
+        self.place -= self.end_place;
     }
 }
 
@@ -51,11 +53,11 @@ pub(crate) trait Sink {
     /// Whether lanes also stop at their `end_bit`.
     const STOPS_AT_BIT: bool;
 
-    /// A coefficient or the end of a block, whose bits end before `end_bit`.
-    fn symbol(&mut self, lane: usize, place: usize, value: i16, end_bit: usize);
+    /// A coefficient, or a 0.
+    fn put(&mut self, lane: usize, place: usize, value: i16);
 
-    /// The first coefficient of a pair, which never ends a block.
-    fn lead(&mut self, _lane: usize, _place: usize, _value: i16) {}
+    /// Where a lane is, after every few symbols.
+    fn mark(&mut self, _lane: usize, _place: usize, _bit: usize) {}
 
     /// Bits that are no code. They are taken as the end of their block.
     fn fault(&mut self, lane: usize, block: usize);
@@ -92,7 +94,27 @@ impl Context<'_> {
         });
         let place = after_run(lane.place, entry.run);
         (lane.bit, lane.place) = (lane.bit + usize::from(entry.len), place + 1);
-        sink.symbol(number, place, entry.value(ahead), lane.bit);
+        sink.put(number, place, entry.value(ahead));
+    }
+
+    /// Decodes some places alone, one look-up after the other. Gives the bit after them, and whether all codes were sound.
+    #[inline(always)]
+    pub fn walk(self, mut bit: usize, places: Range<usize>, mut put: impl FnMut(usize, i16)) -> (usize, bool) {
+        let (mut place, mut is_sound, mut next_bits) = (places.start, true, self.bits.at(bit));
+        while place < places.end {
+            let ahead = self.bits.at(bit);
+            // The bits that are left from the read before are enough for a code, and are there sooner.
+            let mut entry = *look_up(&self.tables.entries, self.route.steps[place], next_bits);
+            if entry.len == 0 {
+                let found = self.tables.search(self.route.steps[place], ahead);
+                (entry, is_sound) = (found.unwrap_or(Entry::FAULT), is_sound && found.is_some());
+            }
+            put(place, entry.lead);
+            place = after_run(place, entry.run);
+            put(place, entry.value(ahead));
+            (bit, place, next_bits) = (bit + usize::from(entry.len), place + 1, ahead << entry.len);
+        }
+        (bit, is_sound)
     }
 }
 
@@ -124,15 +146,16 @@ fn run_fast<S: Sink>(bits: Bits<'_>, entries: &Entries, steps: &Steps, lanes: &m
             let Lane { bit, end_bit, end_place, .. } = &mut lanes[number];
             *bit += lane.consumed();
             lane.ahead = bits.at(*bit) | SENTINEL;
+            sink.mark(number, lane.place, *bit);
             if lane.place >= *end_place || S::STOPS_AT_BIT && bit >= end_bit {
                 break;
             }
         });
         const { assert!(LOOKUPS_PER_READ == 3) };
         std::hint::black_box(&mut *lanes);
-        each_lane!(|lane, number| lane.step(entries, steps, &lanes[number].bit, number, sink));
-        each_lane!(|lane, number| lane.step(entries, steps, &lanes[number].bit, number, sink));
-        each_lane!(|lane, number| lane.step(entries, steps, &lanes[number].bit, number, sink));
+        each_lane!(|lane, number| lane.step(entries, steps, number, sink));
+        each_lane!(|lane, number| lane.step(entries, steps, number, sink));
+        each_lane!(|lane, number| lane.step(entries, steps, number, sink));
     }
     each_lane!(|lane, number| {
         (lanes[number].bit, lanes[number].place) = (lanes[number].bit + lane.consumed(), lane.place);
@@ -154,13 +177,13 @@ impl Running {
         self.ahead.trailing_zeros() as usize
     }
 
-    /// One symbol, or a pair. `bit` is where the last read started.
+    /// One symbol, or a pair.
     #[inline(always)]
-    fn step(&mut self, entries: &Entries, steps: &Steps, bit: &usize, number: usize, sink: &mut impl Sink) {
+    fn step(&mut self, entries: &Entries, steps: &Steps, number: usize, sink: &mut impl Sink) {
         let entry = look_up(entries, steps[self.place], self.ahead);
-        sink.lead(number, self.place, entry.lead);
+        sink.put(number, self.place, entry.lead);
         let (value, place) = (entry.value(self.ahead), after_run(self.place, entry.run));
         (self.ahead, self.place) = (self.ahead.wrapping_shl(entry.len.into()), place + 1);
-        sink.symbol(number, place, value, bit + self.consumed());
+        sink.put(number, place, value);
     }
 }

@@ -3,8 +3,8 @@
 //! A lane's *place* counts through the coefficients of its stretch in zigzag order, 64 to a block. The route says for each
 //! place which Huffman table comes next. Places from [`TRAP`] on have a table that stays where it is.
 
+use super::huffman::{LOOKUPS_PER_READ, TRAP, TableId, Tables};
 use crate::boxed::boxed_array;
-use crate::huffman::{LOOKUPS_PER_READ, TRAP, TableId, Tables};
 use crate::kernels::BLOCK_LEN;
 
 /// The most blocks that a lane decodes before it is emptied. It is a whole number of MCUs of every kind.

@@ -219,10 +219,4 @@ impl Tables {
         let place = (first_16 < codes[shorter].0).then(|| (first_16 >> (15 - shorter)) + codes[shorter].1)?;
         Some(Entry::new(*self.sources[slot].get(16 + place as usize)?, slot < 4, shorter + 1, bits))
     }
-
-    /// The plain way to read one symbol.
-    #[inline(always)]
-    pub fn entry(&self, table: TableId, bits: u64) -> Option<Entry> {
-        Some(*look_up(&self.entries, table, bits)).filter(|entry| entry.len > 0).or_else(|| self.search(table, bits))
-    }
 }

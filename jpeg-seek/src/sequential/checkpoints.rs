@@ -3,7 +3,8 @@
 //! A checkpoint is 10 bytes, little-endian: the MCU's first bit as a `u32`, counted in the data without its stuffed
 //! zeros and restart markers, and the three DC predictors there as `i16`. This form stays as it is in later releases.
 
-use crate::route::MAX_BLOCKS;
+use super::route::MAX_BLOCKS;
+use crate::kernels::Block;
 use crate::{Error, Jpeg, Result};
 
 const LEN: usize = 10;
@@ -22,6 +23,28 @@ pub(crate) struct Checkpoint {
 }
 
 impl Checkpoint {
+    /// Turns the DC differences of whole MCUs into values, and moves the predictors past them.
+    #[inline(always)]
+    pub fn add_up(&mut self, blocks: &mut [Block], mcu_len: usize) {
+        let [mut luma, mut blue, mut red] = self.predictors;
+        let add = |predictor: &mut i16, block: &mut Block| {
+            *predictor = predictor.wrapping_add(block[0]);
+            block[0] = *predictor;
+        };
+        for mcu in blocks.chunks_mut(mcu_len) {
+            match mcu {
+                [grey] => add(&mut luma, grey),
+                [lumas @ .., to_blue, to_red] => {
+                    lumas.iter_mut().for_each(|block| add(&mut luma, block));
+                    add(&mut blue, to_blue);
+                    add(&mut red, to_red);
+                }
+                [] => {}
+            }
+        }
+        self.predictors = [luma, blue, red];
+    }
+
     pub fn append_to(self, bytes: &mut Vec<u8>) {
         bytes.extend_from_slice(&(self.bit as u32).to_le_bytes());
         bytes.extend_from_slice(self.predictors.map(i16::to_le_bytes).as_flattened());
@@ -34,7 +57,7 @@ fn max_stride(jpeg: &Jpeg<'_>) -> usize {
 
 /// Denser data gets more checkpoints, since more time is lost in skipping it.
 pub(crate) fn choose_stride(jpeg: &Jpeg<'_>, bit_len: usize) -> usize {
-    let [across, down] = jpeg.mcus();
+    let [across, down] = jpeg.mcus;
     let in_each_row = ((bit_len / BITS_FOR_EACH + down / 2) / down).max(across.div_ceil(max_stride(jpeg)));
     across.div_ceil(in_each_row).max(MIN_STRIDE)
 }
@@ -50,7 +73,7 @@ impl<'a> Checkpoints<'a> {
     pub fn parse(bytes: &'a [u8], jpeg: &Jpeg<'_>) -> Result<Self> {
         let (stride, rest) =
             bytes.split_first().map(|(&stride, rest)| (usize::from(stride), rest)).ok_or(Error::Checkpoints)?;
-        let [across, down] = jpeg.mcus();
+        let [across, down] = jpeg.mcus;
         if !(1..=max_stride(jpeg)).contains(&stride) || rest.len() != LEN * down * across.div_ceil(stride) {
             return Err(Error::Checkpoints);
         }

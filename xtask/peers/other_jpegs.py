@@ -1,0 +1,23 @@
+"""`python other_jpegs.py camera|progressive DATA` makes a folder of that name from the photos in DATA/photos.lst."""
+
+import random
+import sys
+from pathlib import Path
+
+from PIL import Image
+
+kind, data = sys.argv[1], Path(sys.argv[2])
+photos = [line.split("\t")[-1] for line in (data / "photos.lst").read_text().splitlines()]
+(data / kind).mkdir(exist_ok=True)
+
+if kind == "progressive":
+    for number, photo in enumerate(photos):
+        Image.open(photo).convert("RGB").save(data / kind / f"{number:04}.jpg", quality=85, progressive=True)
+else:
+    # Mosaics have 12 megapixels of real detail, which enlarged photos would not.
+    tiles = [Image.open(photo).convert("RGB").resize((672, 504)) for photo in photos[:250]]
+    for number in range(64):
+        mosaic = Image.new("RGB", (6 * 672, 6 * 504))
+        for place, tile in enumerate(random.Random(number).choices(tiles, k=36)):
+            mosaic.paste(tile, (place % 6 * 672, place // 6 * 504))
+        mosaic.save(data / kind / f"{number:04}.jpg", quality=90)
