@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Result, bail, ensure};
 
-use crate::shell::{Run, cargo};
+use crate::shell::{Run, cargo, command};
 use tools::Tools;
 
 /// Lint, link and, where an emulator exists, test for other systems
@@ -84,7 +84,15 @@ fn go_as_far_as_possible(target: Target, tools: &Tools, reached: &mut &str) -> R
         }
         command
     };
-    cargo_for("clippy --all-targets").args(["--", "-D", "warnings"]).run()?;
+    let mut clippy = cargo_for("clippy --all-targets");
+    if target == Target::MacOs {
+        // The TLS library has C in it, which even a check compiles.
+        let settings: Vec<_> = clippy.get_envs().filter_map(|(name, value)| Some((name, value?))).collect();
+        let mut with_zig = command("cargo-zigbuild", "");
+        with_zig.args(clippy.get_args()).envs(settings).env_remove("RUSTFLAGS").env("PATH", tools.path_with_zig()?);
+        clippy = with_zig;
+    }
+    clippy.args(["--", "-D", "warnings"]).run()?;
     *reached = "checked";
 
     match target {
