@@ -14,7 +14,7 @@ pub struct Loading {
     /// .rec files or tar shards, folders of them, globs or URLs; or a folder of images, or a .lst
     #[arg(required = true, value_name = "FILE.rec")]
     files: Vec<PathBuf>,
-    /// train, val, faces, trivial, deit or dino [default: train]
+    /// train, val, faces, trivial, deit, dino or adaface [default: train]
     #[arg(long)]
     preset: Option<Preset>,
     /// Any of the loader's options as JSON, such as transforms or views; flags go before it

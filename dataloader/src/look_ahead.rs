@@ -4,25 +4,14 @@ use std::collections::VecDeque;
 
 use sampler::{Cursor, Plan};
 
-use crate::Sample;
 use crate::task::Work;
+use crate::{Coming, Sample};
 
 /// Bounds the bookkeeping where samples are tiny.
 const MAX_SAMPLES: usize = 1 << 14;
 
 /// This share of the budget is started. The rest is only announced, so that a request can take its neighbours along.
 const STARTED_SHARE: u64 = 3;
-
-/// The data of one batch, which a job has been [told of](crate::Fill::announce).
-///
-/// It is dropped once the batch is handed out or no longer wanted. None of its calls may wait.
-pub trait Coming: Send {
-    /// The memory that it takes once it is here.
-    fn bytes(&self) -> u64;
-
-    /// Begins to fetch it.
-    fn start(&self);
-}
 
 struct Announced {
     at: Cursor,

@@ -3,9 +3,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dataloader::sampler::Batches;
-use dataloader::{Job, Loader, Plan, Sampler};
+use dataloader::{Job, Loader, Sampler};
 use pixels::Layout;
 
+use crate::census::{Census, ClassCounts};
 use crate::decode::Decoder;
 use crate::error::{Result, require};
 use crate::images::{Form, Images};
@@ -13,6 +14,8 @@ use crate::labels::{LabelWriter, Labels, Shares};
 use crate::loader::ImageLoader;
 use crate::masks::Masks;
 use crate::mix::{Mix, Mixer};
+use crate::numbering::{ClassOptions, Numbering, check_merging, count_classes};
+use crate::order::Order;
 use crate::pipeline::{Format, Pipeline};
 use crate::preset::Preset;
 use crate::reducing::Hint;
@@ -22,9 +25,6 @@ use crate::source::{self, Records, ShardOptions, Shards, Source};
 use crate::spec::{Shuffle, Spec};
 use crate::transform::Transform;
 use crate::{BadSamples, DType, LastBatch};
-
-const BLOCK_LEN: usize = 32;
-const MIXED_BLOCKS: usize = 32;
 
 impl ImageLoader {
     /// Starts a loader over `.rec` files or tar shards. See [`Records::open`] and [`Shards::open`] for what the path can be.
@@ -72,21 +72,22 @@ pub struct Builder {
     source: Arc<dyn Source>,
     masks: Option<Arc<dyn Source>>,
     order: Option<Order>,
+    class_counts: ClassCounts,
     pub(crate) conventions: Arc<dyn Conventions>,
     /// Its paths are no longer looked at.
     pub(crate) spec: Spec,
 }
 
-/// An order that a [`Spec`] cannot name.
-#[derive(Clone)]
-enum Order {
-    Samples(Sampler),
-    Batches(Batches),
-}
-
 impl Builder {
     fn new(source: Arc<dyn Source>, spec: Spec) -> Self {
-        Self { source, masks: None, order: None, conventions: Arc::new(Usual), spec }
+        Self {
+            source,
+            masks: None,
+            order: None,
+            class_counts: ClassCounts::default(),
+            conventions: Arc::new(Usual),
+            spec,
+        }
     }
 
     /// The source.
@@ -97,7 +98,8 @@ impl Builder {
     /// Sets the steps, the shuffling and the mixing of a preset.
     pub fn preset(mut self, preset: Preset) -> Self {
         (self.spec.preset, self.spec.transforms, self.spec.views) = (Some(preset), None, None);
-        self.shuffle(preset.shuffles())
+        (self.spec.shuffle, self.order) = (None, None);
+        self
     }
 
     /// Sets the steps. They must give all images one size.
@@ -172,6 +174,31 @@ impl Builder {
     /// A class that it lacks is an error. A source that does not name its classes keeps its numbers.
     pub fn classes(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.spec.classes = names.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Whether to number the classes of each `.rec` file after those of the files before, which reads all labels first.
+    ///
+    /// A file has one more than its highest class. The shards of one set, and its `_val` part, count as one file.
+    /// Unless this is called, several InsightFace files get a warning.
+    pub fn offset_labels(mut self, offsets: bool) -> Self {
+        self.spec.offset_labels = Some(offsets);
+        self
+    }
+
+    /// Takes only the images of some classes, which reads all labels first. Each pair is a class and its new number.
+    ///
+    /// The classes are those after [`classes`](Self::classes) and [`offset_labels`](Self::offset_labels). Indices stay
+    /// the source's. With a [`sampler`](Self::sampler), an image of another class is a bad sample.
+    pub fn keep_classes(mut self, pairs: impl IntoIterator<Item = (u32, u32)>) -> Self {
+        self.spec.keep_classes = Some(pairs.into_iter().collect());
+        self
+    }
+
+    /// Makes batches of `batch_size / images` classes with so many images each, which reads all labels first.
+    /// See [`Classes::batches`](dataloader::sampler::Classes::batches).
+    pub fn per_class(mut self, images: usize) -> Self {
+        self.spec.per_class = Some(images);
         self
     }
 
@@ -284,8 +311,53 @@ impl Builder {
         self
     }
 
+    /// The size of a classifier's output: the number of named classes, or else one more than the highest label that a
+    /// batch can hold. For that, all labels are read once.
+    pub fn num_classes(&self) -> Result<usize> {
+        if let Some(count) = self.numbering()?.count {
+            return Ok(count);
+        }
+        self.census()?;
+        Ok(self.numbering()?.count.unwrap_or(0))
+    }
+
+    fn census(&self) -> Result<Census> {
+        self.require_classes()?;
+        let mut census = Census::take(&*self.source)?;
+        let has_no_class = census.failures() == self.source.len();
+        if let Some(failure) = census.first_failure.take_if(|_| has_no_class) {
+            return Err(failure);
+        }
+        count_classes(&*self.source, &census, &self.class_counts);
+        Ok(census)
+    }
+
+    fn require_classes(&self) -> Result<()> {
+        require(!matches!(self.spec.labels, Labels::Detection { .. }), || {
+            "an image with detection labels has no one class to count, keep or group by".to_owned()
+        })
+    }
+
+    fn numbering(&self) -> Result<Numbering> {
+        let Spec { ref classes, offset_labels, ref keep_classes, .. } = self.spec;
+        let options = ClassOptions { classes, offset_labels, keep_classes: keep_classes.as_deref() };
+        let offsets = offset_labels == Some(true);
+        if offsets || keep_classes.is_some() {
+            self.require_classes()?;
+        }
+        if offsets && self.source.records().is_some() && self.class_counts.get().is_none() {
+            self.census()?;
+        }
+        Numbering::new(&*self.source, options, self.class_counts.get().map(Vec::as_slice))
+    }
+
     /// The work alone, for a [`Loader`] with a plan or workers of your own.
     pub fn job(&self) -> Result<Job<Images>> {
+        self.job_with(self.numbering()?)
+    }
+
+    fn job_with(&self, numbering: Numbering) -> Result<Job<Images>> {
+        check_merging(&*self.source, self.spec.offset_labels)?;
         let (spec, source, steps) = (&self.spec, &*self.source, self.spec.steps()?);
         let has_boxes = matches!(spec.labels, Labels::Detection { .. });
         require(!has_boxes || steps.len() == 1, || {
@@ -317,7 +389,7 @@ impl Builder {
             mixer: mix.map(|mix| Mixer { mix, format, size: pipeline.outputs[0].size, channels: spec.channels }),
             pipeline,
             suffixes: steps.iter().map(|(name, _)| name.iter().map(|name| format!(".{name}")).collect()).collect(),
-            labels: LabelWriter::new(source, spec.labels, &spec.classes, shares)?,
+            labels: LabelWriter::new(source, spec.labels, numbering, shares)?,
             masks: self.masks.clone().map(|masks| Masks::pair(source, masks, spec.ignore_index)).transpose()?,
             extras: spec.extras.clone(),
             checkpoints: Checkpoints::new(spec.checkpoint_cache),
@@ -330,28 +402,24 @@ impl Builder {
         Ok(Job::fields(rows).map(move |fields| Ok(Images::new(fields, form))))
     }
 
-    fn plan(&self) -> Result<Plan> {
-        let (spec, len) = (&self.spec, self.source.len());
-        let cut = |sampler: Sampler| Plan::new(sampler.each_repeated(spec.repeats)?, spec.batch_size);
-        let plan = match self.order.clone() {
-            Some(Order::Batches(batches)) => {
-                require(spec.repeats == 1, || "repeats cannot go with a batch sampler".to_owned())?;
-                Plan::from_batches(batches)
-            }
-            Some(Order::Samples(sampler)) => cut(sampler)?,
-            None => cut(match spec.shuffling() {
-                Shuffle::No => Sampler::sequential(len),
-                Shuffle::All => Sampler::random(len),
-                Shuffle::Blocks => Sampler::block_shuffle_for_ranks(len, BLOCK_LEN, MIXED_BLOCKS, spec.ranks.max(1))?,
-            })?,
-        };
-        Ok(plan.seed(spec.seed).last_batch(spec.last_batch).rank(spec.rank, spec.ranks)?)
-    }
-
     /// Checks the options and starts the threads.
     pub fn build(self) -> Result<ImageLoader> {
         let spec = &self.spec;
-        let mut builder = Loader::builder(self.job()?, self.plan()?).bad_samples(spec.policy());
+        if spec.per_class.is_some() {
+            require(self.order.is_none() && matches!(spec.shuffle, None | Some(Shuffle::All)), || {
+                "per_class decides the order: give no sampler, and no shuffle but true".to_owned()
+            })?;
+        }
+        let goes_by_labels = self.order.is_none() && (spec.per_class.is_some() || spec.keep_classes.is_some());
+        let census = if goes_by_labels { Some(self.census()?) } else { None };
+        let numbering = self.numbering()?;
+        let order = match (self.order.clone(), census) {
+            (Some(order), _) => order,
+            (None, Some(census)) => Order::by_labels(self.source.len(), spec, census, &numbering)?,
+            (None, None) => Order::of_all(self.source.len(), spec)?,
+        };
+        let names = numbering.names.clone();
+        let mut builder = Loader::builder(self.job_with(numbering)?, order.plan(spec)?).bad_samples(spec.policy());
         if let Some(threads) = spec.threads {
             builder = builder.threads(threads);
         }
@@ -368,7 +436,6 @@ impl Builder {
         if let Some(limit) = spec.timeout {
             builder = builder.timeout(limit);
         }
-        let classes = if spec.classes.is_empty() { self.source.classes() } else { &spec.classes };
-        Ok(ImageLoader::new(builder.build()?, classes.to_vec()))
+        Ok(ImageLoader::new(builder.build()?, names))
     }
 }

@@ -1,9 +1,10 @@
-use image::ImageEncoder;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+use image::{ExtendedColorType, ImageEncoder};
 use ndarray::{ArrayView3, ArrayViewD};
 
 use pixels::Size;
 
+use crate::BoxError;
 use crate::error::{Error, Result, require};
 use crate::limits::out_of_memory;
 
@@ -88,19 +89,28 @@ impl Image {
             }
             Encoding::Png(level) => {
                 use image::ExtendedColorType::{L8, Rgb8, Rgba8};
-                let side = |len: usize| u32::try_from(len).map_err(|error| failed(&error));
-                let compression =
-                    if level == 0 { CompressionType::Uncompressed } else { CompressionType::Level(level.min(9)) };
-                PngEncoder::new_with_quality(&mut file, compression, FilterType::Adaptive)
-                    .write_image(
-                        &self.pixels,
-                        side(self.size.width)?,
-                        side(self.size.height)?,
-                        self.by_channels(L8, Rgb8, Rgba8),
-                    )
-                    .map_err(|error| failed(&error))?;
+                let colour = self.by_channels(L8, Rgb8, Rgba8);
+                write_png(&self.pixels, self.size, colour, level, &mut file).map_err(|error| failed(&*error))?;
             }
         }
+        Ok(file)
+    }
+
+    /// A PNG of 16 bits a channel, from an array of shape (height, width, channels). `level` is that of [`Encoding::Png`].
+    pub fn encode_16_bit(pixels: ArrayView3<'_, u16>, level: u8) -> Result<Vec<u8>> {
+        let (height, width, channels) = pixels.dim();
+        let failed = |cause: &dyn std::fmt::Display| {
+            Error::Invalid(format!("cannot encode an image of shape {:?}: {cause}", pixels.dim()))
+        };
+        let colour = match channels {
+            1 => ExtendedColorType::L16,
+            3 => ExtendedColorType::Rgb16,
+            4 => ExtendedColorType::Rgba16,
+            _ => return Err(failed(&"it must have 1, 3 or 4 channels")),
+        };
+        let (numbers, mut file) = (Vec::from_iter(pixels.iter().copied()), Vec::new());
+        write_png(bytemuck::cast_slice(&numbers), Size::new(width, height), colour, level, &mut file)
+            .map_err(|error| failed(&error))?;
         Ok(file)
     }
 
@@ -125,6 +135,18 @@ impl Image {
         self.pixels.resize(len, 0);
         Ok(&mut self.pixels)
     }
+}
+
+fn write_png(
+    pixels: &[u8],
+    size: Size,
+    colour: ExtendedColorType,
+    level: u8,
+    file: &mut Vec<u8>,
+) -> Result<(), BoxError> {
+    let compression = if level == 0 { CompressionType::Uncompressed } else { CompressionType::Level(level.min(9)) };
+    let encoder = PngEncoder::new_with_quality(file, compression, FilterType::Adaptive);
+    Ok(encoder.write_image(pixels, size.width.try_into()?, size.height.try_into()?, colour)?)
 }
 
 impl std::fmt::Debug for Image {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Deserializer};
 use crate::DType;
 use crate::draft::Draft;
 use crate::error::{Error, Result, require};
+use crate::numbering::Numbering;
 use crate::source::{Source, label_counts, unless_bad};
 
 pub(crate) const LABELS: usize = 1;
@@ -61,15 +62,13 @@ pub(crate) struct Shares {
 pub(crate) struct LabelWriter {
     pub choice: Labels,
     width: usize,
-    /// The new number of each of the source's classes, if they change.
-    renumbered: Option<Vec<f32>>,
+    numbering: Numbering,
     /// Makes each class a row of shares, whatever the choice.
     pub shares: Option<Shares>,
 }
 
 impl LabelWriter {
-    /// With `classes`, the source's are numbered by their places in that list.
-    pub fn new(source: &dyn Source, choice: Labels, classes: &[String], shares: Option<Shares>) -> Result<Self> {
+    pub fn new(source: &dyn Source, choice: Labels, numbering: Numbering, shares: Option<Shares>) -> Result<Self> {
         let width = match choice {
             Labels::All => {
                 let first = (0..source.len().min(16)).find_map(|index| unless_bad(source, index).transpose());
@@ -82,7 +81,7 @@ impl LabelWriter {
                 label_counts(source).try_fold(0, |most, count| count.map(|count| count.max(most)))? + DETECTION_PREFIX
             }
         };
-        Ok(Self { choice, width, renumbered: renumber(source.classes(), classes)?, shares })
+        Ok(Self { choice, width, numbering, shares })
     }
 
     pub fn field(&self) -> Field {
@@ -109,13 +108,20 @@ impl LabelWriter {
         Ok(())
     }
 
-    pub fn write(&self, stored: &[f32], draft: &mut Draft, channels: usize, row: &mut Row<'_>) -> Result<()> {
+    pub fn write(
+        &self,
+        index: usize,
+        stored: &[f32],
+        draft: &mut Draft,
+        channels: usize,
+        row: &mut Row<'_>,
+    ) -> Result<()> {
         let kept = if self.choice == Labels::First { &stored[..stored.len().min(1)] } else { stored };
         if let Some(shares) = self.shares {
-            return shares.write(self.class(kept)?, row.field(LABELS)?);
+            return shares.write(self.class(index, kept)?, row.field(LABELS)?);
         }
         match self.choice {
-            Labels::Class => row.field(LABELS)?[0] = self.class(stored)?,
+            Labels::Class => row.field(LABELS)?[0] = self.class(index, stored)?,
             Labels::Detection { fill, .. } => write_boxes(stored, draft, channels, fill, row.field(LABELS)?)?,
             _ => {
                 require(kept.len() == self.width, || {
@@ -124,14 +130,14 @@ impl LabelWriter {
                 let out = row.field(LABELS)?;
                 out.copy_from_slice(kept);
                 if let Some(first) = out.first_mut() {
-                    *first = self.renumber(*first)?;
+                    *first = self.numbering.label(index, *first)?;
                 }
             }
         }
         Ok(())
     }
 
-    fn class(&self, stored: &[f32]) -> Result<i64> {
+    fn class(&self, index: usize, stored: &[f32]) -> Result<i64> {
         let &[label] = stored else {
             return Err(Error::Invalid(format!(
                 "it has {} labels, but a class is one; ask for the first",
@@ -141,15 +147,7 @@ impl LabelWriter {
         require(label as i64 as f32 == label && label.abs() < i64::MAX as f32, || {
             format!("its label is {label}, but a class is a whole number")
         })?;
-        Ok(self.renumber(label)? as i64)
-    }
-
-    fn renumber(&self, label: f32) -> Result<f32> {
-        let Some(numbers) = &self.renumbered else { return Ok(label) };
-        let number = numbers.get(label as usize).filter(|_| label as usize as f32 == label);
-        number.copied().ok_or_else(|| {
-            Error::Invalid(format!("its label is {label}, but the source names {} classes", numbers.len()))
-        })
+        Ok(self.numbering.label(index, label)? as i64)
     }
 }
 
@@ -163,23 +161,6 @@ impl Shares {
         out[class as usize] = (1.0 - self.smoothing + spread) as f32;
         Ok(())
     }
-}
-
-/// `None` if nothing changes, as for a source that does not name its classes.
-fn renumber(own: &[String], wanted: &[String]) -> Result<Option<Vec<f32>>> {
-    let mut numbers = std::collections::HashMap::new();
-    for (number, name) in wanted.iter().enumerate() {
-        require(numbers.insert(name, number as f32).is_none(), || format!("classes has {name:?} twice"))?;
-    }
-    if own.is_empty() || wanted.is_empty() || own == wanted {
-        return Ok(None);
-    }
-    let number = |name| {
-        let missing =
-            || Error::Invalid(format!("the source has the class {name:?}, which is not among the given classes"));
-        numbers.get(name).copied().ok_or_else(missing)
-    };
-    own.iter().map(number).collect::<Result<_>>().map(Some)
 }
 
 fn write_boxes(stored: &[f32], draft: &mut Draft, channels: usize, fill: f32, out: &mut [f32]) -> Result<()> {

@@ -19,6 +19,7 @@
 
 mod boxes;
 mod builder;
+mod census;
 mod dataset;
 mod decode;
 mod decoded;
@@ -35,7 +36,9 @@ mod masks;
 mod mix;
 pub mod mxnet;
 mod noise;
+mod numbering;
 mod op;
+mod order;
 pub mod pack;
 mod parallel;
 mod picture;
@@ -69,9 +72,9 @@ pub use seek::SeekFile;
 pub use source::{Files, Item, Records, Sequence, ShardOptions, Shards, Source};
 pub use spec::{Shuffle, Spec};
 pub use transform::{
-    Affine, Angles, AutoAugment, BoxCrop, CropOrPad, Custom, Erased, Filter, GaussianBlur, Jitter, Kernel, MeanImage,
-    Normalize, OneOf, Operation, PadMode, PadSides, PolicyStep, Posterize, RandAugment, RandomErasing, ResizeKeepRatio,
-    Sharpness, Solarize, TimmAugment, Transform, TrivialAugmentWide, Warp,
+    Affine, Angles, AutoAugment, BoxCrop, CropInPlace, CropOrPad, Custom, Erased, Filter, GaussianBlur, Jitter, Kernel,
+    LowResolution, MeanImage, Normalize, OneOf, Operation, PadMode, PadSides, PolicyStep, Posterize, RandAugment,
+    RandomErasing, ResizeKeepRatio, Sharpness, Solarize, TimmAugment, Transform, TrivialAugmentWide, Warp,
 };
 pub use {dataloader, ndarray, recordio, storage};
 

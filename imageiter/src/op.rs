@@ -63,6 +63,12 @@ pub(crate) enum ColourOp {
     Equalize,
     Sharpness(Blend),
     Blur(Blur),
+    /// A resize to a smaller size, and one back.
+    LowResolution {
+        through: Size,
+        down: Resampling,
+        up: Resampling,
+    },
 }
 
 impl Op {

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use crate::error::{Error, Result};
 use crate::mix::Mix;
 use crate::transform::{
-    Erased, Filter, GaussianBlur, Jitter, Kernel, Normalize, RandAugment, RandomErasing, Solarize, Transform,
-    TrivialAugmentWide,
+    CropInPlace, Erased, Filter, GaussianBlur, Jitter, Kernel, LowResolution, Normalize, RandAugment, RandomErasing,
+    Solarize, Transform, TrivialAugmentWide,
 };
 
 /// The usual pipelines. It parses from their names in lower case.
@@ -27,6 +27,9 @@ pub enum Preset {
     Deit,
     /// Two views of 224 and eight of 96, each with colour jitter, grey and blur.
     Dino,
+    /// `Faces` with AdaFace's three steps before the flip, each on a fifth of the images: a crop in place, a low
+    /// resolution and colour jitter.
+    AdaFace,
 }
 
 impl Preset {
@@ -43,6 +46,8 @@ impl Preset {
     /// Its steps, or those of its first view, to use or to change.
     pub fn transforms(self) -> Vec<Transform> {
         let (filter, imagenet) = (Filter::default(), Transform::Normalize(Normalize::imagenet()));
+        let face = Transform::Resize { size: Size::square(112), filter };
+        let centred = Transform::Normalize(Normalize::default().mean([127.5; 4]).std([127.5; 4]));
         match self {
             Self::Train => vec![crop(224, (0.08, 1.0), Kernel::Bilinear), FLIP, imagenet],
             Self::Val => {
@@ -52,10 +57,7 @@ impl Preset {
                     imagenet,
                 ]
             }
-            Self::Faces => {
-                let centred = Normalize::default().mean([127.5; 4]).std([127.5; 4]);
-                vec![Transform::Resize { size: Size::square(112), filter }, FLIP, Transform::Normalize(centred)]
-            }
+            Self::Faces => vec![face, FLIP, centred],
             Self::Trivial => vec![
                 crop(224, (0.08, 1.0), Kernel::Bilinear),
                 FLIP,
@@ -71,6 +73,17 @@ impl Preset {
                 Transform::RandomErasing(RandomErasing::default().probability(0.25).value(Erased::Noise)),
             ],
             Self::Dino => dino_view(224, (0.32, 1.0), 1.0, 0.0),
+            Self::AdaFace => {
+                let jitter = Jitter::default().brightness((0.5, 1.5)).contrast((0.5, 1.5)).saturation((0.5, 1.5));
+                vec![
+                    face,
+                    sometimes(0.2, Transform::CropInPlace(CropInPlace::default())),
+                    sometimes(0.2, Transform::LowResolution(LowResolution::default())),
+                    sometimes(0.2, Transform::Jitter(jitter)),
+                    FLIP,
+                    centred,
+                ]
+            }
         }
     }
 
@@ -101,9 +114,12 @@ fn crop(side: usize, area: (f64, f64), kernel: Kernel) -> Transform {
     Transform::RandomResizedCrop { size: Size::square(side), area, ratio: (0.75, 4.0 / 3.0), filter }
 }
 
+fn sometimes(probability: f64, step: Transform) -> Transform {
+    Transform::Sometimes { probability, transform: Box::new(step) }
+}
+
 /// `blur` and `solarize` are chances.
 fn dino_view(side: usize, area: (f64, f64), blur: f64, solarize: f64) -> Vec<Transform> {
-    let sometimes = |probability, step| Transform::Sometimes { probability, transform: Box::new(step) };
     let jitter = Jitter::default().brightness((0.6, 1.4)).contrast((0.6, 1.4)).saturation((0.8, 1.2)).hue((-0.1, 0.1));
     vec![
         crop(side, area, Kernel::Cubic),
@@ -127,8 +143,9 @@ impl FromStr for Preset {
             "trivial" => Ok(Self::Trivial),
             "deit" => Ok(Self::Deit),
             "dino" => Ok(Self::Dino),
+            "adaface" => Ok(Self::AdaFace),
             _ => Err(Error::Invalid(format!(
-                "there is no preset {name:?}; there are train, val, faces, trivial, deit and dino"
+                "there is no preset {name:?}; there are train, val, faces, trivial, deit, dino and adaface"
             ))),
         }
     }

@@ -109,7 +109,7 @@ impl ImageRows {
             for (number, (output, state)) in pipeline.outputs.iter().zip(&mut *views).enumerate() {
                 pipeline.store(output, state, &mut picture, view, row.bytes(field_of_view(number))?)?;
             }
-            self.labels.write(header.label.values(), &mut views[0].draft, pipeline.decoder.channels, row)?;
+            self.labels.write(index, header.label.values(), &mut views[0].draft, pipeline.decoder.channels, row)?;
             self.hint.consider(picture.forgone_reduction());
             Ok(picture.size())
         })?)

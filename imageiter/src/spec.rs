@@ -82,6 +82,10 @@ pub struct Spec {
     pub ignore_index: i64,
     pub labels: Labels,
     pub classes: Vec<String>,
+    pub offset_labels: Option<bool>,
+    /// In JSON it is a list of such pairs, or of classes, which are then numbered by their places.
+    #[serde(deserialize_with = "kept_classes")]
+    pub keep_classes: Option<Vec<(u32, u32)>>,
     pub extras: Vec<String>,
 
     pub preset: Option<Preset>,
@@ -109,6 +113,7 @@ pub struct Spec {
     pub batch_size: usize,
     /// `None` leaves it to the preset, and without one keeps the source's order.
     pub shuffle: Option<Shuffle>,
+    pub per_class: Option<usize>,
     pub repeats: usize,
     pub seed: u64,
     pub last_batch: LastBatch,
@@ -141,6 +146,8 @@ impl Default for Spec {
             ignore_index: 255,
             labels: Labels::All,
             classes: Vec::new(),
+            offset_labels: None,
+            keep_classes: None,
             extras: Vec::new(),
             preset: None,
             transforms: None,
@@ -158,6 +165,7 @@ impl Default for Spec {
             seek_files: true,
             batch_size: 64,
             shuffle: None,
+            per_class: None,
             repeats: 1,
             seed: 0,
             last_batch: LastBatch::Keep,
@@ -242,6 +250,20 @@ fn paths<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<PathBuf>, D::
         Paths::One(path) => Vec::from_iter(path),
         Paths::Many(paths) => paths,
     })
+}
+
+fn kept_classes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<(u32, u32)>>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a list of classes, or of pairs of a class and its new number")]
+    enum Kept {
+        Classes(Vec<u32>),
+        Pairs(Vec<(u32, u32)>),
+    }
+
+    Ok(Option::deserialize(deserializer)?.map(|kept| match kept {
+        Kept::Classes(classes) => classes.into_iter().zip(0..).collect(),
+        Kept::Pairs(pairs) => pairs,
+    }))
 }
 
 fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {

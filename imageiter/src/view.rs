@@ -102,6 +102,11 @@ impl<'a, 'p> View<'a, 'p> {
                 blur.apply(&mut self.buffers.planes, &mut self.buffers.scratch);
                 return Ok(());
             }
+            ColourOp::LowResolution { through, down, up } => {
+                let whole = self.size();
+                self.apply(&Op::Resize(through, down))?;
+                return self.apply(&Op::Resize(whole, up));
+            }
             ColourOp::Hsl { hue, saturation, lightness } => {
                 return self.pixels().map(|planes| colour::shift_hsl(planes, hue, saturation, lightness));
             }

@@ -27,6 +27,7 @@ mod blur;
 mod border;
 pub mod colour;
 mod curve;
+mod floats;
 mod geometry;
 mod input;
 mod kernels;

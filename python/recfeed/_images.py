@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -30,8 +30,17 @@ _FLOAT32 = DefaultName("float32")
 
 _BLOCKS = takes.Kind("True, False or 'blocks'", takes.choice("blocks").convert)
 
+_CLASS = takes.whole(0, 2**32 - 1)
+
+
+def _kept_classes(value: Any) -> list[Any]:
+    if isinstance(value, Mapping):
+        return [[_CLASS.convert(old), _CLASS.convert(new)] for old, new in value.items()]
+    return [_CLASS.convert(old) for old in (sorted(value) if isinstance(value, Set) else takes.items_of(value))]
+
+
 _SPEC_KINDS = {
-    "preset": takes.choice("train", "val", "faces", "trivial", "deit", "dino").or_none(),
+    "preset": takes.choice("train", "val", "faces", "trivial", "deit", "dino", "adaface").or_none(),
     "dtype": takes.DTYPE,
     "layout": takes.choice("nchw", "nhwc", chw="nchw", hwc="nhwc"),
     "channels": takes.COUNT,
@@ -47,6 +56,9 @@ _SPEC_KINDS = {
     "reduce": takes.FLAG.or_none(),
     "repeats": takes.COUNT,
     "read_ahead": takes.COUNT.or_none(),
+    "offset_labels": takes.FLAG.or_none(),
+    "keep_classes": takes.Kind("a list of classes, or a dict of their new numbers", _kept_classes).or_none(),
+    "per_class": takes.whole(1).or_none(),
 }
 
 
@@ -133,7 +145,7 @@ class ImageLoader(Loader[ImageBatch]):
     def __init__(
         self,
         source: PathLike | Sequence[PathLike] | Any,
-        preset: Literal["train", "val", "faces", "trivial", "deit", "dino"] | None = None,
+        preset: Literal["train", "val", "faces", "trivial", "deit", "dino", "adaface"] | None = None,
         batch_size: int = 64,
         shuffle: bool | Literal["blocks"] | None = None,
         *,
@@ -163,6 +175,9 @@ class ImageLoader(Loader[ImageBatch]):
         read_ahead: int | None = None,
         patience: float | None = None,
         reduce: bool | None = None,
+        offset_labels: bool | None = None,
+        keep_classes: Iterable[int] | Mapping[int, int] | None = None,
+        per_class: int | None = None,
         **options: "Unpack[Options]",
     ) -> None:
         in_blocks = isinstance(shuffle, str) and _BLOCKS.take("shuffle", shuffle)
@@ -175,6 +190,7 @@ class ImageLoader(Loader[ImageBatch]):
         spec |= _spec(channels=channels, exif=exif, tolerant=tolerant, max_pixels=max_pixels)
         spec |= _spec(labels=labels, classes=classes, extras=extras, ignore_index=ignore_index)
         spec |= _spec(repeats=repeats, read_ahead=read_ahead, reduce=reduce)
+        spec |= _spec(offset_labels=offset_labels, keep_classes=keep_classes, per_class=per_class)
         spec |= {} if mix is None else {"mix": checked_fields(translate_mix(mix))}
         recipe = None if transforms is None else translate("transforms", transforms)
         view_recipes = None if views is None else _translate_views(views)
@@ -199,13 +215,21 @@ class ImageLoader(Loader[ImageBatch]):
             source=self._source,
             places=places,
         )
-        self._start(_recfeed.image_loader(takes.to_json(spec), beside))
+        native, self._class_counter = _recfeed.image_loader(takes.to_json(spec), beside)
+        self._start(native)
         self._classes = self._native.classes()
 
     @property
     def classes(self) -> list[str]:
         """The names of the classes, by label. It is empty if neither the source nor `classes` names them."""
         return self._classes
+
+    @property
+    def num_classes(self) -> int:
+        """The number of named classes, or else one more than the highest label. For that, all labels are read once."""
+        if self._is_closed:
+            raise ValueError("the loader is closed")
+        return self._class_counter.count()
 
     def _assemble(self, fetched: "_recfeed.Fetched") -> ImageBatch:
         arrays = {array.name: array for array in fetched.arrays}
@@ -228,8 +252,9 @@ class ImageLoader(Loader[ImageBatch]):
 
     def close(self) -> None:
         super().close()
-        # It holds files open.
-        vars(self).pop("_source", None)
+        # They hold files open.
+        for name in ("_source", "_class_counter"):
+            vars(self).pop(name, None)
 
     def _field(self, name: str, arrays: "dict[str, _recfeed.BatchArray]") -> Any:
         """One array, a list or dict of those of all views, or None."""

@@ -74,9 +74,7 @@ class TableItems:
             image_column = declared[0]
         self._columns = [self._column("image_column", image_column)]
         if label_column is LABEL and not self._matches(LABEL):
-            warn(
-                f"the table has no column 'label', so all labels are 0; give label_column=None, or one of {table.columns}"
-            )
+            warn(f"the table has no column 'label', so all are 0; give label_column=None, or one of {table.columns}")
         elif label_column is not None:
             self._columns.append(self._column("label_column", label_column))
         names = table.names_in(self._columns[1]) if self._columns[1:] else None
@@ -95,7 +93,7 @@ class TableItems:
 
     def __call__(self, indices: list[int]) -> list[Item]:
         images, *labelled = self._table.cells(self._columns, indices)
-        labels = labelled[0] if labelled else [0] * len(images)
+        labels: list[Any] = labelled[0] if labelled else [0] * len(images)
         if self._numbers is not None:
             labels = [self._numbers.get(name) for name in labels]
         return [(_image(image, self._root), _labels(label)) for image, label in zip(images, labels, strict=True)]

@@ -117,9 +117,16 @@ def _users_sampler(options: Options, shuffle: bool | None) -> UsersSampler | Non
     sampler, batches = options.get("sampler"), options.get("batch_sampler")
     if sampler is None and batches is None:
         return None
-    if shuffle or options.get("distributed") or (sampler is not None and batches is not None):
-        raise ValueError("a sampler or batch_sampler decides the order alone: give one, with no shuffle or distributed")
-    return UsersSampler(sampler, batches)
+    is_dealt = bool(options.get("distributed"))
+    if shuffle or (sampler is not None and (is_dealt or batches is not None)):
+        raise ValueError(
+            "a sampler or batch_sampler decides the order alone: give one, with no shuffle; "
+            "distributed deals out the batches of a batch_sampler, and cannot go with a sampler"
+        )
+    own = UsersSampler(sampler, batches, is_dealt)
+    if is_dealt and own.rank is not None:
+        raise ValueError("the batch_sampler has a rank and gives only its share, which distributed would split again")
+    return own
 
 
 _open_loaders: "weakref.WeakSet[Loader[Any]]" = weakref.WeakSet()
@@ -176,6 +183,8 @@ class Loader(Generic[BatchT]):
         self._warns_of_ranks = self._serves_torch and "distributed" not in options and not (own and own.may_split)
         if settings.pop("distributed", False):
             settings["rank"], settings["ranks"] = required_ranks()
+        self._ranks: int = settings.get("ranks", 1)
+        self._discards = settings.get("last_batch") == "discard"
         return {name: value for name, value in settings.items() if value is not None}, order
 
     def _lend(self, users_code: object) -> Any:
@@ -274,7 +283,8 @@ class Loader(Generic[BatchT]):
 
     def __len__(self) -> int:
         if isinstance(self._batch_sampler, Sized):
-            return len(self._batch_sampler)
+            steps, left_over = divmod(len(self._batch_sampler), self._ranks)
+            return steps + bool(left_over and not self._discards)
         if not self._is_in_loop():
             self._leave_pinned_loop()
         elif self._pinned and self._pinned.ahead and self._pinned_length is not None:

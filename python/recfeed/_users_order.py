@@ -46,10 +46,11 @@ def _has_state(sampler: Any) -> bool:
 class UsersSampler:
     """Reads each epoch whole, and remembers enough of it to tell whether a resumed one is the same."""
 
-    def __init__(self, sampler: Any, batch_sampler: Any) -> None:
+    def __init__(self, sampler: Any, batch_sampler: Any, is_dealt: bool) -> None:
+        """`is_dealt` means that all ranks read the same order, and the engine gives each its share."""
         if sampler is not None and not isinstance(sampler, Sized):
             raise ArgumentError(f"sampler is {sampler!r}, but must be an iterable of indices that has a length")
-        self._gives_batches = sampler is None
+        self._gives_batches, self._is_dealt = sampler is None, is_dealt
         own = batch_sampler if sampler is None else sampler
         self._source: Any = own
         if not hasattr(own, "__iter__") and not hasattr(own, "__getitem__"):
@@ -71,6 +72,8 @@ class UsersSampler:
         return self.rank is not None or type(self._layers[-1]).__name__ not in _NEVER_SPLIT
 
     def _reading_rank(self) -> int:
+        if self._is_dealt:
+            return 0
         return (running_ranks() or (0, 1))[0] if self.rank is None else self.rank
 
     def _own_state(self) -> dict[str, int | str]:

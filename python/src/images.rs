@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use imageiter::mxnet::Params;
-use imageiter::{Decoder, Encoding, Rng};
+use imageiter::{Builder, Decoder, Encoding, Filter, Image, Rng, Size};
 use numpy::{PyArray3, PyReadonlyArray3};
 use pyo3::prelude::*;
 
@@ -28,7 +28,7 @@ pub struct BesideJson {
 }
 
 #[pyfunction]
-pub fn image_loader(py: Python<'_>, json: &str, beside: BesideJson) -> PyResult<Loader> {
+pub fn image_loader(py: Python<'_>, json: &str, beside: BesideJson) -> PyResult<(Loader, ClassCounter)> {
     let mut spec = beside.places.fill(from_json("ImageLoader", json)?);
     spec.masks = beside.masks;
     let source = Arc::clone(&beside.source.get().0);
@@ -43,18 +43,28 @@ pub fn image_loader(py: Python<'_>, json: &str, beside: BesideJson) -> PyResult<
             Some(Order::Batches(batches)) => builder.batch_sampler(batches),
             None => builder,
         };
-        builder.build()
+        builder.clone().build().map(|loader| (loader, builder))
     })?;
-    Ok(Loader::new(Engine::Images(built.or_raise()?)))
+    let (loader, builder) = built.or_raise()?;
+    Ok((Loader::new(Engine::Images(loader)), ClassCounter(builder)))
+}
+
+/// It is apart from the loader, since counting may take long and must not hold that up.
+#[pyclass(frozen, module = "recfeed._recfeed")]
+pub struct ClassCounter(Builder);
+
+#[pymethods]
+impl ClassCounter {
+    fn count(&self, py: Python<'_>) -> PyResult<usize> {
+        let builder = self.0.clone();
+        interruptible(py, move |_| builder.num_classes())?.or_raise()
+    }
 }
 
 #[pyfunction]
-pub fn mxnet_loader(py: Python<'_>, pairs: Vec<(String, String)>, detection: bool) -> PyResult<Loader> {
+pub fn mxnet_loader(py: Python<'_>, name: String, pairs: Vec<(String, String)>) -> PyResult<Loader> {
     let params = Params::parse(pairs).or_raise()?;
-    let built = interruptible(py, move |is_wanted| match detection {
-        true => params.image_det_record_iter_while(is_wanted)?.build(),
-        false => params.image_record_iter_while(is_wanted)?.build(),
-    })?;
+    let built = interruptible(py, move |is_wanted| params.iterator(&name, is_wanted)?.build())?;
     Ok(Loader::new(Engine::Images(built.or_raise()?)))
 }
 
@@ -101,4 +111,23 @@ pub fn transform<'py>(
 pub fn encode(py: Python<'_>, image: PyReadonlyArray3<'_, u8>, is_png: bool, quality: u8) -> PyResult<Vec<u8>> {
     let image = to_image(image)?;
     py.detach(|| image.encode(if is_png { Encoding::Png(quality) } else { Encoding::Jpeg(quality) })).or_raise()
+}
+
+#[pyfunction]
+pub fn encode_16_bit(image: PyReadonlyArray3<'_, u16>, level: u8) -> PyResult<Vec<u8>> {
+    let (py, image) = (image.py(), image.as_array().to_owned());
+    py.detach(|| Image::encode_16_bit(image.view(), level)).or_raise()
+}
+
+#[pyfunction]
+pub fn resize_floats<'py>(
+    image: PyReadonlyArray3<'py, f64>,
+    width: usize,
+    height: usize,
+    filter: &str,
+) -> PyResult<Bound<'py, PyArray3<f64>>> {
+    let (py, image, filter): (_, _, Filter) =
+        (image.py(), image.as_array().to_owned(), from_json("the filter", filter)?);
+    let resized = py.detach(|| filter.resize_floats(image.view(), Size::new(width, height), &mut Rng::new(0)));
+    Ok(PyArray3::from_owned_array(py, resized.or_raise()?))
 }

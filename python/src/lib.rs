@@ -49,6 +49,8 @@ fn _recfeed(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(images::is_litter, module)?)?;
     module.add_function(wrap_pyfunction!(images::transform, module)?)?;
     module.add_function(wrap_pyfunction!(images::encode, module)?)?;
+    module.add_function(wrap_pyfunction!(images::encode_16_bit, module)?)?;
+    module.add_function(wrap_pyfunction!(images::resize_floats, module)?)?;
     module.add_function(wrap_pyfunction!(places::is_remote, module)?)?;
     module.add_function(wrap_pyfunction!(places::shown, module)?)?;
     module.add_function(wrap_pyfunction!(places::beside, module)?)?;

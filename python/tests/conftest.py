@@ -1,4 +1,5 @@
 import io
+import pickle
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from sources import members_of, write_tar
+from sources import drawn_face, members_of, write_faces, write_tar
 
 import recfeed
 
@@ -63,6 +64,10 @@ def users_files(tmp_path_factory):
     photo = next((folder / "photos").glob("*/*.jpg")).read_bytes()
     for shard in range(2):
         write_tar(folder / f"web-{shard:03}.tar", members_of(shard, photo, shard))
+    for name in ("ms1m", "casia"):
+        (folder / name).mkdir()
+        write_faces(folder / name / "train.rec", [5] * 20)
+    (folder / "ms1m/lfw.bin").write_bytes(pickle.dumps(([drawn_face(seed) for seed in range(6)], [True, False, True])))
     return folder
 
 

@@ -6,7 +6,10 @@ import subprocess
 import sys
 import tarfile
 
+import numpy as np
+
 import recfeed
+import recfeed.mxnet
 
 
 def members_of(key, image, label):
@@ -48,3 +51,21 @@ def command(*arguments, status=0):
     done = subprocess.run([sys.executable, "-m", "recfeed", *map(str, arguments)], capture_output=True, text=True)
     assert done.returncode == status, done.stderr
     return done.stdout + done.stderr
+
+
+def write_faces(path, sizes):
+    """A file in InsightFace's layout, with so many drawn faces of each class."""
+    classes, first_identity = [label for label, size in enumerate(sizes) for _ in range(size)], sum(sizes) + 1
+    with recfeed.Writer(path) as writer:
+        writer.write(0, recfeed.Header([first_identity, first_identity + len(sizes)]).pack(b""))
+        for key, label in enumerate(classes, 1):
+            writer.write(key, recfeed.Header([label, 1], key).pack(drawn_face(key)))
+        for number, size in enumerate(sizes):
+            start, key = 1 + sum(sizes[:number]), first_identity + number
+            writer.write(key, recfeed.Header([start, start + size], key).pack(b""))
+    return path
+
+
+def drawn_face(seed):
+    blobs = np.random.default_rng(seed).integers(0, 256, (7, 7, 3), np.uint8)
+    return recfeed.mxnet.recordio.pack_img((0, 0, 0, 0), recfeed.transforms.Resize(112)(blobs))[24:]

@@ -5,12 +5,24 @@ use crate::error::require;
 use crate::rng::fingerprint;
 use crate::{BoxError, Error, Population, Result};
 
-/// The batches of one epoch, laid end to end.
+/// The batches of one epoch.
+pub(crate) trait EpochOfBatches: fmt::Debug + Send + Sync {
+    fn len(&self) -> usize;
+
+    /// The position of a batch's first sample, and its indices.
+    fn batch(&self, number: usize) -> (usize, Vec<usize>);
+
+    fn population(&self) -> Arc<Population>;
+}
+
+pub(crate) type SharedEpoch = Arc<dyn EpochOfBatches>;
+
+/// Batches laid end to end.
 #[derive(Debug)]
 pub(crate) struct Table {
-    pub indices: Vec<usize>,
+    indices: Vec<usize>,
     /// One more than there are batches.
-    pub starts: Vec<usize>,
+    starts: Vec<usize>,
     population: OnceLock<Arc<Population>>,
 }
 
@@ -26,32 +38,39 @@ impl Table {
         }
         Ok(Arc::new(table))
     }
+}
 
-    pub fn population(&self) -> Arc<Population> {
-        Arc::clone(self.population.get_or_init(|| Arc::new(Population::of(self.indices.iter().copied()))))
+impl EpochOfBatches for Table {
+    fn len(&self) -> usize {
+        self.starts.len() - 1
     }
 
-    pub fn len(&self) -> usize {
-        self.starts.len() - 1
+    fn batch(&self, number: usize) -> (usize, Vec<usize>) {
+        (self.starts[number], self.indices[self.starts[number]..self.starts[number + 1]].to_vec())
+    }
+
+    fn population(&self) -> Arc<Population> {
+        Arc::clone(self.population.get_or_init(|| Arc::new(Population::of(self.indices.iter().copied()))))
     }
 }
 
-/// Gives whole batches, which may differ in size, for any seed and epoch. It keeps a table of 8 bytes a sample.
+/// Gives whole batches, which may differ in size, for any seed and epoch. Unless they are those of
+/// [`Classes`](crate::Classes), it keeps a table of 8 bytes a sample.
 ///
 /// It prints as the description that a [`State`](crate::State) is checked against.
 #[derive(Clone)]
 pub struct Batches {
     description: String,
     pub(crate) custom: bool,
-    pub(crate) table: Arc<dyn Fn(u64, u64) -> Result<Arc<Table>> + Send + Sync>,
+    pub(crate) of_epoch: Arc<dyn Fn(u64, u64) -> Result<SharedEpoch> + Send + Sync>,
 }
 
 impl Batches {
-    pub(crate) fn new(
+    pub(crate) fn new<E: EpochOfBatches + 'static>(
         description: String,
-        table: impl Fn(u64, u64) -> Result<Arc<Table>> + Send + Sync + 'static,
+        of_epoch: impl Fn(u64, u64) -> Result<Arc<E>> + Send + Sync + 'static,
     ) -> Self {
-        Self { description, custom: false, table: Arc::new(table) }
+        Self { description, custom: false, of_epoch: Arc::new(move |seed, epoch| Ok(of_epoch(seed, epoch)?)) }
     }
 
     /// These batches, in every epoch. None may be empty.

@@ -22,6 +22,7 @@
 
 mod batches;
 mod buckets;
+mod classes;
 mod error;
 mod order;
 mod permutation;
@@ -34,6 +35,7 @@ mod weighted;
 
 pub use batches::Batches;
 pub use buckets::{Bucket, BucketScheme, Buckets};
+pub use classes::Classes;
 pub use error::{BoxError, Error, Result};
 pub use order::{Order, Sampler};
 pub use plan::{Cursor, LastBatch, Plan, Step};

@@ -206,6 +206,17 @@ impl Sampler {
         }))
     }
 
+    /// As [`block_shuffle_for_ranks`](Self::block_shuffle_for_ranks), of these indices in place of `0..len`.
+    pub fn block_shuffle_of(indices: Vec<usize>, block_len: usize, mixed_blocks: usize, ranks: usize) -> Result<Self> {
+        let len = indices.len();
+        let (places, listed) =
+            (Self::block_shuffle_for_ranks(len, block_len, mixed_blocks, ranks)?, Self::subset(indices));
+        Ok(Self::new(len, format!("{places} of {listed}"), move |seed, epoch| {
+            let (places, listed) = (places.order(seed, epoch)?, listed.order(seed, epoch)?);
+            Ok(Order::among(Arc::clone(&listed.population), len, move |position| listed.at(places.at(position))))
+        }))
+    }
+
     /// A user's own order. `indices` gets the epoch and must yield `len` indices, which are kept for that epoch.
     ///
     /// It is not called before its epoch starts. A resumed run calls it again and skips what was done, so it must then

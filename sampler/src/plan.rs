@@ -2,12 +2,12 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::batches::Table;
+use crate::batches::{EpochOfBatches, SharedEpoch};
 use crate::error::{require, reserved};
 use crate::{Batches, Order, Population, Result, Sample, Sampler};
 
 /// Far above any real use, and low enough that no sum of positions overflows and no list of rows exhausts memory.
-const MAX_BATCH_SIZE: usize = 1 << 24;
+pub(crate) const MAX_BATCH_SIZE: usize = 1 << 24;
 const MAX_RANKS: usize = 1 << 24;
 const MAX_LEN: u64 = 1 << 62;
 
@@ -66,7 +66,7 @@ pub struct Plan {
     rank: usize,
     ranks: usize,
     orders: Recent<Order>,
-    tables: Recent<Arc<Table>>,
+    tables: Recent<SharedEpoch>,
 }
 
 #[derive(Debug)]
@@ -227,23 +227,20 @@ impl Plan {
         Ok(samples)
     }
 
-    fn pick(&self, table: &Table, cursor: Cursor) -> Vec<Sample> {
+    fn pick(&self, table: &dyn EpochOfBatches, cursor: Cursor) -> Vec<Sample> {
         let len = table.len() as i64;
         let place = cursor.position.min(len - self.ranks as i64) + self.rank as i64;
-        let batch = place.rem_euclid(len) as usize;
-        (table.starts[batch]..table.starts[batch + 1])
-            .map(|position| {
-                Sample::new(table.indices[position], place < cursor.position, self.seed, cursor.epoch, position)
-            })
-            .collect()
+        let (start, indices) = table.batch(place.rem_euclid(len) as usize);
+        let sample = |(position, index)| Sample::new(index, place < cursor.position, self.seed, cursor.epoch, position);
+        (start..).zip(indices).map(sample).collect()
     }
 
     fn order(&self, sampler: &Sampler, epoch: u64) -> Result<Order> {
         self.orders.get(self.seed, epoch, || sampler.order(self.seed, epoch))
     }
 
-    fn table(&self, batches: &Batches, epoch: u64) -> Result<Arc<Table>> {
-        self.tables.get(self.seed, epoch, || (batches.table)(self.seed, epoch))
+    fn table(&self, batches: &Batches, epoch: u64) -> Result<SharedEpoch> {
+        self.tables.get(self.seed, epoch, || (batches.of_epoch)(self.seed, epoch))
     }
 
     /// Positions in an epoch and in a step.

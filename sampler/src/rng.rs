@@ -23,6 +23,7 @@ pub(crate) enum Purpose {
     Draw = 3,
     Blocks = 4,
     Batches = 5,
+    Members = 6,
 }
 
 /// A small, fast stream of random numbers that is the same in every release. It is not cryptographic.

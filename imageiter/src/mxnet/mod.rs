@@ -60,13 +60,27 @@ impl Conventions for MxnetConventions {
 }
 
 impl Params {
-    /// A loader that does what `ImageRecordIter` does. A `mean_img` file that is missing is computed and written now.
-    pub fn image_record_iter(&self) -> Result<Builder> {
-        self.image_record_iter_while(&|| true)
+    /// A loader that does what the iterator of this name does. It gives up on a `mean_img` once `goes_on` returns false.
+    pub fn iterator(mut self, name: &str, goes_on: &dyn Fn() -> bool) -> Result<Builder> {
+        match name {
+            "ImageRecordIter" => {}
+            "ImageRecordUInt8Iter" => self.set("dtype", "uint8")?,
+            "ImageRecordInt8Iter" => self.set("dtype", "int8")?,
+            "ImageDetRecordIter" => return self.detection(goes_on),
+            _ => {
+                let known = "ImageRecordIter, ImageRecordUInt8Iter, ImageRecordInt8Iter and ImageDetRecordIter";
+                return Err(crate::Error::Invalid(format!("there is no iterator {name:?}; there are {known}")));
+            }
+        }
+        self.classification(goes_on)
     }
 
-    /// As [`image_record_iter`](Self::image_record_iter), but it gives up on a `mean_img` once `goes_on` returns false.
-    pub fn image_record_iter_while(&self, goes_on: &dyn Fn() -> bool) -> Result<Builder> {
+    /// A loader that does what `ImageRecordIter` does. A `mean_img` file that is missing is computed and written now.
+    pub fn image_record_iter(&self) -> Result<Builder> {
+        self.classification(&|| true)
+    }
+
+    fn classification(&self, goes_on: &dyn Fn() -> bool) -> Result<Builder> {
         let (builder, size) = self.builder(Iter::Classification)?;
         let width = self.label_width.unwrap_or(1);
         require(width >= 1, || format!("label_width is {width}, but must be at least 1"))?;
@@ -84,12 +98,10 @@ impl Params {
 
     /// A loader that does what `ImageDetRecordIter` does. See [`Labels::Detection`] for its label rows.
     pub fn image_det_record_iter(&self) -> Result<Builder> {
-        self.image_det_record_iter_while(&|| true)
+        self.detection(&|| true)
     }
 
-    /// As [`image_det_record_iter`](Self::image_det_record_iter), but it gives up on a `mean_img` once `goes_on` returns
-    /// false.
-    pub fn image_det_record_iter_while(&self, goes_on: &dyn Fn() -> bool) -> Result<Builder> {
+    fn detection(&self, goes_on: &dyn Fn() -> bool) -> Result<Builder> {
         let (builder, size) = self.builder(Iter::Detection)?;
         let (mut shortest, mut longest) = (i64::MAX, 0);
         for count in crate::source::label_counts(builder.source()) {

@@ -26,17 +26,18 @@ fn name_in(line: &str) -> String {
     ESCAPES.iter().rev().fold(escaped.to_owned(), |text, (plain, escape)| text.replace(escape, plain))
 }
 
-/// The file that goes with a `.rec` or a `.lst`. Shards and the validation part share that of their set.
-pub(super) fn path_for(storage: &Storage, data: &Path) -> PathBuf {
-    let (own, shown) = (storage::beside(data, "classes"), storage::shown(data));
+/// The file of the set that a shard or a validation part belongs to.
+pub(super) fn path_for_set(data: &Path) -> Option<PathBuf> {
+    let shown = storage::shown(data);
     let stem = shown.file_stem().unwrap_or_default().to_string_lossy();
     let set_of_shard = || Some(stem.rsplit_once("-of-")?.0.rsplit_once('-')?.0);
-    match stem.strip_suffix("_val").or_else(set_of_shard) {
-        Some(set) if matches!(storage.open_if_there(&own), Ok(None)) => {
-            storage::sibling(data, &format!("{set}.classes"))
-        }
-        _ => own,
-    }
+    stem.strip_suffix("_val").or_else(set_of_shard).map(|set| storage::sibling(data, &format!("{set}.classes")))
+}
+
+/// The file that goes with a `.rec` or a `.lst`: its own, or else that of its set.
+pub(super) fn path_for(storage: &Storage, data: &Path) -> PathBuf {
+    let own = storage::beside(data, "classes");
+    path_for_set(data).filter(|_| matches!(storage.open_if_there(&own), Ok(None))).unwrap_or(own)
 }
 
 /// The file is no part of the data, so it may be missing, and one that cannot be read is a warning.

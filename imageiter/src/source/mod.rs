@@ -18,6 +18,7 @@ pub(crate) use files::{are_exact, warn_of_inexact};
 pub(crate) use folder::as_listed;
 pub(crate) use open::open;
 pub use records::Records;
+pub(crate) use records::Stretch;
 pub(crate) use remote::{in_loader, indices, label_counts, unless_bad};
 pub use sequence::{Item, Sequence};
 pub use shards::{ShardOptions, Shards};
@@ -82,6 +83,11 @@ pub trait Source: Send + Sync + 'static {
     /// The names of the classes, by label, if the source knows them.
     fn classes(&self) -> &[String] {
         &[]
+    }
+
+    /// Itself, if it is [`Records`], whose files can [number their classes apart](crate::Builder::offset_labels).
+    fn records(&self) -> Option<&Records> {
+        None
     }
 
     /// The names of what else it has for each image. [`Files`] have `path`, and `key`, which is the path under the root

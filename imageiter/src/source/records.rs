@@ -1,5 +1,7 @@
+use std::collections::HashMap;
 use std::convert::Infallible;
 use std::io::Write;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -19,6 +21,13 @@ pub struct Records {
     /// One for each file of the reader.
     seek_files: Vec<Option<SeekFile>>,
     classes: Vec<String>,
+}
+
+/// Images in a row that come from one file.
+pub(crate) struct Stretch {
+    pub indices: Range<usize>,
+    /// Counts the files, with those that were packed together as one.
+    pub set: usize,
 }
 
 impl Records {
@@ -51,6 +60,22 @@ impl Records {
     /// The reader.
     pub fn reader(&self) -> &Reader {
         &self.reader
+    }
+
+    pub(crate) fn stretches(&self) -> Vec<Stretch> {
+        let mut sets = HashMap::new();
+        let mut set_of = |rec: &Path| {
+            let next = sets.len();
+            *sets.entry(classes::path_for_set(rec).unwrap_or_else(|| storage::beside(rec, "classes"))).or_insert(next)
+        };
+        let set_of_file: Vec<usize> = self.reader.paths().map(&mut set_of).collect();
+        let (mut stretches, mut start) = (Vec::new(), 0);
+        while let Some(file) = self.reader.file_of(start) {
+            let end = (start..self.len()).find(|&index| self.reader.file_of(index) != Some(file)).unwrap_or(self.len());
+            stretches.push(Stretch { indices: start..end, set: set_of_file[file] });
+            start = end;
+        }
+        stretches
     }
 
     fn keep_class_of_face(&self, header: &mut Header) {
@@ -112,6 +137,10 @@ impl Source for Records {
 
     fn classes(&self) -> &[String] {
         &self.classes
+    }
+
+    fn records(&self) -> Option<&Records> {
+        Some(self)
     }
 
     fn extras(&self) -> Vec<String> {

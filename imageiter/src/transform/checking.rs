@@ -68,6 +68,8 @@ impl Transform {
             Self::AutoAugment(ref policy) => policy.check(),
             Self::TimmAugment(ref policy) => policy.check(),
             Self::RandomErasing(erasing) => erasing.check(),
+            Self::CropInPlace(crop) => crop.check(),
+            Self::LowResolution(step) => step.check(),
             Self::CenterSquare
             | Self::Grayscale
             | Self::Invert

@@ -1,6 +1,6 @@
 //! Where crops go, and how large resizes are.
 
-use pixels::Border;
+use pixels::{Border, Rect};
 
 use super::filter::Filter;
 use crate::draft::Draft;
@@ -34,44 +34,54 @@ fn margins(draft: &Draft, size: Size) -> (usize, usize) {
     (draft.size().width.saturating_sub(size.width), draft.size().height.saturating_sub(size.height))
 }
 
-pub(super) fn center(draft: &mut Draft, size: Size) -> Result<()> {
+fn in_the_middle(draft: &Draft, size: Size) -> Rect {
     let (across, down) = margins(draft, size);
-    draft.crop(across / 2, down / 2, size)
+    Rect { left: across / 2, top: down / 2, size }
+}
+
+fn anywhere(draft: &Draft, size: Size, rng: &mut Rng) -> Rect {
+    let (across, down) = margins(draft, size);
+    Rect { left: rng.below(across + 1), top: rng.below(down + 1), size }
+}
+
+pub(super) fn cut(draft: &mut Draft, Rect { left, top, size }: Rect) -> Result<()> {
+    draft.crop(left, top, size)
+}
+
+pub(super) fn center(draft: &mut Draft, size: Size) -> Result<()> {
+    cut(draft, in_the_middle(draft, size))
 }
 
 pub(super) fn random(draft: &mut Draft, size: Size, rng: &mut Rng) -> Result<()> {
-    let (across, down) = margins(draft, size);
-    draft.crop(rng.below(across + 1), rng.below(down + 1), size)
+    cut(draft, anywhere(draft, size, rng))
 }
 
-/// Cuts at a random place if one of the sizes that `draw` gives fits, and tells whether one did.
-fn first_that_fits(draft: &mut Draft, rng: &mut Rng, mut draw: impl FnMut(&mut Rng) -> Size) -> Result<bool> {
-    match (0..TRIES).map(|_| draw(rng)).find(|&size| size.area() > 0 && draft.size().holds(size)) {
-        Some(size) => random(draft, size, rng).map(|()| true),
-        None => Ok(false),
-    }
+/// A random place for the first of the sizes that `draw` gives that fits.
+fn first_that_fits(draft: &Draft, rng: &mut Rng, mut draw: impl FnMut(&mut Rng) -> Size) -> Option<Rect> {
+    let size = (0..TRIES).map(|_| draw(rng)).find(|&size| size.area() > 0 && draft.size().holds(size))?;
+    Some(anywhere(draft, size, rng))
 }
 
 pub(super) fn with_area(area: f64, ratio: f64) -> Size {
     Size::new((area * ratio).sqrt().round() as usize, (area / ratio).sqrt().round() as usize)
 }
 
-pub(super) fn random_share(draft: &mut Draft, area: (f64, f64), ratio: (f64, f64), rng: &mut Rng) -> Result<()> {
+pub(super) fn random_share(draft: &Draft, area: (f64, f64), ratio: (f64, f64), rng: &mut Rng) -> Rect {
     let whole = draft.size();
     let draw = |rng: &mut Rng| {
         with_area(whole.area() as f64 * rng.uniform(area.0, area.1), rng.uniform(ratio.0.ln(), ratio.1.ln()).exp())
     };
-    if first_that_fits(draft, rng, draw)? {
-        return Ok(());
+    if let Some(rect) = first_that_fits(draft, rng, draw) {
+        return rect;
     }
     let (width, height) = (whole.width as f64, whole.height as f64);
     let ratio = (width / height).clamp(ratio.0, ratio.1);
     let side = |len: f64, most: usize| (len.round() as usize).clamp(1, most);
-    center(draft, Size::new(side(height * ratio, whole.width), side(width / ratio, whole.height)))
+    in_the_middle(draft, Size::new(side(height * ratio, whole.width), side(width / ratio, whole.height)))
 }
 
-/// MXNet's random-resized-crop. It tells whether it found a crop.
-pub(super) fn random_area(draft: &mut Draft, area: (f64, f64), ratio: (f64, f64), rng: &mut Rng) -> Result<bool> {
+/// MXNet's random-resized-crop, which may find none.
+pub(super) fn random_area(draft: &Draft, area: (f64, f64), ratio: (f64, f64), rng: &mut Rng) -> Option<Rect> {
     let whole = draft.size().area() as f64;
     first_that_fits(draft, rng, |rng| {
         let size = with_area(whole * rng.uniform(area.0, area.1), rng.uniform(ratio.0, ratio.1));

@@ -25,11 +25,12 @@ impl Transform {
             Self::CenterSquare => crop::center(draft, Size::square(current.width.min(current.height)))?,
             Self::RandomCrop { size } => crop::random(draft, size, rng)?,
             Self::RandomResizedCrop { size, area, ratio, filter } => {
-                crop::random_share(draft, area, ratio, rng)?;
+                crop::cut(draft, crop::random_share(draft, area, ratio, rng))?;
                 resize(draft, size, filter, rng)?;
             }
             Self::RandomAreaCrop { size, area, ratio, filter } => {
-                if crop::random_area(draft, area, ratio, rng)? {
+                if let Some(rect) = crop::random_area(draft, area, ratio, rng) {
+                    crop::cut(draft, rect)?;
                     resize(draft, size, filter, rng)?;
                 } else {
                     crop::enlarge(draft, size, filter, rng)?;
@@ -72,6 +73,8 @@ impl Transform {
             Self::AutoAugment(ref policy) => policy.draw(draft, rng)?,
             Self::TimmAugment(ref policy) => policy.draw(draft, rng)?,
             Self::RandomErasing(erasing) => erasing.draw(draft, rng),
+            Self::CropInPlace(crop) => crop.draw(draft, rng)?,
+            Self::LowResolution(step) => step.draw(draft, rng),
             Self::Sometimes { .. } | Self::Sequence(_) | Self::OneOf(_) | Self::Custom(_) => {
                 unreachable!("{self:?} compiles to other instructions")
             }

@@ -1,6 +1,10 @@
+use ndarray::{Array3, ArrayView3};
 use pixels::{Curve, Resampling};
 use serde::{Deserialize, Serialize};
 
+use super::checks;
+use crate::error::{Result, require};
+use crate::limits::{MAX_PIXELS, admit, out_of_memory};
 use crate::{Rng, Size};
 
 /// The curve that weighs neighbouring pixels.
@@ -41,6 +45,19 @@ impl Default for Filter {
 }
 
 impl Filter {
+    /// Resizes an image of any numbers, of shape (height, width, channels). Nothing is rounded or clamped.
+    pub fn resize_floats(self, image: ArrayView3<'_, f64>, size: Size, rng: &mut Rng) -> Result<Array3<f64>> {
+        let (height, width, channels) = image.dim();
+        require(!image.is_empty(), || format!("the image of shape {:?} is empty", image.dim()))?;
+        checks::size(size)?;
+        admit(size, MAX_PIXELS)?;
+        let (from, image) = (Size::new(width, height), image.as_standard_layout());
+        let mut numbers =
+            bytemuck::try_zeroed_vec(size.area().saturating_mul(channels)).map_err(|()| out_of_memory(size))?;
+        self.choose(from, size, rng).resize_floats(image.as_slice().expect("made standard"), from, &mut numbers, size);
+        Ok(Array3::from_shape_vec((size.height, size.width, channels), numbers).expect("made of that size"))
+    }
+
     /// Settles `Auto` and `Random`.
     pub(crate) fn choose(self, from: Size, to: Size, rng: &mut Rng) -> Resampling {
         let kernel = match self.kernel {

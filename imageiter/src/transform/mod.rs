@@ -6,6 +6,7 @@ mod checking;
 pub(crate) mod checks;
 mod colour;
 mod crop;
+mod degrading;
 mod drawing;
 mod erasing;
 mod filter;
@@ -25,6 +26,7 @@ use crate::{BoxError, Error, Image, Result, Rng, Size};
 pub use affine::{Affine, Angles};
 pub use box_crop::BoxCrop;
 pub use colour::{GaussianBlur, Jitter, Posterize, Sharpness, Solarize};
+pub use degrading::{CropInPlace, LowResolution};
 pub use erasing::{Erased, RandomErasing};
 pub use filter::{Filter, Kernel};
 pub use frame::{CropOrPad, PadMode, PadSides, ResizeKeepRatio};
@@ -129,6 +131,10 @@ pub enum Transform {
     TimmAugment(TimmAugment),
     /// Overwrites a rectangle of the numbers that `Normalize` has made.
     RandomErasing(RandomErasing),
+    /// Keeps a random rectangle where it is, and blackens the rest.
+    CropInPlace(CropInPlace),
+    /// Shrinks the image and enlarges it again.
+    LowResolution(LowResolution),
     /// The user's own code. It is the one step that cannot be serialized.
     #[serde(skip)]
     Custom(Custom),

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _recfeed
+from ._errors import as_mxnet_errors
 from ._outside import outside
 from .ndarray import NDArray, wrap
 
 __all__ = [
     "DataBatch",
     "DataDesc",
+    "DataIter",
     "ImageDetRecordIter",
     "ImageRecordInt8Iter",
     "ImageRecordIter",
@@ -64,22 +66,58 @@ class DataBatch:
         return f"DataBatch: data shapes: {[data.shape for data in self.data]} label shapes: {labels}"
 
 
+class DataIter:
+    """A subclass has a `next`, or else `iter_next` and the getters."""
+
+    def __init__(self, batch_size: int = 0) -> None:
+        self.batch_size = batch_size
+
+    def __iter__(self) -> "DataIter":
+        return self
+
+    def __next__(self) -> DataBatch:
+        return self.next()
+
+    def next(self) -> DataBatch:
+        if not self.iter_next():
+            raise StopIteration
+        return DataBatch(self.getdata(), self.getlabel(), self.getpad(), self.getindex())
+
+    def reset(self) -> None:
+        """Starts the next epoch."""
+
+    def iter_next(self) -> Any:
+        """Moves to the next batch, and tells whether there is one."""
+
+    def getdata(self) -> Any:
+        """Of the current batch, as the three below."""
+
+    def getlabel(self) -> Any:
+        pass
+
+    def getindex(self) -> Any:
+        pass
+
+    def getpad(self) -> Any:
+        pass
+
+
 def _as_text(value: Any) -> str:
     return ",".join(map(_as_text, value)) if isinstance(value, (tuple, list, np.ndarray)) else str(value)
 
 
-class ImageRecordIter:
+class ImageRecordIter(DataIter):
     """Takes MXNet's keyword arguments. The first batch is read at once, and each epoch needs a `reset`.
 
     A batch stays valid for as long as it is held.
     """
 
-    _detection = False
-    _forced: tuple[tuple[str, str], ...] = ()
+    _name = "ImageRecordIter"
 
+    @as_mxnet_errors
     def __init__(self, **arguments: Any) -> None:
         pairs = [(name, _as_text(value)) for name, value in arguments.items()]
-        self._native = _recfeed.mxnet_loader([*pairs, *self._forced], self._detection)
+        self._native = _recfeed.mxnet_loader(self._name, pairs)
         self.batch_size = int(arguments["batch_size"])
         self._native.start_epoch()
         self._current = self._first = self._read()
@@ -93,6 +131,7 @@ class ImageRecordIter:
             arguments.get("label_name", "softmax_label"), self._first.label if self._first else None
         )
 
+    @as_mxnet_errors
     def _read(self) -> DataBatch | None:
         if (fetched := self._native.next_batch()) is None:
             return None
@@ -116,12 +155,6 @@ class ImageRecordIter:
             raise StopIteration
         return self._batch()
 
-    def __next__(self) -> DataBatch:
-        return self.next()
-
-    def __iter__(self) -> "ImageRecordIter":
-        return self
-
     def _batch(self) -> DataBatch:
         if self._current is None:
             raise ValueError("the iterator is at the end of its epoch")
@@ -141,14 +174,14 @@ class ImageRecordIter:
 
 
 class ImageRecordUInt8Iter(ImageRecordIter):
-    _forced = (("dtype", "uint8"),)
+    _name = "ImageRecordUInt8Iter"
 
 
 class ImageRecordInt8Iter(ImageRecordIter):
-    _forced = (("dtype", "int8"),)
+    _name = "ImageRecordInt8Iter"
 
 
 class ImageDetRecordIter(ImageRecordIter):
     """A label row is channels, height, width, the number of values, the values, and filler."""
 
-    _detection = True
+    _name = "ImageDetRecordIter"

@@ -6,10 +6,29 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from ._errors import as_mxnet_errors
 from ._outside import outside
+from ._shapes import decoded_shape
+from .context import Context, cpu
 
-__all__ = ["NDArray", "array", "flip", "transpose"]
+__all__ = [
+    "NDArray",
+    "arange",
+    "array",
+    "empty",
+    "expand_dims",
+    "flip",
+    "full",
+    "ones",
+    "ones_like",
+    "reshape",
+    "transpose",
+    "zeros",
+    "zeros_like",
+]
 __getattr__ = outside(__name__)
+
+Shape = int | Sequence[int]
 
 
 class NDArray(np.ndarray[Any, np.dtype[Any]]):
@@ -25,9 +44,39 @@ class NDArray(np.ndarray[Any, np.dtype[Any]]):
     def wait_to_read(self) -> None:
         """Nothing here is computed in the background."""
 
+    @property
+    def context(self) -> Context:
+        return cpu()
+
+    ctx = context
+
+    def as_in_context(self, context: Context) -> "NDArray":
+        return self
+
+    def transpose(self, *numpy_axes: Any, axes: Sequence[int] | None = None) -> "NDArray":
+        return wrap(np.asarray(self).transpose(*numpy_axes or [axes or None]))
+
+    def expand_dims(self, axis: int, inplace: bool = False) -> "NDArray":
+        view = wrap(np.expand_dims(np.asarray(self), axis))
+        return view if inplace else view.copy()
+
+    @as_mxnet_errors
+    def reshape(self, *sides: Any, shape: Any = None, reverse: bool = False, **numpy_options: Any) -> "NDArray":
+        """A side of 0 stays, -1 is inferred, -2 is all the rest, -3 merges two, and -4 splits one into the next two."""
+        codes = np.ravel((sides or shape) if len(sides) != 1 else sides[0]).tolist()
+        shape = decoded_shape(self.shape, codes, reverse) if self.size else codes
+        return wrap(np.asarray(self).reshape(shape, **numpy_options))
+
     def __getitem__(self, index: Any) -> Any:
         # In MXNet, even a single number is an array.
-        return wrap(np.atleast_1d(np.asarray(self)[index]))
+        found = np.asarray(self)[index]
+        if np.ndim(found) == 0:
+            found = np.asarray(self)[(*index, None) if isinstance(index, tuple) else (index, None)]
+        return wrap(found)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        is_one_number = isinstance(value, np.ndarray) and value.size == 1
+        np.asarray(self)[index] = np.asarray(value).reshape(()) if is_one_number else value
 
     def __iter__(self) -> Any:
         return (self[index] for index in range(len(self)))
@@ -63,3 +112,49 @@ def transpose(data: ArrayLike, axes: Sequence[int] | None = None) -> NDArray:
 
 def flip(data: ArrayLike, axis: int | tuple[int, ...]) -> NDArray:
     return wrap(np.flip(np.asarray(data), axis).copy())
+
+
+def expand_dims(data: ArrayLike, axis: int) -> NDArray:
+    return wrap(data).expand_dims(axis)
+
+
+def reshape(data: ArrayLike, shape: Shape, reverse: bool = False) -> NDArray:
+    return wrap(data).reshape(shape, reverse=reverse).copy()
+
+
+def full(shape: Shape, val: float, ctx: object = None, dtype: DTypeLike | None = None) -> NDArray:
+    return wrap(np.full(shape, val, np.float32 if dtype is None else dtype))
+
+
+def zeros(shape: Shape, ctx: object = None, dtype: DTypeLike | None = None) -> NDArray:
+    return wrap(np.zeros(shape, np.float32 if dtype is None else dtype))
+
+
+def empty(shape: Shape, ctx: object = None, dtype: DTypeLike | None = None) -> NDArray:
+    """It holds zeros, so that a row that is never written shows no old memory."""
+    return zeros(shape, ctx, dtype)
+
+
+def ones(shape: Shape, ctx: object = None, dtype: DTypeLike | None = None) -> NDArray:
+    return full(shape, 1, ctx, dtype)
+
+
+def zeros_like(data: ArrayLike) -> NDArray:
+    return wrap(np.zeros_like(data, order="C"))
+
+
+def ones_like(data: ArrayLike) -> NDArray:
+    return wrap(np.ones_like(data, order="C"))
+
+
+def arange(
+    start: float,
+    stop: float | None = None,
+    step: float = 1.0,
+    repeat: int = 1,
+    *,
+    ctx: object = None,
+    dtype: DTypeLike | None = None,
+) -> NDArray:
+    numbers = np.arange(0, start, step) if stop is None else np.arange(start, stop, step)
+    return array(numbers.repeat(repeat), ctx, dtype)

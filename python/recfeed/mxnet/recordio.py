@@ -13,8 +13,10 @@ from .._arguments import BYTES
 from .._images import decode
 from .._places import Places, absolute
 from .._records import Header, Keys, PathLike
-from ..transforms._base import as_image
+from ._errors import as_mxnet_errors
+from ._keys import KeyList
 from ._outside import outside
+from ._pixels import image_of_numbers, saturated
 
 __all__ = ["IRHeader", "MXIndexedRecordIO", "MXRecordIO", "pack", "pack_img", "unpack", "unpack_img"]
 __getattr__ = outside(__name__)
@@ -37,6 +39,7 @@ class MXRecordIO:
     def open(self) -> None:
         self._open(None)
 
+    @as_mxnet_errors
     def _open(self, idx_path: str | None) -> None:
         self.close()
         if self.writable:
@@ -66,6 +69,7 @@ class MXRecordIO:
     def write(self, buf: bytes) -> None:
         self._open_writer().write(BYTES.take("buf", buf), None)
 
+    @as_mxnet_errors
     def read(self) -> bytes | None:
         """The next record, or `None` at the end."""
         if self._stream is None:
@@ -103,7 +107,7 @@ class _Offsets(Mapping[Any, int]):
 class MXIndexedRecordIO(MXRecordIO):
     """Also reads by key, which any number of threads and forked children can do at once.
 
-    A reader's `keys` is a sequence that cannot be changed; shuffle `list(keys)` or `np.array(keys)`.
+    A reader's `keys` acts as a list, and takes no memory of its own until it is changed.
     """
 
     keys: Sequence[Any]
@@ -123,15 +127,17 @@ class MXIndexedRecordIO(MXRecordIO):
         else:
             self._open_index()
 
+    @as_mxnet_errors
     def _open_index(self) -> None:
         self._reader = _recfeed.Reader([self._path], self._idx_path, False, Places())
-        self.keys = keys = Keys(self._reader, self.key_type)
-        self.idx = _Offsets(self._reader, keys)
+        keys = Keys(self._reader, self.key_type)
+        self.keys, self.idx = KeyList(keys), _Offsets(self._reader, keys)
 
     def close(self) -> None:
         self._reader = None
         super().close()
 
+    @as_mxnet_errors
     def read_idx(self, idx: Any) -> bytes:
         if self._reader is None:
             raise ValueError(f"{_recfeed.shown(self.uri)} is not open for reading")
@@ -171,12 +177,15 @@ class MXIndexedRecordIO(MXRecordIO):
         self._written[0].append(key)
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_reader": None, "keys": (), "idx": {}}
+        changed_keys = self.keys if isinstance(self.keys, KeyList) and self.keys.is_changed else ()
+        return super().__getstate__() | {"_reader": None, "keys": changed_keys, "idx": {}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if self.is_open:
             self._open_index()
+            if isinstance(self.keys, KeyList) and state["keys"] != ():
+                self.keys[:] = state["keys"]
 
 
 class IRHeader(NamedTuple):
@@ -229,11 +238,17 @@ def _swap_red_and_blue(image: NDArray[Any]) -> NDArray[Any]:
     return image if image.shape[2] < 3 else image.take([2, 1, 0, 3][: image.shape[2]], axis=2)
 
 
+@as_mxnet_errors
 def pack_img(header: Sequence[Any], img: Any, quality: int = 95, img_fmt: str = ".jpg") -> bytes:
-    """`img` is BGR. For a PNG, `quality` is the compression level."""
+    """`img` is BGR. For a PNG, `quality` is the compression level, and uint16 stays so. Else it is rounded to uint8."""
     if img_fmt.lower() not in (".jpg", ".jpeg", ".png"):
         raise ValueError(f"img_fmt is {img_fmt!r}, but must be .jpg or .png")
-    return pack(header, _recfeed.encode(_swap_red_and_blue(as_image(img)), img_fmt.lower() == ".png", quality))
+    image, is_png = _swap_red_and_blue(image_of_numbers(img)), img_fmt.lower() == ".png"
+    if is_png and image.dtype == np.uint16:
+        return pack(header, _recfeed.encode_16_bit(image, quality))
+    return pack(
+        header, _recfeed.encode(image if image.dtype == np.uint8 else saturated(image, np.uint8), is_png, quality)
+    )
 
 
 def unpack_img(s: bytes, iscolor: int = -1) -> tuple[IRHeader, NDArray[Any]]:

@@ -51,7 +51,7 @@ class _ImageEngine(Engine):
         try:
             source = _recfeed.Source.of_files(work.source) if isinstance(work.source, list) else work.source
             beside = BesideJson(source, Places(), [], work.steps, None, UsersOrder(lambda _: batches, None))
-            self._native = _recfeed.image_loader(options, beside)
+            self._native, _ = _recfeed.image_loader(options, beside)
         except (_recfeed.Error, ValueError) as error:
             raise NotNative(str(error)) from None
 

@@ -68,6 +68,7 @@ class NativeIterator(_BaseDataLoaderIter):
 
     def _start_stretch(self) -> None:
         number, skipped = divmod(self._read, STRETCH)
+        batch: Any
         try:
             for batch in islice(self._sampler_iter, STRETCH - skipped):
                 self._waiting.append((batch, self._places(batch)))

@@ -214,3 +214,19 @@ class Warp(Transform):
     scale: FixedOrRange = 1
     kernel: Kernel = "bilinear"
     fill: Fill = 0
+
+
+@dataclass(frozen=True)
+class CropInPlace(Transform):
+    """Keeps the rectangle of a random-resized-crop where it is, on black."""
+
+    area: Range = (0.2, 1.0)
+    ratio: Range = (3 / 4, 4 / 3)
+
+
+@dataclass(frozen=True)
+class LowResolution(Transform):
+    """Shrinks to a share of each side, and enlarges again."""
+
+    scale: FixedOrRange = (0.2, 1.0)
+    filter: FilterOrKernel = Filter("random", antialias=False)

@@ -142,6 +142,14 @@ const RECIPES: &[Contender] = &[
     Contender::Python("Albumentations", "albumentations", "recipes_albumentations.py"),
 ];
 
+const ADAFACE: &[Contender] = &[
+    Contender::Loader("recfeed, with .seek", "--epochs 30", "later_epochs"),
+    Contender::Avx2("recfeed on AVX2, with .seek", "--epochs 30", "later_epochs"),
+    Contender::Python("recfeed in Python, with .seek", WHEEL, "peer_recfeed.py"),
+    Contender::Loader("recfeed, no checkpoints kept", "--epochs 30 --no-seek --checkpoint-cache-mb 0", "later_epochs"),
+    Contender::Python("PyTorch with OpenCV", "torch", "adaface_torch.py"),
+];
+
 const DROP_IN: &[Contender] = &[
     Contender::Python("recfeed.torch", "torch", "drop_in.py recfeed.torch"),
     Contender::Python("PyTorch", "torch", "drop_in.py torch.utils.data"),
@@ -169,7 +177,7 @@ const HAND_OVER: &[Contender] =
 const READERS: &[Contender] =
     &[Contender::Cargo("recfeed", "--package recfeed-recordio --bench read", ""), IN_PYTHON, MXNET];
 
-pub const WORKLOADS: [Workload; 19] = [
+pub const WORKLOADS: [Workload; 20] = [
     Workload { name: "train", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
     Workload { name: "train-480", unit: "images", file: "480.rec", contenders: IMAGE_LOADERS },
     Workload { name: "val", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
@@ -181,6 +189,7 @@ pub const WORKLOADS: [Workload; 19] = [
     Workload { name: "trivial", unit: "images", file: "original.rec", contenders: RECIPES.split_last().unwrap().1 },
     Workload { name: "deit", unit: "images", file: "original.rec", contenders: RECIPES.split_last().unwrap().1 },
     Workload { name: "dino", unit: "images", file: "original.rec", contenders: RECIPES },
+    Workload { name: "adaface", unit: "images", file: "112.rec", contenders: ADAFACE },
     Workload { name: "image-folder", unit: "images", file: "original.rec", contenders: DROP_IN },
     Workload { name: "general-way", unit: "images", file: "original.rec", contenders: DROP_IN },
     Workload { name: "sources", unit: "images", file: "original.rec", contenders: SOURCES },

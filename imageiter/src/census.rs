@@ -1,0 +1,59 @@
+//! The stored class of every image, read before the first batch.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use crate::error::{Error, Result, is_storage_failure};
+use crate::source::Source;
+
+/// Stands for an image whose header is bad, or whose label is no class.
+const NO_CLASS: u32 = u32::MAX;
+
+/// For each of a source's sets, one more than its highest class. A source's builders share it.
+pub(crate) type ClassCounts = Arc<OnceLock<Vec<u32>>>;
+
+pub(crate) struct Census {
+    classes: Vec<u32>,
+    /// Why the first image that has no class has none.
+    pub first_failure: Option<Error>,
+}
+
+impl Census {
+    /// The order is the source's, so a disk or a server sees few requests.
+    pub fn take(source: &dyn Source) -> Result<Self> {
+        let mut census = Self { classes: Vec::new(), first_failure: None };
+        census.classes.try_reserve_exact(source.len()).map_err(|_| dataloader::sampler::Error::Memory(source.len()))?;
+        for index in 0..source.len() {
+            match source.header(index).and_then(|header| Ok(as_class(header.label.values().first().copied())?)) {
+                Ok(class) => census.classes.push(class),
+                Err(cause) if is_storage_failure(&cause) => return Err(Error::of_image(source.describe(index), cause)),
+                Err(cause) => {
+                    census.first_failure.get_or_insert_with(|| Error::of_image(source.describe(index), cause));
+                    census.classes.push(NO_CLASS);
+                }
+            }
+        }
+        Ok(census)
+    }
+
+    pub fn class(&self, index: usize) -> Option<u32> {
+        Some(self.classes[index]).filter(|&class| class != NO_CLASS)
+    }
+
+    pub fn failures(&self) -> usize {
+        self.classes.iter().filter(|&&class| class == NO_CLASS).count()
+    }
+
+    /// One more than the highest class of some images.
+    pub fn count(&self, indices: Range<usize>) -> u32 {
+        indices.filter_map(|index| self.class(index)).max().map_or(0, |highest| highest + 1)
+    }
+}
+
+pub(crate) fn as_class(label: Option<f32>) -> Result<u32, String> {
+    match label {
+        Some(label) if f64::from(label as u32) == f64::from(label) => Ok(label as u32),
+        Some(label) => Err(format!("its label is {label}, but a class is a whole number from 0")),
+        None => Err("it has no label".to_owned()),
+    }
+}
