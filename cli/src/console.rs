@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+pub use recordio::storage::printable;
 use recordio::{Output, Overwrite};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
@@ -18,21 +19,6 @@ macro_rules! say {
     }};
 }
 pub(crate) use say;
-
-/// Spells out the characters with which a name could break a line or steer the terminal. It does so as JSON does, so
-/// a report stays JSON.
-pub fn printable(line: &str) -> String {
-    let mut text = String::with_capacity(line.len());
-    for character in line.chars() {
-        let turns_direction = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        match character {
-            '\t' | '\n' | '\r' => text.extend(character.escape_default()),
-            _ if character.is_control() || turns_direction => text += &format!("\\u{:04x}", u32::from(character)),
-            _ => text.push(character),
-        }
-    }
-    text
-}
 
 /// Set up by the first work that can stop in good order.
 static INTERRUPTED: OnceLock<Arc<AtomicBool>> = OnceLock::new();

@@ -42,6 +42,12 @@ enum Command {
     Verify(salvage::Verify),
     Repair(salvage::Repair),
     Bench(bench::Bench),
+    /// Print the licence, and the notices of the libraries that this program links
+    Notices,
+}
+
+fn print_notices() -> anyhow::Result<()> {
+    Ok(writeln!(io::stdout(), "{}\n{}", include_str!("../NOTICES"), include_str!("../LICENSE"))?)
 }
 
 /// Runs the command and returns its exit code. The first argument is the program's name.
@@ -61,6 +67,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         Ok(Command::Verify(command)) => command.run(),
         Ok(Command::Repair(command)) => command.run(),
         Ok(Command::Bench(command)) => command.run(),
+        Ok(Command::Notices) => print_notices(),
         Err(usage) => {
             // The message quotes the arguments, between colours of its own.
             let printable = arguments.iter().map(|argument| console::printable(&argument.to_string_lossy()));

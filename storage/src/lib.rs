@@ -24,6 +24,7 @@ mod object;
 mod options;
 mod parallel;
 mod portable;
+mod printable;
 #[cfg_attr(not(feature = "remote"), path = "remote_absent.rs")]
 mod remote;
 mod store;
@@ -37,6 +38,7 @@ pub use failure::is_failure;
 pub use object::{Object, ObjectReader};
 pub use options::{AwsProfile, Options, set_aws_profile};
 pub use parallel::for_each_path;
+pub use printable::printable;
 pub use store::Storage;
 pub use stream::Stream;
 pub use waiting::giving_up_when;

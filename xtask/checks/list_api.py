@@ -18,7 +18,7 @@ PROTOCOLS = {"init", "call", "iter", "next", "len", "getitem", "enter", "exit"}
 
 
 class StandIn(ModuleType):
-    """Enough of PyTorch to import what builds on it. Only our own members are listed, so its classes may be empty."""
+    """Enough of PyTorch or Ray to import what builds on it. Only our members are listed, so classes may be empty."""
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
@@ -50,7 +50,15 @@ def members(name: str, kind: type) -> Iterator[str]:
 
 def python() -> Iterator[str]:
     yield from (f"option {name}" for name in Options.__annotations__)
-    for name in ("torch", "torch.utils", "torch.utils.data", "torch.utils.data.dataloader"):
+    for name in (
+        "torch",
+        "torch.utils",
+        "torch.utils.data",
+        "torch.utils.data.dataloader",
+        "ray",
+        "ray.data",
+        "ray.data.block",
+    ):
         sys.modules[name] = StandIn(name)
     names = [found.name for found in pkgutil.walk_packages(recfeed.__path__, "recfeed.") if "._" not in found.name]
     for module in [recfeed, *map(importlib.import_module, names)]:

@@ -11,11 +11,12 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use regex_lite::Regex;
 
+use crate::capi;
 use crate::python::Environment;
 use crate::shell::{Run, cargo, root, target_dir};
 use growth::Language;
 
-/// Compare the public API of the crates, the command and the Python package with the listings in xtask/api
+/// Compare the public API of the crates, the command, the C library and the Python package with the listings in xtask/api
 #[derive(clap::Args)]
 pub struct Api {
     /// Add the new lines to the listings. No line may go, but a new one may extend it
@@ -54,6 +55,8 @@ pub fn compare(tools: &Environment, update: bool) -> Result<()> {
     for (name, language) in [("python", Language::Python), ("command", Language::Command)] {
         listings.push((name, language, tools.python("xtask/checks/list_api.py").arg(name).read()?));
     }
+    capi::check_header(update)?;
+    listings.push(("c", Language::C, capi::declarations()?));
     compare_in(&root().join("xtask/api"), &listings, update)
 }
 

@@ -1,5 +1,6 @@
 use anyhow::Result;
 
+use crate::notices::Notices;
 use crate::shell::{Run, cargo};
 use crate::{api, circles, layers, outside, python, soak};
 
@@ -7,6 +8,7 @@ pub fn run() -> Result<()> {
     cargo("fmt --all --check").run()?;
     layers::check()?;
     circles::check()?;
+    Notices { update: false }.run()?;
     let tools = python::Environment::with_tools()?;
     python::lint(&tools)?;
     cargo("clippy --locked --workspace --all-targets --all-features -- -D warnings").run()?;

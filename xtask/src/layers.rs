@@ -33,6 +33,7 @@ const EDGES: &[(&str, &[&str])] = &[
     ),
     ("recfeed", &["recfeed-imageiter", "recfeed-recordio"]),
     ("recfeed-python", &["recfeed", "recfeed-dataloader", "recfeed-imageiter", "recfeed-recordio"]),
+    ("recfeed-capi", &["recfeed-imageiter", "recfeed-recordio"]),
     ("xtask", &[]),
 ];
 

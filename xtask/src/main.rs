@@ -2,11 +2,13 @@
 
 mod api;
 mod bench;
+mod capi;
 mod ci;
 mod circles;
 mod cross;
 mod fuzz;
 mod layers;
+mod notices;
 mod outside;
 mod python;
 mod records;
@@ -30,6 +32,8 @@ enum Task {
     Torch,
     /// Test the Python package against SeaweedFS, which is set up in the user's cache folder
     S3,
+    /// Test the Python package with Ray, on a cluster on 127.0.0.1. It is set up in the user's cache folder
+    Ray,
     /// Lint and run examples/train-candle
     Candle,
     /// Check that every image in a folder decodes as in Pillow
@@ -37,6 +41,8 @@ enum Task {
         folder: std::path::PathBuf,
     },
     Api(api::Api),
+    Capi(capi::Capi),
+    Notices(notices::Notices),
     Cross(cross::Cross),
     Bench(bench::Bench),
     Scale(scale::Scale),
@@ -53,9 +59,12 @@ fn main() -> anyhow::Result<()> {
         }
         Task::Torch => python::test_with_torch(),
         Task::S3 => s3::test(),
+        Task::Ray => python::test_with_ray(),
         Task::Candle => outside::train_candle(),
         Task::Pillow { folder } => python::compare_with_pillow(&folder),
         Task::Api(task) => task.run(),
+        Task::Capi(task) => task.run(),
+        Task::Notices(task) => task.run(),
         Task::Cross(task) => task.run(),
         Task::Bench(task) => task.run(),
         Task::Scale(task) => task.run(),

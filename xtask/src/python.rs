@@ -10,6 +10,7 @@ use crate::shell::{Run, cache_dir, command, find_program, root, target_dir};
 
 const TORCH_FROM_CONDA: &str = "python=3.11 pip numpy pytorch-cpu=2.13 torchvision=0.28=cpu*";
 const BESIDE_TORCH: &str = "pytest cloudpickle numpy timm lightning accelerate";
+const WITH_RAY: &str = "pytest cloudpickle numpy ray[data,train]==2.61.0";
 
 /// A Python of our own.
 pub struct Environment(PathBuf);
@@ -32,11 +33,11 @@ impl Environment {
     }
 
     /// conda-forge's build for the CPU is a tenth of the size of the usual wheel.
-    fn with_torch() -> Result<Self> {
-        let folder = cache_dir()?.join("torch");
+    fn with_torch(name: &str, beside: &str) -> Result<Self> {
+        let folder = cache_dir()?.join(name);
         let finished = folder.join("finished");
         // It lists the packages, so an environment that an older checkout made is not taken for this one.
-        let packages = format!("{TORCH_FROM_CONDA} {BESIDE_TORCH}");
+        let packages = format!("{TORCH_FROM_CONDA} {beside}");
         if fs::read_to_string(&finished).ok().as_ref() != Some(&packages) {
             let _ = fs::remove_dir_all(&folder);
             if find_program("micromamba").is_some() {
@@ -45,7 +46,7 @@ impl Environment {
             } else {
                 Self::venv(folder.clone())?.module("pip install -q torch torchvision").run()?;
             }
-            Self(folder.clone()).module(&format!("pip install -q {BESIDE_TORCH}")).run()?;
+            Self(folder.clone()).module(&format!("pip install -q {beside}")).run()?;
             fs::write(finished, packages)?;
         }
         Ok(Self(folder))
@@ -88,13 +89,19 @@ pub fn lint(tools: &Environment) -> Result<()> {
 
 pub fn test(tools: &Environment) -> Result<()> {
     tools.install(&tools.wheel("dev")?)?;
-    tools.module("pytest -q python/tests --ignore python/tests/with_torch --ignore python/tests/with_s3").run()
+    tools.module("pytest -q python/tests --ignore-glob python/tests/with_*").run()
 }
 
 pub fn test_with_torch() -> Result<()> {
-    let (tools, torch) = (Environment::with_tools()?, Environment::with_torch()?);
+    let (tools, torch) = (Environment::with_tools()?, Environment::with_torch("torch", BESIDE_TORCH)?);
     torch.install(&tools.wheel("dev")?)?;
     torch.module("pytest -q python/tests/with_torch").run()
+}
+
+pub fn test_with_ray() -> Result<()> {
+    let (tools, ray) = (Environment::with_tools()?, Environment::with_torch("ray", WITH_RAY)?);
+    ray.install(&tools.wheel("dev")?)?;
+    ray.module("pytest -q python/tests/with_ray").run()
 }
 
 /// Compares the decoder with Pillow on every image in a folder.

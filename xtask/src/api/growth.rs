@@ -7,6 +7,7 @@ pub enum Language {
     Rust,
     Python,
     Command,
+    C,
 }
 
 impl Language {
@@ -15,7 +16,7 @@ impl Language {
         printed.iter().any(|line| match self {
             Self::Rust => extends_declaration(listed, line),
             Self::Python => extends_signature(listed, line) || extends_dataclass(listed, line, printed),
-            Self::Command => false,
+            Self::Command | Self::C => false,
         })
     }
 }
