@@ -1,14 +1,17 @@
-//! Pointers from C as Rust's values.
+//! Pointers from C as Rust's values, and the places of results.
 //!
 //! A pointer to one value arrives as an `Option` of a reference or a `Box`, which have its layout.
 
-use std::ffi::{CStr, c_char};
+use std::cell::RefCell;
+use std::ffi::{CStr, CString, c_char};
 use std::mem::MaybeUninit;
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+use std::thread::LocalKey;
 
 use imageiter::Result;
 
-use crate::status::invalid;
+use crate::status::{c_string, invalid};
 
 pub(crate) fn given<T>(name: &str, pointer: Option<T>) -> Result<T> {
     pointer.ok_or_else(|| invalid(format!("{name} is NULL")))
@@ -56,4 +59,35 @@ pub(crate) unsafe fn slice<'a, T>(name: &str, pointer: *const T, len: usize) -> 
     }
     // SAFETY: it is aligned, not null and not too long, and the caller vouches for the rest.
     Ok(unsafe { std::slice::from_raw_parts(pointer, len) })
+}
+
+/// As [`cleared`], for two results of which either may be null.
+pub(crate) fn both_cleared<'a, A: Default, B: Default>(
+    (first_name, first): (&str, Option<&'a mut MaybeUninit<A>>),
+    (second_name, second): (&str, Option<&'a mut MaybeUninit<B>>),
+) -> Result<(&'a mut A, &'a mut B)> {
+    let (first, second) = (cleared(first_name, first), cleared(second_name, second));
+    Ok((first?, second?))
+}
+
+/// Gives `work` the place of a result that belongs to this thread. A destructor of C++ may call after the thread's storage
+/// is gone, such as to save a last state, and then gets a place that is never freed.
+pub(crate) fn with_kept<T: Default, R>(place: &'static LocalKey<RefCell<T>>, work: impl FnOnce(&mut T) -> R) -> R {
+    if place.try_with(|_| ()).is_ok() { place.with_borrow_mut(work) } else { work(left_for_ever()) }
+}
+
+/// Keeps a string as [`with_kept`] does.
+pub(crate) fn kept_text(place: &'static LocalKey<RefCell<CString>>, text: &str) -> *const c_char {
+    with_kept(place, |kept| {
+        *kept = c_string(text);
+        kept.as_ptr()
+    })
+}
+
+/// A static leads to it, so that a leak checker does not count it.
+fn left_for_ever<T: Default>() -> &'static mut T {
+    static PLACES: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+    let place = Box::leak(Box::<T>::default());
+    PLACES.lock().unwrap_or_else(PoisonError::into_inner).push(std::ptr::from_ref(place).addr());
+    place
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use imageiter::dataloader::{Element, Fields, Tensor};
 use imageiter::{Batch, DType, Error, Images, Result};
 
-use crate::arguments::{cleared, given, text};
+use crate::arguments::{both_cleared, cleared, given, text};
 use crate::dlpack::{DLManagedTensor, DLTensor};
 use crate::status::{c_string, free, invalid, status};
 
@@ -146,7 +146,7 @@ pub unsafe extern "C" fn recfeed_batch_data(
 ) -> c_int {
     status(|| {
         // SAFETY: the header's contract.
-        let (data, len, array) = (cleared("data", data)?, cleared("len", len)?, unsafe { array(batch, name) }?);
+        let ((data, len), array) = (both_cleared(("data", data), ("len", len))?, unsafe { array(batch, name) }?);
         (*data, *len) = (array.data(), array.shape.iter().product::<i64>() as usize * array.dtype.size());
         Ok(())
     })
@@ -177,7 +177,7 @@ pub unsafe extern "C" fn recfeed_batch_shape(
 ) -> c_int {
     status(|| {
         // SAFETY: the header's contract.
-        let (shape, ndim, array) = (cleared("shape", shape)?, cleared("ndim", ndim)?, unsafe { array(batch, name) }?);
+        let ((shape, ndim), array) = (both_cleared(("shape", shape), ("ndim", ndim))?, unsafe { array(batch, name) }?);
         (*shape, *ndim) = (array.shape.as_ptr(), array.shape.len());
         Ok(())
     })
@@ -194,7 +194,7 @@ pub unsafe extern "C" fn recfeed_batch_extra(
 ) -> c_int {
     status(|| {
         // SAFETY: the header's contract.
-        let (bytes, len, name) = (cleared("bytes", bytes)?, cleared("len", len)?, unsafe { text("name", name) }?);
+        let ((bytes, len), name) = (both_cleared(("bytes", bytes), ("len", len))?, unsafe { text("name", name) }?);
         let list = given("batch", batch)?.fields.list(name);
         let list = list.ok_or_else(|| invalid(format!("{name:?} is not among the spec's extras")))?;
         let item = list.get(row).ok_or(Error::Records(recordio::Error::OutOfRange { index: row, len: list.len() }))?;

@@ -9,9 +9,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use imageiter::mxnet::Params;
 use imageiter::{Builder, ImageLoader, Result, Spec, dataloader};
 
-use crate::arguments::{cleared, given, slice, text};
+use crate::arguments::{cleared, given, kept_text, slice, text};
 use crate::batch::recfeed_batch;
-use crate::status::{c_string, free, invalid, status};
+use crate::status::{free, invalid, status};
 
 /// Makes batches on threads of its own. Any threads may call it, and take turns. In a forked child it can only be freed.
 pub struct recfeed_loader {
@@ -140,8 +140,7 @@ pub extern "C" fn recfeed_loader_state(
     thread_local!(static STATE: RefCell<CString> = RefCell::default());
     status(|| {
         let out = cleared("out", out)?;
-        STATE.set(c_string(&serde_json::json!(locked(loader)?.loader.state()).to_string()));
-        *out = STATE.with_borrow(|json| json.as_ptr());
+        *out = kept_text(&STATE, &serde_json::json!(locked(loader)?.loader.state()).to_string());
         Ok(())
     })
 }

@@ -9,8 +9,8 @@ use std::sync::{Mutex, PoisonError};
 use imageiter::{Error, Result};
 use recordio::{Header, Key, Label, Overwrite, Reader, Writer};
 
-use crate::arguments::{self, cleared, given, slice, text};
-use crate::status::{c_string, free, invalid, status};
+use crate::arguments::{self, both_cleared, cleared, given, kept_text, slice, text, with_kept};
+use crate::status::{free, invalid, status};
 
 /// Reads records by index. Any number of threads, and forked children, can use one at once.
 pub struct recfeed_reader(Reader);
@@ -82,8 +82,7 @@ pub extern "C" fn recfeed_reader_key(
     status(|| {
         let (out, reader) = (cleared("out", out)?, &given("reader", reader)?.0);
         let key = reader.index().key(index).ok_or(recordio::Error::OutOfRange { index, len: reader.len() })?;
-        KEY.set(c_string(&key.to_string()));
-        *out = KEY.with_borrow(|key| key.as_ptr());
+        *out = kept_text(&KEY, &key.to_string());
         Ok(())
     })
 }
@@ -98,9 +97,9 @@ pub extern "C" fn recfeed_reader_read(
 ) -> c_int {
     thread_local!(static BUFFER: RefCell<Vec<u8>> = RefCell::default());
     status(|| {
-        let (record, len, reader) = (cleared("record", record)?, cleared("len", len)?, &given("reader", reader)?.0);
+        let ((record, len), reader) = (both_cleared(("record", record), ("len", len))?, &given("reader", reader)?.0);
         // The reader maps no file, so the record is always in the buffer.
-        BUFFER.with_borrow_mut(|buffer| {
+        with_kept(&BUFFER, |buffer| {
             let bytes = reader.read(index, buffer)?;
             (*record, *len) = (bytes.as_ptr(), bytes.len());
             Ok(())
@@ -116,7 +115,7 @@ pub extern "C" fn recfeed_reader_free(reader: Option<Box<recfeed_reader>>) {
 
 /// Starts a .rec file. Unless `overwrite` is set, one that is there already is an error.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn recfeed_writer_open(
+pub unsafe extern "C" fn recfeed_writer_create(
     path: *const c_char,
     overwrite: bool,
     out: Option<&mut MaybeUninit<Option<Box<recfeed_writer>>>>,
@@ -174,12 +173,16 @@ pub unsafe extern "C" fn recfeed_pack(
 ) -> c_int {
     thread_local!(static RECORD: RefCell<Vec<u8>> = RefCell::default());
     status(|| {
-        let (record, len) = (cleared("record", record)?, cleared("len", len)?);
+        let (record, len) = both_cleared(("record", record), ("len", len))?;
         // SAFETY: the header's contract.
         let (labels, image) = unsafe { (slice("labels", labels, label_count)?, slice("image", image, image_len)?) };
         let label = Label::exact(&Vec::from_iter(labels.iter().map(|&label| f64::from(label))))?;
-        RECORD.set(Header::new(id, label).pack(image));
-        (*record, *len) = RECORD.with_borrow(|packed| (packed.as_ptr(), packed.len()));
+        // Before the last result is let go of, which the image may be a part of.
+        let packed = Header::new(id, label).pack(image);
+        with_kept(&RECORD, |kept| {
+            *kept = packed;
+            (*record, *len) = (kept.as_ptr(), kept.len());
+        });
         Ok(())
     })
 }
@@ -196,12 +199,12 @@ pub unsafe extern "C" fn recfeed_unpack(
 ) -> c_int {
     thread_local!(static HEADER: RefCell<Header> = RefCell::default());
     status(|| {
-        let (id, labels) = (cleared("id", id)?, cleared("labels", labels)?);
-        let (label_count, image_offset) =
-            (cleared("label_count", label_count)?, cleared("image_offset", image_offset)?);
+        let of_image = both_cleared(("id", id), ("image_offset", image_offset));
+        let ((labels, label_count), (id, image_offset)) =
+            (both_cleared(("labels", labels), ("label_count", label_count))?, of_image?);
         // SAFETY: the header's contract.
         let record = unsafe { slice("record", record, len) }?;
-        HEADER.with_borrow_mut(|header| {
+        with_kept(&HEADER, |header| {
             let image = header.refill(record).map_err(|damage| Error::Decode(damage.to_string()))?;
             (*id, *image_offset) = (header.id, len - image.len());
             (*labels, *label_count) = (header.label.values().as_ptr(), header.label.values().len());

@@ -9,8 +9,7 @@ struct ToStandardError;
 
 impl Log for ToStandardError {
     fn enabled(&self, about: &Metadata<'_>) -> bool {
-        about.level() <= Level::Warn
-            && ["imageiter", "recordio", "storage"].iter().any(|ours| about.target().starts_with(ours))
+        about.level() <= Level::Warn && imageiter::CRATES_THAT_WARN.iter().any(|ours| about.target().starts_with(ours))
     }
 
     fn log(&self, warning: &Record<'_>) {

@@ -173,7 +173,7 @@ static void records_are_written_and_read_and_a_bad_one_costs_its_batch(const cha
   CHECK(id == 3 && count == 1 && stored[offset] == 0xff);
   FAILS(recfeed_unpack(stored, 5, &id, &labels, &count, &len), RECFEED_DATA, "");
 
-  OK(recfeed_writer_open(path, true, &writer));
+  OK(recfeed_writer_create(path, true, &writer));
   OK(recfeed_pack(8, new_labels, 2, NULL, 0, &record, &len));
   OK(recfeed_writer_write(writer, "empty", record, len));
   OK(recfeed_pack(9, new_labels, 2, stored + offset, stored_len - offset, &record, &len));
@@ -181,7 +181,7 @@ static void records_are_written_and_read_and_a_bad_one_costs_its_batch(const cha
   OK(recfeed_writer_finish(writer));
   FAILS(recfeed_writer_write(writer, "10", record, len), RECFEED_INVALID, "finish");
   recfeed_writer_free(writer);
-  FAILS(recfeed_writer_open(path, false, &writer), RECFEED_IO, "exists");
+  FAILS(recfeed_writer_create(path, false, &writer), RECFEED_IO, "exists");
 
   OK(recfeed_reader_open(path, &reader));
   OK(recfeed_reader_len(reader, &count));
@@ -200,6 +200,16 @@ static void records_are_written_and_read_and_a_bad_one_costs_its_batch(const cha
   recfeed_loader_free(loader);
 }
 
+static recfeed_loader *saved_at_exit;
+
+// The main thread's own storage is gone by now.
+static void a_last_state_is_saved_at_exit(void) {
+  const char *state;
+  if (recfeed_loader_state(saved_at_exit, &state) != RECFEED_OK || !strstr(state, "\"cursor\":4")) _exit(1);
+  recfeed_loader_free(saved_at_exit);
+  printf("the C API has passed, up to %s\n", state);
+}
+
 int main(int argc, char **argv) {
   CHECK(argc == 3 && strcmp(recfeed_version(), argv[2]) == 0);
   epochs_follow_each_other_and_states_go_back();
@@ -207,5 +217,5 @@ int main(int argc, char **argv) {
   bad_arguments_are_errors();
   threads_share_a_loader_and_a_forked_child_is_told();
   records_are_written_and_read_and_a_bad_one_costs_its_batch(argv[1]);
-  puts("the C API has passed");
+  CHECK(next_real_rows(saved_at_exit = opened()) == 4 && atexit(a_last_state_is_saved_at_exit) == 0);
 }

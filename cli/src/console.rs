@@ -25,12 +25,12 @@ static INTERRUPTED: OnceLock<Arc<AtomicBool>> = OnceLock::new();
 
 /// Prints what the libraries warn of, unless the program has a logger already.
 pub fn show_warnings() {
-    let _ = env_logger::Builder::new()
-        .filter_module("imageiter", log::LevelFilter::Warn)
-        .filter_module("recordio", log::LevelFilter::Warn)
-        .filter_module("storage", log::LevelFilter::Warn)
-        .format(|out, warning| writeln!(out, "warning: {}", printable(&warning.args().to_string())))
-        .try_init();
+    let mut logger = env_logger::Builder::new();
+    for name in imageiter::CRATES_THAT_WARN {
+        logger.filter_module(name, log::LevelFilter::Warn);
+    }
+    let _ =
+        logger.format(|out, warning| writeln!(out, "warning: {}", printable(&warning.args().to_string()))).try_init();
 }
 
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {

@@ -17,14 +17,14 @@ pub struct Loading {
     /// train, val, faces, trivial, deit, dino or adaface [default: train]
     #[arg(long)]
     preset: Option<Preset>,
-    /// Any of the loader's options as JSON, such as transforms or views; flags go before it
+    /// Any of the loader's options as JSON, such as transforms or views; flags override it
     #[arg(long, value_name = "FILE.json")]
     spec: Option<PathBuf>,
     /// Segmentation masks: a folder, a .lst or records
     #[arg(long, value_name = "SOURCE")]
     masks: Option<PathBuf>,
     /// Parameters of MXNet's ImageRecordIter, in place of a preset; data_shape is 3,224,224 unless given
-    #[arg(long, num_args = 1.., value_name = "NAME=VALUE", conflicts_with_all = ["preset", "spec", "masks"], value_parser = pair)]
+    #[arg(long, num_args = 1.., value_name = "NAME=VALUE", conflicts_with_all = ["preset", "spec", "masks", "cache", "index_folder"], value_parser = pair)]
     mxnet: Vec<(String, String)>,
     /// Take the labels for boxes, as ImageDetRecordIter does. A preset also recognises a file of boxes by itself
     #[arg(long)]

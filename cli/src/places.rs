@@ -17,14 +17,14 @@ pub struct Places {
     cache: Option<PathBuf>,
     /// The most that the cache holds [default: 100000]
     #[arg(long, value_name = "MB", requires = "cache")]
-    cache_mb: Option<u64>,
+    cache_size_mb: Option<u64>,
 }
 
 impl Places {
     pub fn fill(&self, spec: &mut Spec) {
         spec.index_folder = self.index_folder.clone().or(spec.index_folder.take());
         spec.cache = self.cache.clone().or(spec.cache.take());
-        spec.cache_size = self.cache_mb.map_or(spec.cache_size, |megabytes| megabytes.saturating_mul(1_000_000));
+        spec.cache_size = self.cache_size_mb.map_or(spec.cache_size, |megabytes| megabytes.saturating_mul(1_000_000));
     }
 
     pub fn options(&self) -> ShardOptions {

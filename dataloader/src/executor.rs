@@ -1,5 +1,6 @@
 //! Runs tasks: in the caller when it asks, or on a pool of threads. A thread may hand its tasks on to a process.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -128,6 +129,8 @@ pub(crate) struct Threads {
     one_is_stuck: bool,
 }
 
+thread_local!(static IS_OF_A_POOL: Cell<bool> = const { Cell::new(false) });
+
 struct Shared {
     /// A thread that has not begun its job could steal the user's work, and would begin it in the middle of that.
     all_begun: Barrier,
@@ -146,7 +149,11 @@ impl Threads {
         // Rayon does not join the threads that it starts itself.
         let pool = rayon::ThreadPoolBuilder::new().num_threads(workers).spawn_handler(|worker| {
             let builder = thread::Builder::new().name(format!("recfeed-{}", worker.index())).stack_size(8 << 20);
-            builder.spawn(|| worker.run()).map(|handle| threads.handles.push(handle))
+            let run = || {
+                IS_OF_A_POOL.set(true);
+                worker.run();
+            };
+            builder.spawn(run).map(|handle| threads.handles.push(handle))
         });
         let pool = pool.build().map_err(|error| Error::Start(format!("{workers} threads: {error}")))?;
         if pool.current_num_threads() < workers {
@@ -193,7 +200,9 @@ impl Drop for Threads {
         self.closing.store(true, Ordering::Relaxed);
         drop((self.tasks.take(), self.pool.take()));
         let patience = Instant::now() + Duration::from_millis(200);
-        for handle in self.handles.drain(..).filter(|handle| handle.thread().id() != thread::current().id()) {
+        // `thread::current` would panic in a destructor of C that runs while its thread ends.
+        let own = IS_OF_A_POOL.get().then(|| thread::current().id());
+        for handle in self.handles.drain(..).filter(|handle| Some(handle.thread().id()) != own) {
             while self.one_is_stuck && !handle.is_finished() && Instant::now() < patience {
                 thread::sleep(Duration::from_millis(1));
             }

@@ -53,6 +53,7 @@ pub(crate) fn run_task<T>(cancelled: Arc<AtomicBool>, work: impl FnOnce() -> T) 
 /// On a loader's worker thread, makes a value that lives until the worker ends. On other threads it does nothing.
 ///
 /// Unlike a `thread_local!`, it is dropped before the system takes the thread down, so its `Drop` may wait for a lock.
+#[doc(hidden)]
 pub fn keep<T: 'static>(make: impl FnOnce() -> T) {
     if KEPT.with_borrow(Option::is_some) {
         let value = Box::new(make());

@@ -151,7 +151,7 @@ pub fn undecodable(reader: Arc<Reader>, progress: impl FnMut(usize) -> bool) -> 
 }
 
 /// As [`undecodable`], for any source. Unless it `decodes`, it only reads each image and its labels.
-pub fn bad_images(
+fn bad_images(
     source: Arc<dyn Source>,
     decodes: bool,
     mut progress: impl FnMut(usize) -> bool,

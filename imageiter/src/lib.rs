@@ -69,7 +69,7 @@ pub use mix::{Mix, MixMode};
 pub use pixels::{Layout, Size};
 pub use preset::Preset;
 pub use seek::SeekFile;
-pub use source::{Files, Item, Records, Sequence, ShardOptions, Shards, Source};
+pub use source::{Files, Records, Sequence, SequenceItem, ShardOptions, Shards, Source};
 pub use spec::{Shuffle, Spec};
 pub use transform::{
     Affine, Angles, AutoAugment, BoxCrop, CropInPlace, CropOrPad, Custom, Erased, Filter, GaussianBlur, Jitter, Kernel,
@@ -77,6 +77,10 @@ pub use transform::{
     RandomErasing, ResizeKeepRatio, Sharpness, Solarize, TimmAugment, Transform, TrivialAugmentWide, Warp,
 };
 pub use {dataloader, ndarray, recordio, storage};
+
+/// The crates that warn through `log`, for a binding to show.
+#[doc(hidden)]
+pub const CRATES_THAT_WARN: [&str; 3] = ["imageiter", "recordio", "storage"];
 
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]

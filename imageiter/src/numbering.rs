@@ -38,6 +38,8 @@ impl Numbering {
         let mut offsets = Vec::new();
         if let (Some(true), Some(counts @ [_, _, ..])) = (options.offset_labels, counts) {
             require(options.classes.is_empty(), || "give classes or offset_labels, and not both".to_owned())?;
+            let named = source.records().map(Records::named_class_counts).unwrap_or_default();
+            let counts: Vec<_> = counts.iter().zip(named).map(|(&count, named)| count.max(named as u32)).collect();
             let total: u64 = counts.iter().map(|&count| u64::from(count)).sum();
             require(total <= MAX_CLASSES, || {
                 format!("the files have {total} classes together, over the limit of 2^24")

@@ -55,7 +55,7 @@ impl Program {
 
     fn append(&mut self, step: &Transform, always_runs: bool) -> Result<()> {
         match step {
-            Transform::Sequence(steps) => steps.iter().try_for_each(|step| self.append(step, always_runs)),
+            Transform::Compose(steps) => steps.iter().try_for_each(|step| self.append(step, always_runs)),
             Transform::Sometimes { probability, transform } => {
                 self.append_with_chance(*probability, |program| program.append(transform, false))
             }

@@ -81,7 +81,7 @@ fn a_choice_goes_by_its_weights_and_may_hold_a_users_step() {
             Ok(())
         })
     };
-    let steps = vec![set(1), set(2), Transform::Sequence(vec![set(252), Transform::Invert])];
+    let steps = vec![set(1), set(2), Transform::Compose(vec![set(252), Transform::Invert])];
     let choice = Transform::OneOf(OneOf::default().steps(steps).weights(vec![1.0, 0.0, 3.0]));
     let sometimes = Transform::Sometimes { probability: 0.8, transform: Box::new(choice) };
     let builder = ImageLoader::builder(flat_classes(1)).sampler(Sampler::subset(vec![0; 4000])).batch_size(4000);

@@ -123,10 +123,7 @@ def _users_sampler(options: Options, shuffle: bool | None) -> UsersSampler | Non
             "a sampler or batch_sampler decides the order alone: give one, with no shuffle; "
             "distributed deals out the batches of a batch_sampler, and cannot go with a sampler"
         )
-    own = UsersSampler(sampler, batches, is_dealt)
-    if is_dealt and own.rank is not None:
-        raise ValueError("the batch_sampler has a rank and gives only its share, which distributed would split again")
-    return own
+    return UsersSampler(sampler, batches, is_dealt)
 
 
 _open_loaders: "weakref.WeakSet[Loader[Any]]" = weakref.WeakSet()

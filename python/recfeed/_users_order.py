@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from . import _sampler_state
 from ._arguments import ArgumentError
 from ._ranks import running_ranks
+from ._warnings import warn
 
 # The engine keeps the orders of this many epochs, and does not ask for those again.
 _KEPT_BY_ENGINE = 3
@@ -62,6 +63,21 @@ class UsersSampler:
         self.rank = self._number("rank")
         self._marks: dict[int, dict[str, int | str]] = {}
         self._read_early: dict[int, tuple[list[Any], dict[str, int | str]]] = {}
+        if is_dealt:
+            self._check_that_ranks_agree()
+
+    def _check_that_ranks_agree(self) -> None:
+        if self.rank is not None:
+            raise ValueError(
+                "the batch_sampler has a rank and gives its own share, which distributed would split again"
+            )
+        if (name := type(self._layers[-1]).__name__).endswith("RandomSampler") and getattr(
+            self._layers[-1], "generator", 0
+        ) is None:
+            warn(
+                f"the {name} has no generator, so ranks may draw different orders, and samples would be lost and "
+                "repeated; give it one with the same seed on all ranks"
+            )
 
     def _number(self, name: str) -> int | None:
         values = (getattr(layer, name, None) for layer in self._layers)

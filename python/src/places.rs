@@ -52,3 +52,8 @@ pub fn aws_profile() -> Result<AwsProfile, String> {
     };
     Python::try_attach(|py| read(py).map_err(|error| error.to_string())).unwrap_or(Err("Python is ending".to_owned()))
 }
+
+#[pyfunction]
+pub fn is_litter(name: PathBuf) -> bool {
+    imageiter::storage::is_litter(name.as_os_str())
+}

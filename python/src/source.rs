@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use imageiter::recordio::{Header, ListEntry};
-use imageiter::{BoxError, Files, Item, Sequence, Spec};
+use imageiter::{BoxError, Files, Sequence, SequenceItem, Spec};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -79,7 +79,7 @@ impl Source {
     }
 }
 
-fn fetch_items(fetch: &Bound<'_, PyAny>, indices: &[usize]) -> PyResult<Vec<Item>> {
+fn fetch_items(fetch: &Bound<'_, PyAny>, indices: &[usize]) -> PyResult<Vec<SequenceItem>> {
     // A group's error is dropped, and one item is asked for at once. Ctrl-C must not get lost on that way.
     thread_local!(static STOP: RefCell<Option<PyErr>> = const { RefCell::new(None) });
     let py = fetch.py();
@@ -92,8 +92,8 @@ fn fetch_items(fetch: &Bound<'_, PyAny>, indices: &[usize]) -> PyResult<Vec<Item
         Err(error) => return Err(users_code::raised_in_sample(py, error)),
     };
     let item = |(image, labels): (Bound<'_, PyAny>, Vec<f64>)| match image.cast::<PyBytes>() {
-        Ok(bytes) => Ok(Item::Bytes(Box::new(PyBackedBytes::from(bytes.clone())), labels)),
-        Err(_) => Ok(Item::Path(image.extract()?, labels)),
+        Ok(bytes) => Ok(SequenceItem::Bytes(Box::new(PyBackedBytes::from(bytes.clone())), labels)),
+        Err(_) => Ok(SequenceItem::Path(image.extract()?, labels)),
     };
     fetched.extract::<Vec<_>>()?.into_iter().map(item).collect()
 }

@@ -25,10 +25,10 @@ fn transform(step: Step) -> PyResult<Transform> {
     Ok(match step {
         Step::Native(json) => from_json("a transform", &json)?,
         Step::Sometimes { probability, steps } => {
-            Transform::Sometimes { probability, transform: Box::new(Transform::Sequence(transforms(steps)?)) }
+            Transform::Sometimes { probability, transform: Box::new(Transform::Compose(transforms(steps)?)) }
         }
         Step::OneOf { weights, steps } => Transform::OneOf(OneOf::default().steps(transforms(steps)?).weights(weights)),
-        Step::Sequence { steps } => Transform::Sequence(transforms(steps)?),
+        Step::Sequence { steps } => Transform::Compose(transforms(steps)?),
         Step::Custom(edit) => Transform::custom(move |image, rng| {
             users_code::attach(|py| {
                 let edited = edit.call1(py, (to_array(py, std::mem::take(image))?, rng.next_u64()));

@@ -13,8 +13,7 @@ static WAITING: Waiting = Waiting(Mutex::new(Vec::new()));
 
 impl Log for Waiting {
     fn enabled(&self, about: &Metadata<'_>) -> bool {
-        about.level() <= Level::Warn
-            && ["imageiter", "recordio", "storage"].iter().any(|ours| about.target().starts_with(ours))
+        about.level() <= Level::Warn && imageiter::CRATES_THAT_WARN.iter().any(|ours| about.target().starts_with(ours))
     }
 
     fn log(&self, record: &Record<'_>) {

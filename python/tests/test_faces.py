@@ -42,6 +42,14 @@ def test_the_shards_of_one_set_share_their_classes(tmp_path, sets):
     assert classes_by_index(loader_of([*shards, sets[0]], offset_labels=True))[:5] == [0, 1, 0, 1, 2]
 
 
+def test_a_validation_part_has_the_classes_that_its_set_names(tmp_path, sets):
+    part = write_faces(tmp_path / "a_val.rec", [1, 1])
+    with pytest.warns(UserWarning, match="a_val.rec is a part of a set that has no .classes"):
+        loader_of([part, sets[1]], offset_labels=True)
+    (tmp_path / "a.classes").write_text("one\ntwo\nthree\n")
+    assert classes_by_index(loader_of([part, sets[1]], offset_labels=True))[:3] == [0, 1, 3]
+
+
 @pytest.mark.parametrize("shuffle", [True, False, "blocks"])
 def test_kept_classes_are_numbered_by_their_places_or_as_given(sets, shuffle):
     listed = loader_of(sets, offset_labels=True, keep_classes=[5, 1], shuffle=shuffle)
@@ -136,6 +144,8 @@ def test_a_users_batches_are_dealt_whole(sets, monkeypatch, of_images):
         loader([[1, 0], [2], [3, 4, 5]]).load_state_dict(first.state_dict())
     with pytest.raises(ValueError, match="split again"):
         loader(type("Share", (list,), {"rank": 1})([[0]]))
+    with pytest.warns(UserWarning, match="RandomSampler has no generator"):
+        loader(type("Batches", (list,), {"sampler": type("RandomSampler", (), {"generator": None})()})([[0]]))
 
 
 NOISE = np.random.default_rng(0).integers(1, 256, (112, 112, 3), np.uint8)

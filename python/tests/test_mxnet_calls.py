@@ -41,6 +41,14 @@ def test_an_iterator_of_ones_own_fills_rows_as_face_code_does():
     assert batches[0].data[0].asnumpy().sum(axis=(1, 2, 3)).tolist() == [0, 48]
 
 
+def test_single_numbers_can_be_swapped_and_a_transposed_copy_changed():
+    numbers = mx.nd.array([[1, 2, 3]])
+    numbers[0][0], numbers[0][1] = numbers[0][1], numbers[0][0]
+    numbers[0][2][:] = 9
+    numbers.transpose(axes=(1, 0))[:] = 0
+    assert numbers.asnumpy().tolist() == [[2, 1, 9]]
+
+
 @pytest.mark.parametrize(
     ("call", "kind", "words"),
     [

@@ -162,6 +162,7 @@ impl Plan {
     }
 
     /// The number of [positions](Cursor::position) in an epoch.
+    #[doc(hidden)]
     pub fn positions(&self, epoch: u64) -> Result<usize> {
         match &self.source {
             Source::Cut { sampler, .. } => Ok(sampler.len()),

@@ -31,13 +31,17 @@ mod store;
 mod stream;
 mod waiting;
 
-pub use address::{beside, is_remote, shown, sibling};
+#[doc(hidden)]
+pub use address::sibling;
+pub use address::{beside, is_remote, shown};
 pub use ahead::Ahead;
+#[doc(hidden)]
 pub use expand::{has_extension, is_litter};
 pub use failure::is_failure;
 pub use object::{Object, ObjectReader};
 pub use options::{AwsProfile, Options, set_aws_profile};
 pub use parallel::for_each_path;
+#[doc(hidden)]
 pub use printable::printable;
 pub use store::Storage;
 pub use stream::Stream;

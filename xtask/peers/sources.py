@@ -4,12 +4,14 @@ import io
 import subprocess
 import sys
 import tarfile
+import time
+from pathlib import Path
 from typing import Any
 
 import measure as m
 
 KIND = sys.argv[3]
-SHARDS, TABLE = m.REC.with_name("shards"), m.REC.with_name("table")
+SHARDS, TABLE = m.REC.with_suffix(".shards"), m.REC.with_suffix(".table")
 SHARD_COUNT = 4
 
 
@@ -37,14 +39,22 @@ def table() -> Any:
     return datasets.load_from_disk(TABLE).shuffle(seed=0, keep_in_memory=True)
 
 
+def own_megabytes() -> float:
+    """Without the pages of mapped files, which are the system's cache."""
+    return int(Path("/proc/self/status").read_text().partition("RssAnon:")[2].split()[0]) / 1000
+
+
 def ours() -> None:
     import recfeed
 
     source: Any = {"rec": m.REC, "tar": SHARDS, "captions": SHARDS}.get(KIND)
     if source is None:
         source = table() if KIND == "table" else [(jpeg, label) for label, jpeg in enumerate(m.jpegs())]
+    before, start = own_megabytes(), time.perf_counter()
     loader = recfeed.ImageLoader(source, "train", m.BATCH, threads=m.WORKERS, extras=["txt"] * (KIND == "captions"))
+    seconds = time.perf_counter() - start
     m.loader(lambda: (batch.data for batch in loader))
+    print(f"  opened in {1000 * seconds:.0f} ms, and took {own_megabytes() - before:.0f} MB", file=sys.stderr)
 
 
 def under_torch() -> None:

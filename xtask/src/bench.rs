@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use crate::shell::{Run, cargo, target_dir};
-use contenders::{Bed, Contender, Rate, WORKLOADS, Workload};
+use contenders::{Bed, Contender, FIRST_EPOCH, Rate, WORKLOADS, Workload};
 
 /// Enough that the set does not fit the processor's cache.
 const MIN_IMAGES: usize = 1000;
@@ -39,9 +39,10 @@ impl Bench {
         pack_photos(&self.photos, &bed)?;
         bed.install_wheel()?;
 
-        let mut table =
-            "| workload | contender | unit | per second | per CPU second | against the best peer |\n".to_owned();
-        table += "|---|---|---|--:|--:|--:|\n";
+        println!(
+            "| workload | contender | unit | per second | per CPU second | against the best peer | in single rounds |"
+        );
+        println!("|---|---|---|--:|--:|--:|--:|");
         let mut groups = Vec::new();
         for workload in WORKLOADS
             .iter()
@@ -56,28 +57,8 @@ impl Bench {
                     rates.push(contender.measure(workload, &bed)?);
                 }
             }
-            let rows: Vec<_> =
-                rows.into_iter().map(|(contender, rates)| (contender, median(rates, workload))).collect();
-            let best =
-                rows.iter().filter(|(one, _)| one.is_peer()).map(|(_, rate)| rate.headline(workload)).reduce(f64::max);
-            let bars = rows.iter().map(|(one, rate)| (one.name(), one.is_peer(), rate.headline(workload)));
-            if workload.is_image_loader() && best.is_some() {
-                groups.push((workload.name, bars.collect()));
-            }
-            for (contender, rate) in &rows {
-                let ratio = best.map_or("-".to_owned(), |best| format!("{:.2}", rate.headline(workload) / best));
-                let per_cpu_second = rate
-                    .per_cpu_second
-                    .filter(|_| workload.is_image_loader())
-                    .map_or("-".to_owned(), |rate| format!("{rate:.0}"));
-                let (name, unit) = (contender.name(), workload.unit);
-                table += &format!(
-                    "| {} | {name} | {unit} | {:.0} | {per_cpu_second} | {ratio} |\n",
-                    workload.name, rate.per_second
-                );
-            }
+            groups.extend(report(workload, &rows));
         }
-        print!("{table}");
         if !groups.is_empty() {
             fs::write(bed.data.join("performance.svg"), chart::svg(&groups))?;
         }
@@ -85,9 +66,34 @@ impl Bench {
     }
 }
 
-fn median(mut rates: Vec<Rate>, workload: &Workload) -> Rate {
-    rates.sort_by(|a, b| a.headline(workload).total_cmp(&b.headline(workload)));
-    rates[rates.len() / 2]
+/// Prints a workload's rows. An image loader that has a peer also gets bars: ours at its best, its first epoch, and the peer.
+fn report(workload: &Workload, rows: &[(Contender, Vec<Rate>)]) -> Option<chart::Group> {
+    let headlines = |rates: &[Rate]| Vec::from_iter(rates.iter().map(|rate| rate.headline(workload)));
+    let typical = |rates: &[Rate]| median(headlines(rates));
+    let best = rows.iter().filter(|(one, _)| one.is_peer()).max_by(|a, b| typical(&a.1).total_cmp(&typical(&b.1)));
+    for (contender, rates) in rows {
+        let ratios = best.map_or("- | -".to_owned(), |(_, peer)| {
+            let mut ratios: Vec<_> =
+                headlines(rates).iter().zip(headlines(peer)).map(|(own, peer)| own / peer).collect();
+            ratios.sort_by(f64::total_cmp);
+            format!("{:.2} | {:.2} to {:.2}", ratios[ratios.len() / 2], ratios[0], ratios[ratios.len() - 1])
+        });
+        let per_second = median(rates.iter().map(|rate| rate.per_second).collect());
+        let per_cpu_second = if workload.is_image_loader() { format!("{:.0}", typical(rates)) } else { "-".to_owned() };
+        let (name, unit) = (contender.name(), workload.unit);
+        println!("| {} | {name} | {unit} | {per_second:.0} | {per_cpu_second} | {ratios} |", workload.name);
+    }
+    let peer = best.filter(|_| workload.is_image_loader())?;
+    let shown = [rows.first(), rows.iter().find(|(one, _)| one.name() == FIRST_EPOCH), Some(peer)];
+    Some((
+        workload.name,
+        shown.into_iter().flatten().map(|(one, rates)| (one.name(), one.is_peer(), typical(rates))).collect(),
+    ))
+}
+
+fn median(mut numbers: Vec<f64>) -> f64 {
+    numbers.sort_by(f64::total_cmp);
+    numbers[numbers.len() / 2]
 }
 
 fn pack_photos(folder: &Path, bed: &Bed) -> Result<()> {

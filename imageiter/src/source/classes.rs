@@ -34,6 +34,14 @@ pub(super) fn path_for_set(data: &Path) -> Option<PathBuf> {
     stem.strip_suffix("_val").or_else(set_of_shard).map(|set| storage::sibling(data, &format!("{set}.classes")))
 }
 
+/// Whether these files of one set hold all that it trains on.
+pub(super) fn are_whole_set(files: &[&Path]) -> bool {
+    let stem = |file: &&Path| storage::shown(file).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let for_training: Vec<_> = files.iter().map(stem).filter(|stem| !stem.ends_with("_val")).collect();
+    let shard_count = |stem: &String| stem.rsplit_once("-of-").and_then(|(_, count)| count.parse().ok());
+    for_training.len() >= for_training.first().and_then(shard_count).unwrap_or(1)
+}
+
 /// The file that goes with a `.rec` or a `.lst`: its own, or else that of its set.
 pub(super) fn path_for(storage: &Storage, data: &Path) -> PathBuf {
     let own = storage::beside(data, "classes");

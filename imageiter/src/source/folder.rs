@@ -19,7 +19,7 @@ const NO_IMAGES: &[&str] = &[
 ];
 
 fn has_extension(path: &Path, among: &[&str]) -> bool {
-    path.extension().is_some_and(|extension| among.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+    among.iter().any(|known| storage::has_extension(path, known))
 }
 
 #[derive(Default)]

@@ -3,6 +3,7 @@
 pub(crate) mod classes;
 mod files;
 mod folder;
+mod headers;
 mod open;
 mod records;
 mod remote;
@@ -16,11 +17,12 @@ use crate::{BoxError, SeekFile};
 pub use files::Files;
 pub(crate) use files::{are_exact, warn_of_inexact};
 pub(crate) use folder::as_listed;
+pub(crate) use headers::{label_counts, unless_bad};
 pub(crate) use open::open;
 pub use records::Records;
 pub(crate) use records::Stretch;
-pub(crate) use remote::{in_loader, indices, label_counts, unless_bad};
-pub use sequence::{Item, Sequence};
+pub(crate) use remote::{in_loader, indices};
+pub use sequence::{Sequence, SequenceItem};
 pub use shards::{ShardOptions, Shards};
 
 /// The extra that is the path of an image's file.
@@ -48,6 +50,7 @@ pub trait Source: Send + Sync + 'static {
 
     /// As [`header`](Self::header), with the labels that the source usually leaves out, as [`Records`] do of faces.
     /// It is asked when [more labels](crate::Labels::Exactly) are wanted than `read` gave.
+    #[doc(hidden)]
     fn stored_header(&self, index: usize) -> Result<Header, BoxError> {
         self.header(index)
     }
@@ -86,6 +89,7 @@ pub trait Source: Send + Sync + 'static {
     }
 
     /// Itself, if it is [`Records`], whose files can [number their classes apart](crate::Builder::offset_labels).
+    #[doc(hidden)]
     fn records(&self) -> Option<&Records> {
         None
     }

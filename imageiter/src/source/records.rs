@@ -62,14 +62,40 @@ impl Records {
         &self.reader
     }
 
-    pub(crate) fn stretches(&self) -> Vec<Stretch> {
+    fn set_of_each_file(&self) -> Vec<usize> {
         let mut sets = HashMap::new();
-        let mut set_of = |rec: &Path| {
+        let set_of = |rec: &Path| {
             let next = sets.len();
             *sets.entry(classes::path_for_set(rec).unwrap_or_else(|| storage::beside(rec, "classes"))).or_insert(next)
         };
-        let set_of_file: Vec<usize> = self.reader.paths().map(&mut set_of).collect();
-        let (mut stretches, mut start) = (Vec::new(), 0);
+        self.reader.paths().map(set_of).collect()
+    }
+
+    /// For each set, the number of classes that it names, which its open files may not all have.
+    ///
+    /// It warns where that is unknown of a part that others are numbered after.
+    pub(crate) fn named_class_counts(&self) -> Vec<usize> {
+        let (storage, mut sets) = (self.reader.storage(), Vec::<Vec<&Path>>::new());
+        for (rec, set) in self.reader.addresses().zip(self.set_of_each_file()) {
+            sets.resize(sets.len().max(set + 1), Vec::new());
+            sets[set].push(rec);
+        }
+        let count = |(number, files): (usize, &Vec<&Path>)| {
+            let named = classes::read(storage, &classes::path_for(storage, files[0])).len();
+            if named == 0 && number + 1 < sets.len() && !classes::are_whole_set(files) {
+                log::warn!(
+                    "{} is a part of a set that has no .classes file; if the part lacks the set's highest class, the \
+                     files after it get other labels than after the whole set",
+                    storage::shown(files[0]).display()
+                );
+            }
+            named
+        };
+        sets.iter().enumerate().map(count).collect()
+    }
+
+    pub(crate) fn stretches(&self) -> Vec<Stretch> {
+        let (set_of_file, mut stretches, mut start) = (self.set_of_each_file(), Vec::new(), 0);
         while let Some(file) = self.reader.file_of(start) {
             let end = (start..self.len()).find(|&index| self.reader.file_of(index) != Some(file)).unwrap_or(self.len());
             stretches.push(Stretch { indices: start..end, set: set_of_file[file] });

@@ -1,12 +1,10 @@
 //! What joins a source on a server to a loader.
 
 use dataloader::{Coming, Sample, this_thread};
-use recordio::Header;
 use storage::Ahead;
 
-use super::Source;
+use crate::BoxError;
 use crate::error::is_storage_failure;
-use crate::{BoxError, Error, Result};
 
 struct Ranges(Ahead);
 
@@ -39,19 +37,4 @@ pub(crate) fn in_loader<T>(work: impl FnOnce() -> Result<T, BoxError>) -> Result
             this_thread::end_epoch();
         }
     })
-}
-
-/// The header of an image, or `None` for a bad one, which is reported in its turn.
-pub(crate) fn unless_bad(source: &dyn Source, index: usize) -> Result<Option<Header>> {
-    match source.header(index) {
-        Ok(header) => Ok(Some(header)),
-        Err(cause) if is_storage_failure(&cause) => Err(Error::of_image(source.describe(index), cause)),
-        Err(_) => Ok(None),
-    }
-}
-
-/// How many labels each image has that is not bad. The order is the source's, so a server sees few requests.
-pub(crate) fn label_counts(source: &dyn Source) -> impl Iterator<Item = Result<usize>> {
-    let count = |index| unless_bad(source, index).map(|header| header.map(|header| header.label.values().len()));
-    (0..source.len()).filter_map(move |index| count(index).transpose())
 }

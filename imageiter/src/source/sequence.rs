@@ -19,24 +19,24 @@ const GROUP_LEN: usize = 32;
 
 /// One image of a [`Sequence`], with its labels.
 #[non_exhaustive]
-pub enum Item {
+pub enum SequenceItem {
     /// The encoded image.
     Bytes(Box<dyn AsRef<[u8]> + Send + Sync>, Vec<f64>),
     /// Its file.
     Path(PathBuf, Vec<f64>),
 }
 
-type Fetch = dyn Fn(&[usize]) -> Result<Vec<Item>, BoxError> + Send + Sync;
+type Fetch = dyn Fn(&[usize]) -> Result<Vec<SequenceItem>, BoxError> + Send + Sync;
 
 /// Images from a place where each visit has a cost, such as a database or an interpreter. An image's id is its index.
 ///
 /// ```
-/// use imageiter::{ImageLoader, Item, Preset, Sequence};
+/// use imageiter::{ImageLoader, SequenceItem, Preset, Sequence};
 ///
 /// # let photo = imageiter::Image::new(imageiter::Size::square(8), 1, vec![0; 64])?.encode(imageiter::Encoding::Jpeg(90))?;
 /// let rows = vec![(photo, 7.0)];
 /// let sequence = Sequence::new(rows.len(), move |indices| {
-///     Ok(indices.iter().map(|&index| Item::Bytes(Box::new(rows[index].0.clone()), vec![rows[index].1])).collect())
+///     Ok(indices.iter().map(|&index| SequenceItem::Bytes(Box::new(rows[index].0.clone()), vec![rows[index].1])).collect())
 /// });
 /// let mut loader = ImageLoader::builder(sequence).preset(Preset::Val).build()?;
 /// assert_eq!(loader.iter().next().unwrap()?.labels()[[0, 0]], 7.0);
@@ -58,7 +58,7 @@ struct Announced(Mutex<HashMap<usize, Weak<Group>>>);
 struct Group {
     indices: Vec<usize>,
     /// After a failure, each item is fetched alone, so that only the bad one fails.
-    items: OnceLock<Option<Vec<Item>>>,
+    items: OnceLock<Option<Vec<SequenceItem>>>,
 }
 
 struct Groups(Vec<Arc<Group>>, Arc<Announced>);
@@ -93,7 +93,10 @@ impl Drop for Groups {
 
 impl Sequence {
     /// `fetch` gives the item of each index, in their order. A loader's workers call it, with up to 32 indices.
-    pub fn new(len: usize, fetch: impl Fn(&[usize]) -> Result<Vec<Item>, BoxError> + Send + Sync + 'static) -> Self {
+    pub fn new(
+        len: usize,
+        fetch: impl Fn(&[usize]) -> Result<Vec<SequenceItem>, BoxError> + Send + Sync + 'static,
+    ) -> Self {
         Self {
             len,
             fetch: Box::new(fetch),
@@ -109,14 +112,18 @@ impl Sequence {
         Self { classes, ..self }
     }
 
-    fn fetch_all(&self, indices: &[usize]) -> Result<Vec<Item>, BoxError> {
+    fn fetch_all(&self, indices: &[usize]) -> Result<Vec<SequenceItem>, BoxError> {
         match (self.fetch)(indices)? {
             items if items.len() == indices.len() => Ok(items),
             items => Err(format!("{} items were asked for, but {} were given", indices.len(), items.len()).into()),
         }
     }
 
-    fn with_item<T>(&self, index: usize, work: impl FnOnce(&Item) -> Result<T, BoxError>) -> Result<T, BoxError> {
+    fn with_item<T>(
+        &self,
+        index: usize,
+        work: impl FnOnce(&SequenceItem) -> Result<T, BoxError>,
+    ) -> Result<T, BoxError> {
         if index >= self.len {
             return Err(recordio::Error::OutOfRange { index, len: self.len }.into());
         }
@@ -130,7 +137,11 @@ impl Sequence {
         work(&self.fetch_all(&[index])?[0])
     }
 
-    fn header_of(&self, index: usize, (Item::Bytes(_, labels) | Item::Path(_, labels)): &Item) -> Header {
+    fn header_of(
+        &self,
+        index: usize,
+        (SequenceItem::Bytes(_, labels) | SequenceItem::Path(_, labels)): &SequenceItem,
+    ) -> Header {
         if !are_exact(labels) && !self.has_told_of_rounding.swap(true, Ordering::Relaxed) {
             let entry = ListEntry { id: index as u64, labels: labels.clone(), path: String::new() };
             warn_of_inexact(&self.describe(index), &entry);
@@ -140,9 +151,11 @@ impl Sequence {
 
     /// Folders are left out, so that files can move.
     fn hash_of(&self, index: usize) -> u64 {
-        let hash = |item: &Item| match item {
-            Item::Bytes(image, _) => Ok(XxHash3_64::oneshot((**image).as_ref())),
-            Item::Path(path, _) => Ok(XxHash3_64::oneshot(path.file_name().unwrap_or_default().as_encoded_bytes())),
+        let hash = |item: &SequenceItem| match item {
+            SequenceItem::Bytes(image, _) => Ok(XxHash3_64::oneshot((**image).as_ref())),
+            SequenceItem::Path(path, _) => {
+                Ok(XxHash3_64::oneshot(path.file_name().unwrap_or_default().as_encoded_bytes()))
+            }
         };
         self.with_item(index, hash).unwrap_or(0)
     }
@@ -157,8 +170,8 @@ impl Source for Sequence {
         self.with_item(index, |item| {
             *header = self.header_of(index, item);
             match item {
-                Item::Bytes(image, _) => (**image).as_ref().clone_into(buffer),
-                Item::Path(path, _) => read_image_file(path, buffer).map_err(Error::io(path))?,
+                SequenceItem::Bytes(image, _) => (**image).as_ref().clone_into(buffer),
+                SequenceItem::Path(path, _) => read_image_file(path, buffer).map_err(Error::io(path))?,
             }
             Ok(())
         })?;

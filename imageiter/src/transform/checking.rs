@@ -46,7 +46,7 @@ impl Transform {
                 checks::share("probability", probability)
             }
             Self::Normalize(ref normalize) => normalize.check(),
-            Self::Sequence(ref steps) => steps.iter().try_for_each(Self::check),
+            Self::Compose(ref steps) => steps.iter().try_for_each(Self::check),
             Self::OneOf(OneOf { ref steps, ref weights }) => {
                 checks::that(!steps.is_empty(), "steps", steps, "at least one")?;
                 checks::weights(weights, steps.len())?;

@@ -75,7 +75,7 @@ impl Transform {
             Self::RandomErasing(erasing) => erasing.draw(draft, rng),
             Self::CropInPlace(crop) => crop.draw(draft, rng)?,
             Self::LowResolution(step) => step.draw(draft, rng),
-            Self::Sometimes { .. } | Self::Sequence(_) | Self::OneOf(_) | Self::Custom(_) => {
+            Self::Sometimes { .. } | Self::Compose(_) | Self::OneOf(_) | Self::Custom(_) => {
                 unreachable!("{self:?} compiles to other instructions")
             }
         }

@@ -92,7 +92,7 @@ pub enum Transform {
     /// Turns bytes into the numbers of the batch. Only flips and erasing may follow it.
     Normalize(Normalize),
     /// Several steps as one, as for `Sometimes` or `OneOf`.
-    Sequence(Vec<Transform>),
+    Compose(Vec<Transform>),
     /// One of some steps.
     OneOf(OneOf),
     /// Adds a border by side and mode.
@@ -214,7 +214,7 @@ impl Transform {
             Self::Pad { width, .. } => input.map(|input| padded(input, *width)),
             Self::Affine(affine) => affine.output_size(input?),
             Self::Sometimes { transform, .. } => input.filter(|_| transform.output_size(input) == input),
-            Self::Sequence(steps) => steps.iter().fold(input, |size, step| step.output_size(size)),
+            Self::Compose(steps) => steps.iter().fold(input, |size, step| step.output_size(size)),
             Self::OneOf(OneOf { steps, .. }) => {
                 let first = steps.first()?.output_size(input);
                 first.filter(|_| steps[1..].iter().all(|step| step.output_size(input) == first))

@@ -49,7 +49,7 @@ impl Kernels for Avx2 {
     #[inline(always)]
     fn vertical(self, plane: &[u8], stride: usize, weights: &[i16], out: &mut [u8]) {
         let last = weights.len() - 1;
-        assert!(last * stride + out.len() <= plane.len());
+        assert!(last.saturating_mul(stride).saturating_add(out.len()) <= plane.len());
         for (chunk, out) in out.as_chunks_mut::<32>().0.iter_mut().enumerate() {
             // SAFETY: `self` proves AVX2. Each load is of 32 bytes at a chunk of `out`, in a row up to `last`, which the
             // assertion shows to be within `plane`.

@@ -34,6 +34,9 @@ Shape = int | Sequence[int]
 class NDArray(np.ndarray[Any, np.dtype[Any]]):
     """A NumPy array that answers MXNet's calls for getting at its values."""
 
+    # Of a single number, its place in the array that it was taken from.
+    _origin: Any = None
+
     def asnumpy(self) -> np.ndarray[Any, np.dtype[Any]]:
         """A copy, as in MXNet. `np.asarray` makes none."""
         return np.array(self, order="C")
@@ -54,7 +57,8 @@ class NDArray(np.ndarray[Any, np.dtype[Any]]):
         return self
 
     def transpose(self, *numpy_axes: Any, axes: Sequence[int] | None = None) -> "NDArray":
-        return wrap(np.asarray(self).transpose(*numpy_axes or [axes or None]))
+        """A copy with the keyword, as in MXNet, and a view in NumPy's forms."""
+        return wrap(np.asarray(self).transpose(*numpy_axes)) if axes is None else transpose(self, axes)
 
     def expand_dims(self, axis: int, inplace: bool = False) -> "NDArray":
         view = wrap(np.expand_dims(np.asarray(self), axis))
@@ -70,13 +74,18 @@ class NDArray(np.ndarray[Any, np.dtype[Any]]):
     def __getitem__(self, index: Any) -> Any:
         # In MXNet, even a single number is an array.
         found = np.asarray(self)[index]
-        if np.ndim(found) == 0:
-            found = np.asarray(self)[(*index, None) if isinstance(index, tuple) else (index, None)]
-        return wrap(found)
+        if np.ndim(found) > 0:
+            return wrap(found)
+        # It is a copy, so that two can be swapped. `labels[row][:] = label` still reaches the array.
+        number = wrap(np.atleast_1d(found))
+        number._origin = np.asarray(self)[(*index, None) if isinstance(index, tuple) else (index, None)]
+        return number
 
     def __setitem__(self, index: Any, value: Any) -> None:
         is_one_number = isinstance(value, np.ndarray) and value.size == 1
         np.asarray(self)[index] = np.asarray(value).reshape(()) if is_one_number else value
+        if self._origin is not None:
+            self._origin[...] = self
 
     def __iter__(self) -> Any:
         return (self[index] for index in range(len(self)))

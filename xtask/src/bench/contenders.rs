@@ -32,7 +32,7 @@ impl Bed {
         let (keys, stride) = match workload.file {
             "long.rec" => {
                 let once = fs::read_to_string(self.data.join("photos.lst"))?;
-                let lines = once.lines().cycle().take(8 * once.lines().count()).enumerate();
+                let lines = once.lines().cycle().take(10 * once.lines().count()).enumerate();
                 let renumbered = lines.filter_map(|(id, line)| Some(format!("{id}\t{}\n", line.split_once('\t')?.1)));
                 fs::write(self.data.join("long.lst"), renumbered.collect::<String>())?;
                 return self.recfeed("pack --force long.lst long.rec").read().map(drop);
@@ -109,6 +109,7 @@ impl Rate {
     }
 }
 
+pub const FIRST_EPOCH: &str = "recfeed, first epoch";
 const WHEEL: &str = "wheel";
 const IN_PYTHON: Contender = Contender::Python("recfeed in Python", WHEEL, "peer_recfeed.py");
 const MXNET: Contender = Contender::Python("MXNet", "mx", "peer_mxnet.py");
@@ -122,7 +123,7 @@ const IMAGE_LOADERS: &[Contender] = &[
     Contender::Loader("recfeed, later epochs", "--epochs 7 --no-seek", "later_epochs"),
     // The photos make so short an epoch that touching the batches' memory for the first time would weigh on it.
     Contender::Loader("recfeed, no checkpoints kept", "--epochs 4 --no-seek --checkpoint-cache-mb 0", "later_epochs"),
-    Contender::Loader("recfeed, first epoch", "--epochs 1 --no-seek", "first_epoch"),
+    Contender::Loader(FIRST_EPOCH, "--epochs 1 --no-seek", "first_epoch"),
     Contender::Avx2("recfeed on AVX2, first epoch", "--epochs 1 --no-seek", "first_epoch"),
     MXNET,
     TORCH,
@@ -135,7 +136,7 @@ const RECIPES: &[Contender] = &[
     Contender::Loader("recfeed, with .seek", "--epochs 4", "later_epochs"),
     Contender::Avx2("recfeed on AVX2, with .seek", "--epochs 4", "later_epochs"),
     Contender::Python("recfeed in Python, with .seek", WHEEL, "peer_recfeed.py"),
-    Contender::Loader("recfeed, first epoch", "--epochs 1 --no-seek", "first_epoch"),
+    Contender::Loader(FIRST_EPOCH, "--epochs 1 --no-seek", "first_epoch"),
     Contender::Avx2("recfeed on AVX2, first epoch", "--epochs 1 --no-seek", "first_epoch"),
     Contender::Python("PyTorch", "torch", "recipes_torch.py"),
     Contender::Python("DALI", "dali", "recipes_dali.py"),
@@ -177,7 +178,7 @@ const HAND_OVER: &[Contender] =
 const READERS: &[Contender] =
     &[Contender::Cargo("recfeed", "--package recfeed-recordio --bench read", ""), IN_PYTHON, MXNET];
 
-pub const WORKLOADS: [Workload; 20] = [
+pub const WORKLOADS: [Workload; 21] = [
     Workload { name: "train", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
     Workload { name: "train-480", unit: "images", file: "480.rec", contenders: IMAGE_LOADERS },
     Workload { name: "val", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
@@ -193,6 +194,13 @@ pub const WORKLOADS: [Workload; 20] = [
     Workload { name: "image-folder", unit: "images", file: "original.rec", contenders: DROP_IN },
     Workload { name: "general-way", unit: "images", file: "original.rec", contenders: DROP_IN },
     Workload { name: "sources", unit: "images", file: "original.rec", contenders: SOURCES },
+    // Without the peers, which are the last two.
+    Workload {
+        name: "sources-10x",
+        unit: "images",
+        file: "long.rec",
+        contenders: SOURCES.split_at(SOURCES.len() - 2).0,
+    },
     Workload { name: "remote", unit: "images", file: "long.rec", contenders: REMOTE },
     Workload { name: "ipc", unit: "MB", file: "", contenders: HAND_OVER },
     Workload { name: "ipc-tiny", unit: "batches", file: "", contenders: HAND_OVER.split_last().unwrap().1 },
@@ -207,10 +215,14 @@ impl Workload {
         self.unit == "images" && !matches!(self.contenders[0], Contender::Pack)
     }
 
-    /// Those that are installed.
+    /// Those that are installed. Without AVX-512, a cap at AVX2 would only repeat a row.
     pub fn contenders(&self, bed: &Bed) -> Vec<Contender> {
-        let is_installed =
-            |one: &Contender| !matches!(one, Contender::Python(_, environment, _) if !bed.python(environment).exists());
+        let has_avx512 = fs::read_to_string("/proc/cpuinfo").is_ok_and(|about| about.contains("avx512"));
+        let is_installed = |one: &Contender| match one {
+            Contender::Python(_, environment, _) => bed.python(environment).exists(),
+            Contender::Avx2(..) => has_avx512,
+            _ => true,
+        };
         self.contenders.iter().copied().filter(is_installed).collect()
     }
 }
@@ -258,14 +270,15 @@ impl Contender {
                 server.behave(move |_| Answer::Late(Duration::from_millis(delay.unwrap_or(0))));
                 let source = if delay.is_some() { server.url(workload.file) } else { workload.file.to_owned() };
                 let mut report =
-                    last_line(&mut bed.recfeed(&format!("bench {source} --json --threads 1 --epochs 3 {flags}")))?;
+                    last_line(&mut bed.recfeed(&format!("bench {source} --json --threads 1 --epochs 2 {flags}")))?;
                 let ((requests, bytes), size) =
                     (server.take_counts(), fs::metadata(bed.data.join(workload.file))?.len());
+                eprintln!("  a peak of {:.0} MB", report["peak_memory_mb"].as_f64().unwrap_or(0.0));
                 if requests > 0 {
-                    let images = 3.0 * report["records"].as_f64().unwrap_or(0.0) / requests as f64;
+                    let images = 2.0 * report["records"].as_f64().unwrap_or(0.0) / requests as f64;
                     eprintln!(
                         "  {images:.1} images a request, {:.3} times the file an epoch",
-                        bytes as f64 / 3.0 / size as f64
+                        bytes as f64 / 2.0 / size as f64
                     );
                 }
                 report["later_epochs"].take()

@@ -34,7 +34,7 @@ pub struct ShardOptions {
     /// Holds the `.tidx` and `.seek` files, in place of the shards' own folders.
     pub index_folder: Option<PathBuf>,
     /// Scans each shard, even if it has a `.tidx`.
-    pub ignores_index: bool,
+    pub(crate) ignores_index: bool,
 }
 
 /// The images of WebDataset's tar shards. It takes 16 bytes a sample.

@@ -1,55 +1,35 @@
 //! Runs one loader on threads and one on processes for a given time, and compares every batch with the inline result.
 //!
 //! Workers are killed at random moments, loops are left early, loaders are dropped and resumed, and the file has bad
-//! records. Shards are packed anew under running loaders. It reads `/proc`, so it needs Linux. `cargo xtask soak` runs it.
+//! records. Loaders have views or mixing, and read a `.rec` or tar shards, also from a server that often fails. Files are
+//! packed anew under running loaders. It reads `/proc`, so it needs Linux. `cargo xtask soak` runs it.
+
+mod data;
+#[path = "../../../storage/tests/server/mod.rs"]
+mod server;
 
 use std::hash::{BuildHasher, RandomState};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 use std::{fs, process, thread};
 
+use data::{Data, RECORDS, Work, job};
 use imageiter::dataloader::process::{Registry, Spawn};
-use imageiter::dataloader::{self, Loader, Plan, Sample, Sampler};
+use imageiter::dataloader::{self, Loader, Plan, Sampler};
 use imageiter::recordio::{Header, Label, Overwrite, Writer};
-use imageiter::{
-    BadSamples, Batch, BoxError, Encoding, Filter, Image, ImageLoader, Images, LastBatch, Rng, SeekFile, Size, State,
-    Transform,
-};
+use imageiter::{BadSamples, Batch, BoxError, Encoding, Image, Images, LastBatch, Rng, Size, State};
 
-const RECORDS: usize = 203;
 const SHARDS: usize = 8;
 const ROUND_LIMIT: Duration = Duration::from_secs(60);
 
 /// A tenth of the run passes before the pools and the allocator count as warm.
 const REPORTS: u32 = 10;
 
+/// The threads that fetch from a server end once they have been idle for 5 seconds.
+const SETTLING: Duration = Duration::from_secs(6);
+
 static ROUNDS: AtomicU64 = AtomicU64::new(0);
-
-/// JPEGs and PNGs of many sizes. Every seventeenth is cut, and every twenty-third is no image.
-fn write_records(path: &Path) -> Result<(), BoxError> {
-    let (mut writer, mut rng) = (Writer::create(path)?, Rng::new(0));
-    for id in 0..RECORDS as u64 {
-        let size = Size::new(8 + rng.below(150), 8 + rng.below(150));
-        let pixels = (0..3 * size.width * size.height).map(|place| (place / 7 + rng.below(40)) as u8).collect();
-        let encoding = if id % 5 == 0 { Encoding::Png(1) } else { Encoding::Jpeg(85) };
-        let file = Image::new(size, 3, pixels)?.encode(encoding)?;
-        let stored = match (id % 17, id % 23) {
-            (3, _) => &file[..file.len() / 2],
-            (_, 4) => b"no image",
-            _ => &file[..],
-        };
-        writer.write(id, &Header::new(id, Label::Scalar(id as f32)).pack(stored))?;
-    }
-    writer.finish()?;
-    Ok(SeekFile::write(path, Overwrite::No, |_, _| true).map(drop)?)
-}
-
-fn job(path: &Path) -> imageiter::Result<dataloader::Job<Images>> {
-    let (size, filter) = (Size::square(48), Filter::default());
-    let crop = Transform::RandomResizedCrop { size, area: (0.1, 1.0), ratio: (0.5, 2.0), filter };
-    ImageLoader::open(path)?.transforms([crop, Transform::FlipHorizontal { probability: 0.5 }]).job()
-}
 
 /// Has this worker killed within a second, wherever it is then.
 fn doom_this_process() {
@@ -75,26 +55,28 @@ fn is_held_out(index: usize) -> bool {
 struct Pair {
     tested: Loader<Images>,
     inline: Loader<Images>,
+    work: Work,
     is_subset: bool,
 }
 
 impl Pair {
-    fn new(path: &Path, workers: Workers, is_subset: bool, rng: &mut Rng) -> Result<Self, BoxError> {
+    fn new(work: Work, workers: Workers, is_subset: bool, rng: &mut Rng) -> Result<Self, BoxError> {
         let (batch_size, ranks, count, budget) = (1 + rng.below(24), 1 + rng.below(3), 1 + rng.below(4), usize::MAX);
         let last_batch =
             [LastBatch::Keep, LastBatch::Discard, LastBatch::Pad, LastBatch::Rollover, LastBatch::Wrap][rng.below(5)];
         let policy = [BadSamples::Fail, BadSamples::Replace { budget }, BadSamples::Zero { budget }][rng.below(3)];
         let (rank, seed) = (rng.below(ranks), rng.next_u64());
-        let builder = || -> Result<_, BoxError> {
+        let builder = |spec: &str| -> Result<_, BoxError> {
             let sampler = Sampler::filter(RECORDS, |index| !(is_subset && is_held_out(index))).shuffled();
             let plan = Plan::new(sampler, batch_size)?.seed(seed).last_batch(last_batch);
-            Ok(Loader::builder(job(path)?, plan.rank(rank, ranks)?).bad_samples(policy))
+            Ok(Loader::builder(job(spec)?, plan.rank(rank, ranks)?).bad_samples(policy))
         };
         let tested = match workers {
-            Workers::Threads => builder()?.threads(count),
-            Workers::Processes => builder()?.processes(count, Spawn::new("images", path)?),
+            Workers::Threads => builder(&work.spec)?.threads(count),
+            Workers::Processes => builder(&work.spec)?.processes(count, Spawn::new("images", &work.spec)?),
         };
-        Ok(Self { tested: tested.prefetch(rng.below(6)).build()?, inline: builder()?.threads(0).build()?, is_subset })
+        let inline = builder(&work.local_spec)?.threads(0).build()?;
+        Ok(Self { tested: tested.prefetch(rng.below(6)).build()?, inline, work, is_subset })
     }
 
     fn load_state(&mut self, state: &State) -> dataloader::Result<()> {
@@ -102,7 +84,7 @@ impl Pair {
     }
 
     /// Runs an epoch or the start of one. Some batches are kept, and must be the same at its end.
-    fn compare(&mut self, rng: &mut Rng, counts: &mut Counts) -> Result<(), BoxError> {
+    fn compare(&mut self, data: &Data, rng: &mut Rng, counts: &mut Counts) -> Result<(), BoxError> {
         let (steps, mut kept) = (if rng.chance(0.5) { usize::MAX } else { rng.below(8) }, Vec::new());
         let restarts = self.tested.stats().restarts;
         self.tested.start_epoch();
@@ -115,28 +97,35 @@ impl Pair {
                 {
                     return Err(format!("a held-out sample is in {:?}", tested.samples()).into());
                 }
-                (Some(Ok(tested)), Some(Ok(inline))) if contents(&tested) == contents(&inline) => {
+                (Some(Ok(tested)), Some(Ok(inline))) if are_equal(&tested, &inline, data) => {
                     counts.batches += 1;
                     kept.extend(rng.chance(0.2).then_some((tested, inline)));
                 }
                 // Two kills in a row hit the same rows.
                 (Some(Err(dataloader::Error::WorkerDied { .. })), Some(_)) => counts.double_kills += 1,
-                (Some(Err(tested)), Some(Err(inline))) if tested.to_string() == inline.to_string() => {
+                (Some(Err(tested)), Some(Err(inline))) if data.as_local(&tested.to_string()) == inline.to_string() => {
                     counts.errors += 1
                 }
                 (tested, inline) => return Err(format!("got {tested:?}, but inline {inline:?}").into()),
             }
         }
         counts.kills += self.tested.stats().restarts - restarts;
-        match kept.iter().all(|(tested, inline)| contents(tested) == contents(inline)) {
+        match kept.iter().all(|(tested, inline)| are_equal(tested, inline, data)) {
             true => Ok(()),
             false => Err("a batch changed while it was kept".into()),
         }
     }
 }
 
-fn contents(batch: &Batch<Images>) -> ([&[u8]; 3], &[Sample], &[dataloader::BadSample], State) {
-    (batch.tensors().each_ref().map(|tensor| tensor.bytes()), batch.samples(), batch.bad_samples(), batch.state())
+fn are_equal(tested: &Batch<Images>, inline: &Batch<Images>, data: &Data) -> bool {
+    let tensors = |batch| Vec::from_iter(Images::fields(batch).tensors().iter().map(dataloader::Tensor::bytes));
+    let bad_samples = |batch: &Batch<Images>| {
+        Vec::from_iter(batch.bad_samples().iter().map(|bad| (bad.index, bad.row, data.as_local(&bad.message))))
+    };
+    tensors(tested) == tensors(inline)
+        && tested.fields().named_lists().eq(inline.fields().named_lists())
+        && (tested.samples(), bad_samples(tested), tested.state())
+            == (inline.samples(), bad_samples(inline), inline.state())
 }
 
 /// Each record's label is the number of its packing.
@@ -157,10 +146,13 @@ fn repack_under_a_loader(workers: Workers, rng: &mut Rng) -> Result<(), BoxError
     let folder = tempfile::tempdir()?;
     let path = folder.path();
     pack_shards(path, 0, 8)?;
-    let builder = Loader::builder(job(path)?, Plan::new(Sampler::random(4 * SHARDS), 4)?.seed(rng.next_u64()));
+    let mut spec = data::recipe(0);
+    spec["source"] = serde_json::json!(path);
+    let spec = spec.to_string();
+    let builder = Loader::builder(job(&spec)?, Plan::new(Sampler::random(4 * SHARDS), 4)?.seed(rng.next_u64()));
     let mut loader = match workers {
         Workers::Threads => builder.threads(2).build()?,
-        Workers::Processes => builder.processes(2, Spawn::new("images", path)?).build()?,
+        Workers::Processes => builder.processes(2, Spawn::new("images", &spec)?).build()?,
     };
     // A worker process opens the files when it starts, which may be after the repack. Records of other lengths show that.
     let new_side = if matches!(workers, Workers::Threads) && rng.chance(0.5) { 8 } else { 80 };
@@ -186,6 +178,7 @@ struct Counts {
     double_kills: u64,
     resumes: u64,
     repacks: u64,
+    requests: u64,
 }
 
 /// Resident megabytes, descriptors, threads and mappings.
@@ -214,16 +207,19 @@ fn end_on_a_hang() {
     });
 }
 
-fn churn(path: &Path, time: Duration, rng: &mut Rng, counts: &mut Counts) -> Result<(), BoxError> {
+fn churn(data: &Data, time: Duration, rng: &mut Rng, counts: &mut Counts) -> Result<(), BoxError> {
     let (start, kinds) = (Instant::now(), [Workers::Threads, Workers::Processes]);
-    let mut pairs =
-        [Pair::new(path, kinds[0], rng.chance(0.5), rng)?, Pair::new(path, kinds[1], rng.chance(0.5), rng)?];
+    let new_pair = |workers, rng: &mut Rng| Pair::new(data.draw(rng), workers, rng.chance(0.5), rng);
+    let mut pairs = [new_pair(kinds[0], rng)?, new_pair(kinds[1], rng)?];
     while start.elapsed() < time {
         for (pair, workers) in pairs.iter_mut().zip(kinds) {
-            pair.compare(rng, counts)?;
+            pair.compare(data, rng, counts)?;
+            if rng.chance(0.05) {
+                *pair = new_pair(workers, rng)?;
+            }
             if rng.chance(0.05) {
                 let state = pair.inline.state();
-                *pair = Pair::new(path, workers, pair.is_subset, rng)?;
+                *pair = Pair::new(pair.work.clone(), workers, pair.is_subset, rng)?;
                 pair.load_state(&state)?;
                 counts.resumes += 1;
             }
@@ -238,26 +234,28 @@ fn churn(path: &Path, time: Duration, rng: &mut Rng, counts: &mut Counts) -> Res
 }
 
 fn main() -> Result<(), BoxError> {
-    let serve = |path: PathBuf, _| Ok(job(&path).inspect(|_| doom_this_process())?);
+    let serve = |spec: String, _| Ok(job(&spec).inspect(|_| doom_this_process())?);
     Registry::new().register("images", serve).serve();
 
     let mut numbers = std::env::args().filter_map(|argument| argument.parse::<u64>().ok());
     let (seconds, seed) = (numbers.next().unwrap_or(10), numbers.next().unwrap_or(0));
     let folder = tempfile::tempdir()?;
-    let path = folder.path().join("soak.rec");
-    write_records(&path)?;
+    let data = Data::write(folder.path())?;
     end_on_a_hang();
 
     let (mut rng, mut counts, mut warm) = (Rng::new(seed), Counts::default(), None);
-    for _ in 0..REPORTS {
-        churn(&path, Duration::from_secs(seconds) / REPORTS, &mut rng, &mut counts)?;
-        // A joined thread is listed for a moment longer.
-        thread::sleep(Duration::from_millis(100));
+    for report in 1..=REPORTS {
+        churn(&data, Duration::from_secs(seconds) / REPORTS, &mut rng, &mut counts)?;
+        counts.requests += data.requests();
+        let is_checked = report == 1 || report == REPORTS;
+        if is_checked {
+            thread::sleep(SETTLING);
+        }
         let now @ [megabytes, descriptors, threads, mappings] = usage()?;
         println!("{megabytes} MB, {descriptors} descriptors, {threads} threads, {mappings} mappings; {counts:?}");
         // The allocator keeps an arena for each thread that ran at one time, and the stacks of ended threads.
         let (warm, slack) = (*warm.get_or_insert(now), [100, 0, 0, 100]);
-        if (0..4).any(|kind| now[kind] > warm[kind] + slack[kind]) {
+        if is_checked && (0..4).any(|kind| now[kind] > warm[kind] + slack[kind]) {
             return Err(format!("the usage has grown from {warm:?} to {now:?}").into());
         }
     }
