@@ -99,9 +99,10 @@ impl<'a> Picture<'a> {
         *self.wanted.insert(self.wanted.map_or(reach, |wanted| wanted.union(reach)))
     }
 
-    /// The reduction that the views would have allowed.
-    pub fn forgone_reduction(&self) -> Reduction {
-        if matches!(self.progress, Progress::Seekable { .. }) && !self.reduces { self.allowed } else { Reduction::None }
+    /// Whether it was decoded in full, and a reduced scale would have saved much.
+    pub fn missed_a_reduction(&self) -> bool {
+        let is_in_full = matches!(self.progress, Progress::Seekable { .. }) && !self.reduces;
+        is_in_full && self.wanted.is_some_and(|wanted| reducing::helps_a_lot(self.allowed, wanted.size))
     }
 
     pub fn render(&mut self, geometry: &Geometry, renderer: &mut Renderer, target: &mut Target<'_>) -> Result<()> {
@@ -110,12 +111,12 @@ impl<'a> Picture<'a> {
             // Its planes, and a result before and after it is transposed.
             check_memory(wanted.size, 3)?;
             check_memory(geometry.size(), if geometry.transposes() { 2 * self.decoder.channels } else { 0 })?;
-            let part @ (_, reduction) = (wanted, if self.reduces { self.allowed } else { Reduction::None });
+            let part = (wanted, if self.reduces { self.allowed } else { Reduction::None });
             if *decoded == Some(part)
                 || self.decoder.accepts(self.buffers.decode_part(jpeg, bytes, self.lookup, part))?
             {
                 *decoded = Some(part);
-                renderer.render(&self.buffers.jpeg_input(jpeg, reduction), geometry, target);
+                renderer.render(&self.buffers.jpeg_input(jpeg), geometry, target);
                 return Ok(());
             }
             self.progress = Progress::Encoded(bytes);
@@ -181,18 +182,16 @@ impl PictureBuffers {
         }
     }
 
-    fn jpeg_input(&self, jpeg: &jpeg_seek::Jpeg<'_>, reduction: Reduction) -> Input<'_> {
+    fn jpeg_input(&self, jpeg: &jpeg_seek::Jpeg<'_>) -> Input<'_> {
         let planes = self.jpeg_planes.iter().map(|plane| Plane {
             bytes: plane.samples,
             stride: plane.rect.width,
             left: plane.rect.left,
             top: plane.rect.top,
         });
-        if reduction == Reduction::None {
-            return Input::ycbcr(planes, Size::new(jpeg.rect().width, jpeg.rect().height), jpeg.is_subsampled());
-        }
-        let luma = [reduction.factor(); 2];
-        Input::reduced_ycbcr(planes, luma, self.jpeg_planes.iter().last().map_or(luma, |chroma| chroma.factors))
+        let factors = || self.jpeg_planes.iter().map(|plane| plane.reduction.factor());
+        let input = Input::ycbcr(planes, Size::new(jpeg.rect().width, jpeg.rect().height), jpeg.is_subsampled());
+        input.reduced(factors().next().unwrap_or(1), factors().last().unwrap_or(1))
     }
 }
 

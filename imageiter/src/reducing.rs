@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use jpeg_seek::Reduction;
-use pixels::Geometry;
+use pixels::{Geometry, Size};
 
 /// What is left for the resize to shrink by. Below it, photos with fine detail differ by more than 1 level.
 const LEAST_SHRINKAGE: f64 = 1.75;
@@ -14,6 +14,10 @@ pub(crate) fn allowed_by(geometry: &Geometry) -> Reduction {
     [Reduction::Eighth, Reduction::Quarter, Reduction::Half].into_iter().find(is_allowed).unwrap_or_default()
 }
 
+pub(crate) fn helps_a_lot(reduction: Reduction, window: Size) -> bool {
+    reduction >= Reduction::Quarter && window.area() >= 1 << 20
+}
+
 /// A loader's one hint.
 pub(crate) struct Hint(AtomicBool);
 
@@ -22,8 +26,8 @@ impl Hint {
         Self(is_due.into())
     }
 
-    pub fn consider(&self, forgone: Reduction) {
-        if forgone >= Reduction::Quarter && self.0.load(Ordering::Relaxed) && self.0.swap(false, Ordering::Relaxed) {
+    pub fn give_once(&self) {
+        if self.0.load(Ordering::Relaxed) && self.0.swap(false, Ordering::Relaxed) {
             log::warn!(
                 "some JPEGs are many times larger than the output, and would load faster at a reduced scale, within about \
                  1 level; give reduce=True (--reduce) for that, or reduce=False for no hint"

@@ -110,7 +110,9 @@ impl ImageRows {
                 pipeline.store(output, state, &mut picture, view, row.bytes(field_of_view(number))?)?;
             }
             self.labels.write(index, header.label.values(), &mut views[0].draft, pipeline.decoder.channels, row)?;
-            self.hint.consider(picture.forgone_reduction());
+            if picture.missed_a_reduction() {
+                self.hint.give_once();
+            }
             Ok(picture.size())
         })?)
     }

@@ -1,3 +1,5 @@
+use crate::Reduction;
+
 /// A rectangle of pixels or samples.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[allow(missing_docs)]
@@ -14,7 +16,7 @@ pub struct Planes {
     /// They only grow, which spares zeroing them.
     samples: [Vec<u8>; 3],
     rects: [Rect; 3],
-    factors: [[usize; 2]; 3],
+    reductions: [Reduction; 3],
     count: usize,
 }
 
@@ -26,8 +28,8 @@ pub struct Plane<'a> {
     pub samples: &'a [u8],
     /// The part of the component that they are, in its own samples. It is of whole blocks, and may pass the picture's edge.
     pub rect: Rect,
-    /// The pixels that one sample stands for, across and down, by subsampling and by reduction.
-    pub factors: [usize; 2],
+    /// Its own scale, beyond any subsampling.
+    pub reduction: Reduction,
 }
 
 impl<'a> Plane<'a> {
@@ -40,12 +42,12 @@ impl<'a> Plane<'a> {
 impl Planes {
     /// Y, then Cb and Cr unless the picture is grey.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Plane<'_>> {
-        (0..self.count).map(|n| Plane { samples: &self.samples[n], rect: self.rects[n], factors: self.factors[n] })
+        (0..self.count).map(|n| Plane { samples: &self.samples[n], rect: self.rects[n], reduction: self.reductions[n] })
     }
 
     /// Makes room for a component, which is then the last.
-    pub(crate) fn reshape(&mut self, component: usize, rect: Rect, factors: [usize; 2]) {
-        (self.count, self.rects[component], self.factors[component]) = (component + 1, rect, factors);
+    pub(crate) fn reshape(&mut self, component: usize, rect: Rect, reduction: Reduction) {
+        (self.count, self.rects[component], self.reductions[component]) = (component + 1, rect, reduction);
         let samples = &mut self.samples[component];
         samples.resize(samples.len().max(rect.width * rect.height + 128), 0);
     }

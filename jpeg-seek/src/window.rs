@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use crate::kernels::reduced::{self, LowSteps};
 use crate::kernels::{BLOCK_LEN, Block, Kernels, STORED_AT};
-use crate::{Jpeg, Planes, Rect, Reduction, reduction};
+use crate::{Jpeg, Planes, Rect, Reduction};
 
 /// The steps of each component, in the order of [`STORED_AT`].
 pub(crate) type Quantization = [Block; 4];
@@ -26,13 +27,23 @@ pub(crate) struct Window<'a> {
     /// The samples along a side of a block, in each component.
     sides: [usize; 3],
     quantization: &'a Quantization,
+    low_steps: [LowSteps; 3],
     planes: &'a mut Planes,
 }
 
 impl<'a> Window<'a> {
     /// No MCU at all.
     pub fn empty(quantization: &'a Quantization, planes: &'a mut Planes) -> Self {
-        Self { columns: 0..0, rows: 0..0, sampling: [1; 2], components: &[0], sides: [8; 3], quantization, planes }
+        Self {
+            columns: 0..0,
+            rows: 0..0,
+            sampling: [1; 2],
+            components: &[0],
+            sides: [8; 3],
+            quantization,
+            low_steps: Default::default(),
+            planes,
+        }
     }
 
     /// The MCUs that a rectangle touches, and those that its chroma upsampling would read.
@@ -49,16 +60,17 @@ impl<'a> Window<'a> {
         let (whole, sampling @ [across, down]) = (jpeg.rect(), jpeg.sampling);
         let columns = mcus(rect.left, rect.width, whole.width, across);
         let rows = mcus(rect.top, rect.height, whole.height, down);
-        let luma_side = 8 / reduction.factor();
-        let chroma_side = (luma_side * across.max(down)).min(8);
-        let sides = [luma_side, chroma_side, chroma_side];
+        let of_chroma = if sampling == [1; 2] { reduction } else { reduction.halved() };
+        let reductions = [reduction, of_chroma, of_chroma];
+        let sides = reductions.map(|reduction| 8 / reduction.factor());
         for (component, (blocks, side)) in jpeg.header.sampling().zip(sides).enumerate() {
             let [x, y] = blocks.map(|blocks| blocks * side);
             let rect =
                 Rect { left: x * columns.start, top: y * rows.start, width: x * columns.len(), height: y * rows.len() };
-            planes.reshape(component, rect, [8 * across / x, 8 * down / y]);
+            planes.reshape(component, rect, reductions[component]);
         }
-        Self { columns, rows, sampling, components: jpeg.mcu_blocks(), sides, quantization, planes }
+        let low_steps = std::array::from_fn(|component| reduced::low_steps(&quantization[component]));
+        Self { columns, rows, sampling, components: jpeg.mcu_blocks(), sides, quantization, low_steps, planes }
     }
 
     /// Turns MCUs of one row, which start at `column`, into samples. Those outside the window are passed over.
@@ -81,16 +93,24 @@ impl<'a> Window<'a> {
                 (0, _) => (column, row * down + number, side),
                 _ => (column, row, side),
             };
-            let (mut corner, steps) = (side * (y * stride + x), &self.quantization[component]);
-            for block in wanted[number..].iter().step_by(mcu_len) {
-                let out = &mut plane[corner..];
-                match side {
-                    8 => kernels.inverse_dct(block, steps, out, stride),
-                    4 => reduction::inverse_dct::<4>(block, steps, out, stride),
-                    2 => reduction::inverse_dct::<2>(block, steps, out, stride),
-                    _ => reduction::inverse_dct::<1>(block, steps, out, stride),
-                }
-                corner += step;
+            let (steps, low_steps) = (&self.quantization[component], &self.low_steps[component]);
+            let blocks = wanted[number..].iter().step_by(mcu_len);
+            let mut corner = side * (y * stride + x);
+            // A macro and not a closure, which would be compiled without the kernels' instruction set.
+            macro_rules! for_each_block {
+                (|$block:ident, $out:ident| $work:expr) => {
+                    for $block in blocks {
+                        let $out = &mut plane[corner..];
+                        $work;
+                        corner += step;
+                    }
+                };
+            }
+            match side {
+                8 => for_each_block!(|block, out| kernels.inverse_dct(block, steps, out, stride)),
+                4 => for_each_block!(|block, out| kernels.inverse_dct_of_4(block, low_steps, out, stride)),
+                2 => for_each_block!(|block, out| kernels.inverse_dct_of_2(block, low_steps, out, stride)),
+                _ => for_each_block!(|block, out| out[0] = reduced::mean(block, low_steps)),
             }
         }
     }

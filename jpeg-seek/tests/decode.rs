@@ -150,9 +150,9 @@ fn a_reduced_sample_is_near_the_mean_of_those_that_it_stands_for() {
         scan.planes(rect, None, &mut whole).unwrap();
         for reduction in [Reduction::Half, Reduction::Quarter, Reduction::Eighth] {
             scan.decode(rect, reduction, &mut checkpoints, &mut small).unwrap();
-            assert_eq!(small.iter().next().unwrap().factors, [reduction.factor(); 2]);
+            assert_eq!(small.iter().next().unwrap().reduction, reduction);
             for (whole, small) in whole.iter().zip(small.iter()) {
-                let side = small.factors[0] / whole.factors[0];
+                let side = small.reduction.factor();
                 for (x, y) in
                     (0..small.rect.width * small.rect.height).map(|n| (n % small.rect.width, n / small.rect.width))
                 {

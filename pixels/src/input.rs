@@ -29,10 +29,6 @@ pub(crate) enum Colours {
     YCbCr {
         halved: [Option<usize>; 2],
     },
-    /// With the pixels that a sample of luma and one of chroma are the mean of, across and down.
-    ReducedYCbCr {
-        factors: [[usize; 2]; 2],
-    },
 }
 
 /// An image, or the part of one that a geometry reaches. [`Planes::input`](crate::Planes::input) makes one too.
@@ -41,12 +37,14 @@ pub struct Input<'a> {
     planes: [Plane<'a>; 4],
     count: usize,
     pub(crate) colours: Colours,
+    /// Of the first plane, and of the others.
+    pub(crate) reductions: [usize; 2],
 }
 
 impl<'a> Input<'a> {
     /// Grey, RGB or RGBA.
     pub fn rgb(planes: impl IntoIterator<Item = Plane<'a>>) -> Self {
-        let mut input = Self { planes: Default::default(), count: 0, colours: Colours::Rgb };
+        let mut input = Self { planes: Default::default(), count: 0, colours: Colours::Rgb, reductions: [1; 2] };
         for plane in planes {
             input.planes[input.count] = plane;
             input.count += 1;
@@ -63,13 +61,14 @@ impl<'a> Input<'a> {
         Self { colours: Colours::YCbCr { halved }, ..Self::rgb(planes) }
     }
 
-    /// The same, where a sample of luma and one of chroma are the mean of so many pixels, across and down.
+    /// The same JPEG, where each sample of luma and of chroma is the mean of a square with this side of its whole plane.
     ///
     /// The geometry still counts pixels. The result is close to that of whole planes if the
     /// [`shrinkage`](crate::Geometry::shrinkage) is well above the factors.
-    pub fn reduced_ycbcr(planes: impl IntoIterator<Item = Plane<'a>>, luma: [usize; 2], chroma: [usize; 2]) -> Self {
-        assert!(!luma.contains(&0) && !chroma.contains(&0), "a sample stands for no pixel");
-        Self { colours: Colours::ReducedYCbCr { factors: [luma, chroma] }, ..Self::rgb(planes) }
+    #[must_use]
+    pub fn reduced(self, luma: usize, chroma: usize) -> Self {
+        assert!(luma > 0 && chroma > 0, "a sample stands for no pixel");
+        Self { reductions: [luma, chroma], ..self }
     }
 
     /// The same planes as a part of a larger image, in which they start here.

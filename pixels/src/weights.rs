@@ -12,13 +12,11 @@ pub(crate) const WEIGHT_BITS: u32 = 14;
 
 /// How the samples of a plane stand to the pixels.
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Grid {
-    #[default]
-    Pixels,
-    /// One for two pixels, in a plane of this length.
-    Halved(usize),
-    /// Each is the mean of so many pixels.
-    Means(usize),
+struct Grid {
+    /// There is one for two pixels, in a plane of this length.
+    halved: Option<usize>,
+    /// Each is the mean of so many of that plane's.
+    means: Option<usize>,
 }
 
 #[derive(Default)]
@@ -45,10 +43,10 @@ impl Weights {
     /// Tells whether anything changed.
     #[inline(always)]
     pub fn build(&mut self, plan: AxisPlan) -> bool {
-        if (self.built_for, self.grid) == (Some(plan), Grid::Pixels) {
+        if (self.built_for, self.grid) == (Some(plan), Grid::default()) {
             return false;
         }
-        (self.built_for, self.grid) = (Some(plan), Grid::Pixels);
+        (self.built_for, self.grid) = (Some(plan), Grid::default());
         let (axis, curve) = (plan.axis, plan.scaled_curve());
         let most_taps = curve.most_taps;
         self.start(axis.out, most_taps);
@@ -72,10 +70,11 @@ impl Weights {
     /// The same resampling, of a plane of `plane_len` that has one sample for two pixels. As in libjpeg, a pixel is 3/4
     /// of the sample that it lies in, and 1/4 of the next nearest. Tells whether anything changed.
     pub fn halve(&mut self, full: &Self, plane_len: usize) -> bool {
-        if (self.built_for, self.grid) == (full.built_for, Grid::Halved(plane_len)) {
+        let grid = Grid { halved: Some(plane_len), means: None };
+        if (self.built_for, self.grid) == (full.built_for, grid) {
             return false;
         }
-        (self.built_for, self.grid) = (full.built_for, Grid::Halved(plane_len));
+        (self.built_for, self.grid) = (full.built_for, grid);
         self.start(full.spans.len(), full.stride / 2 + 2);
         for (output, weights) in self.weights.chunks_exact_mut(self.stride).enumerate() {
             let (first, taps) = full.of_output(output);
@@ -95,15 +94,16 @@ impl Weights {
         self.finish()
     }
 
-    /// The same resampling, of a plane whose samples are the means of `factor` pixels. Tells whether anything changed.
+    /// The same resampling, of a plane whose samples are the means of `factor` of `full`'s. Tells whether anything changed.
     ///
     /// Taking means blurs, and so does giving one weight to all pixels of a sample. Each is undone, to the second
     /// order, by moving 1/24 of the difference between two neighbouring weights to the greater one.
     pub fn gather(&mut self, full: &Self, factor: usize) -> bool {
-        if (self.built_for, self.grid) == (full.built_for, Grid::Means(factor)) {
+        let grid = Grid { means: Some(factor), ..full.grid };
+        if (self.built_for, self.grid) == (full.built_for, grid) {
             return false;
         }
-        (self.built_for, self.grid) = (full.built_for, Grid::Means(factor));
+        (self.built_for, self.grid) = (full.built_for, grid);
         self.start(full.spans.len(), full.stride / factor + 2);
         for (output, weights) in self.weights.chunks_exact_mut(self.stride).enumerate() {
             let (first, taps) = full.of_output(output);

@@ -61,7 +61,7 @@ def test_kept_classes_are_numbered_by_their_places_or_as_given(sets, shuffle):
 
 def test_kept_classes_keep_their_names(testdata):
     loader = recfeed.ImageLoader("images", "val", keep_classes=[1], labels="class")
-    assert (loader.classes, loader.num_classes, classes_by_index(loader)) == (["squares"], 1, [0] * 4)
+    assert (loader.classes, loader.num_classes, classes_by_index(loader)) == (["squares"], 1, [0] * 6)
 
 
 @pytest.mark.parametrize(

@@ -101,6 +101,8 @@ STEPS = [
     T.CropOrPad(50),
     T.ResizeKeepRatio(7),
     T.Warp(rotate=30),
+    T.CropInPlace(area=(0.2, 0.5)),
+    T.LowResolution(0.5),
     T.Grayscale(),
     T.Invert(),
     T.AutoContrast(),

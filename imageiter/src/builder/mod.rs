@@ -275,13 +275,13 @@ impl Builder {
         self
     }
 
-    /// See [`Plan::last_batch`].
+    /// See [`dataloader::Plan::last_batch`].
     pub fn last_batch(mut self, last_batch: LastBatch) -> Self {
         self.spec.last_batch = last_batch;
         self
     }
 
-    /// See [`Plan::rank`].
+    /// See [`dataloader::Plan::rank`].
     pub fn rank(mut self, rank: usize, ranks: usize) -> Self {
         (self.spec.rank, self.spec.ranks) = (rank, ranks);
         self

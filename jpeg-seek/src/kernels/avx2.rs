@@ -2,6 +2,12 @@
 
 use std::arch::x86_64::*;
 
+use bytemuck::cast;
+
+use super::reduced::{
+    COLUMN_SHIFT_OF_4, LOWEST, LOWEST_OF_2, LowSteps, ROW_SHIFT_OF_4, SHIFT_OF_2, WEIGHTS_OF_2, WEIGHTS_OF_4,
+    sample_bias,
+};
 use super::{Block, COLUMN_BIAS, COLUMN_SHIFT, Kernels, ROW_BIAS, ROW_SHIFT, Task, WEIGHTS, ZIGZAG};
 
 /// For each quarter of the transform's input: the byte shuffles that take its coefficients from each eighth of a block.
@@ -14,6 +20,22 @@ const SHUFFLES: [[[u16; 16]; 8]; 4] = {
     }
     table
 };
+
+/// The same for the [`LOWEST`] frequencies, which lie in the first four eighths.
+const LOW_SHUFFLES: [[u16; 16]; 4] = {
+    let (mut table, mut at) = ([[0x8080; 16]; 4], 0);
+    while at < LOWEST.len() {
+        table[LOWEST[at] / 8][at] = 0x0100 + 0x0202 * (LOWEST[at] as u16 % 8);
+        at += 1;
+    }
+    table
+};
+
+/// One of the two pairs of weights, for each of four samples.
+#[inline(always)]
+fn pair_of_each(weights: [[i16; 4]; 4], pair: usize) -> [[i16; 2]; 4] {
+    weights.map(|weights| [weights[2 * pair], weights[2 * pair + 1]])
+}
 
 /// Proof that the processor has AVX2, and the scalar extensions that came with it, which the Huffman loop gains from.
 #[derive(Clone, Copy, Debug)]
@@ -61,6 +83,70 @@ impl Avx2 {
 }
 
 impl Kernels for Avx2 {
+    #[inline(always)]
+    fn inverse_dct_of_4(self, block: &Block, steps: &LowSteps, out: &mut [u8], stride: usize) {
+        let (eighths, pairs) = (block.as_chunks::<8>().0, [0, 1].map(|pair| pair_of_each(WEIGHTS_OF_4, pair)));
+        // SAFETY: `self` proves AVX2, and nothing here touches memory.
+        let rows: [[u8; 4]; 8] = unsafe {
+            let mut inputs = _mm256_setzero_si256();
+            for (&eighth, shuffle) in eighths.iter().zip(LOW_SHUFFLES) {
+                let values = _mm256_broadcastsi128_si256(cast(eighth));
+                inputs = _mm256_or_si256(inputs, _mm256_shuffle_epi8(values, cast(shuffle)));
+            }
+            let inputs = _mm256_mullo_epi16(inputs, cast(*steps));
+
+            // One half of a vector makes row 0, and the other row 1. Rows 3 and 2 have their odd part negated.
+            let down = |pair: usize| cast([[pairs[pair][0]; 4], [pairs[pair][1]; 4]]);
+            let even = _mm256_madd_epi16(_mm256_permute4x64_epi64::<0b01_00_01_00>(inputs), down(0));
+            let odd = _mm256_madd_epi16(_mm256_permute4x64_epi64::<0b11_10_11_10>(inputs), down(1));
+            let even = _mm256_add_epi32(even, _mm256_set1_epi32(1 << (COLUMN_SHIFT_OF_4 - 1)));
+            let rows = _mm256_packs_epi32(
+                _mm256_srai_epi32::<COLUMN_SHIFT_OF_4>(_mm256_add_epi32(even, odd)),
+                _mm256_srai_epi32::<COLUMN_SHIFT_OF_4>(_mm256_sub_epi32(even, odd)),
+            );
+
+            let samples = |even, odd| {
+                let sum = _mm256_add_epi32(
+                    _mm256_madd_epi16(even, cast([pairs[0]; 2])),
+                    _mm256_madd_epi16(odd, cast([pairs[1]; 2])),
+                );
+                _mm256_srai_epi32::<ROW_SHIFT_OF_4>(_mm256_add_epi32(
+                    sum,
+                    _mm256_set1_epi32(sample_bias(ROW_SHIFT_OF_4)),
+                ))
+            };
+            let words = _mm256_packs_epi32(
+                samples(_mm256_shuffle_epi32::<0x00>(rows), _mm256_shuffle_epi32::<0x55>(rows)),
+                samples(_mm256_shuffle_epi32::<0xAA>(rows), _mm256_shuffle_epi32::<0xFF>(rows)),
+            );
+            cast(_mm256_packus_epi16(words, words))
+        };
+        for (y, place) in [0, 4, 5, 1].into_iter().enumerate() {
+            out[y * stride..][..4].copy_from_slice(&rows[place]);
+        }
+    }
+
+    #[inline(always)]
+    fn inverse_dct_of_2(self, block: &Block, steps: &LowSteps, out: &mut [u8], stride: usize) {
+        // All four lie in the first eighth.
+        let shuffle = |pair: usize| cast([[0, 1].map(|n| LOW_SHUFFLES[0][LOWEST_OF_2[2 * pair + n]]); 4]);
+        let steps = |pair: usize| cast([[0, 1].map(|n| steps[LOWEST_OF_2[2 * pair + n]]); 4]);
+        // SAFETY: `self` proves AVX2, and nothing here touches memory.
+        let rows: [[u8; 2]; 8] = unsafe {
+            let mut sums = _mm_set1_epi32(sample_bias(SHIFT_OF_2));
+            for pair in 0..2 {
+                let inputs =
+                    _mm_mullo_epi16(_mm_shuffle_epi8(cast(block.as_chunks::<8>().0[0]), shuffle(pair)), steps(pair));
+                sums = _mm_add_epi32(sums, _mm_madd_epi16(inputs, cast(pair_of_each(WEIGHTS_OF_2, pair))));
+            }
+            let samples = _mm_srai_epi32::<SHIFT_OF_2>(sums);
+            let words = _mm_packs_epi32(samples, samples);
+            cast(_mm_packus_epi16(words, words))
+        };
+        out[..2].copy_from_slice(&rows[0]);
+        out[stride..][..2].copy_from_slice(&rows[1]);
+    }
+
     #[inline(always)]
     fn find_ff(self, bytes: &[u8; 64]) -> Option<usize> {
         // SAFETY: `self` proves AVX2, and the loads are of the two halves of the array.

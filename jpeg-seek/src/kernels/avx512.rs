@@ -3,11 +3,12 @@
 use std::arch::x86_64::*;
 
 use super::avx2::Avx2;
+use super::reduced::LowSteps;
 use super::{Block, COLUMN_BIAS, COLUMN_SHIFT, Kernels, ROW_BIAS, ROW_SHIFT, Task, WEIGHTS, ZIGZAG};
 
 /// Proof that the processor has AVX-512 as it is from Ice Lake and Zen 4 on. Earlier ones slow down when it is used.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Avx512(());
+pub(crate) struct Avx512(Avx2);
 
 /// A vector holds two of the transform's eight outputs. These are those of its four results.
 const OUTPUTS: [[usize; 2]; 4] = [[0, 1], [3, 2], [7, 6], [4, 5]];
@@ -41,7 +42,7 @@ impl Avx512 {
     pub fn detect() -> Option<Self> {
         let has_base = is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw");
         let has_later = is_x86_feature_detected!("avx512vbmi") && is_x86_feature_detected!("avx512vnni");
-        Avx2::detect().filter(|_| has_base && has_later && is_x86_feature_detected!("avx512vl")).map(|_| Self(()))
+        Avx2::detect().filter(|_| has_base && has_later && is_x86_feature_detected!("avx512vl")).map(Self)
     }
 
     pub fn run<T: Task>(self, task: T) -> T::Output {
@@ -75,6 +76,16 @@ impl Avx512 {
 }
 
 impl Kernels for Avx512 {
+    #[inline(always)]
+    fn inverse_dct_of_4(self, block: &Block, steps: &LowSteps, out: &mut [u8], stride: usize) {
+        self.0.inverse_dct_of_4(block, steps, out, stride);
+    }
+
+    #[inline(always)]
+    fn inverse_dct_of_2(self, block: &Block, steps: &LowSteps, out: &mut [u8], stride: usize) {
+        self.0.inverse_dct_of_2(block, steps, out, stride);
+    }
+
     #[inline(always)]
     fn find_ff(self, bytes: &[u8; 64]) -> Option<usize> {
         // SAFETY: `self` proves AVX-512, and the load is of the whole array.

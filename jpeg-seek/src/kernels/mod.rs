@@ -6,6 +6,9 @@ mod avx2;
 mod avx512;
 #[cfg(target_arch = "aarch64")]
 mod neon;
+pub(crate) mod reduced;
+
+use reduced::LowSteps;
 
 pub(crate) const BLOCK_LEN: usize = 64;
 
@@ -92,6 +95,18 @@ pub(crate) trait Kernels: Copy {
             let row = transform(columns.map(|column| column[y]), ROW_BIAS, ROW_SHIFT);
             out[y * stride..][..8].copy_from_slice(&row.map(|sample| sample.clamp(0, 255) as u8));
         }
+    }
+
+    /// The same at half the scale.
+    #[inline(always)]
+    fn inverse_dct_of_4(self, block: &Block, steps: &LowSteps, out: &mut [u8], stride: usize) {
+        reduced::four_by_four(block, steps, out, stride);
+    }
+
+    /// The same at a quarter of the scale.
+    #[inline(always)]
+    fn inverse_dct_of_2(self, block: &Block, steps: &LowSteps, out: &mut [u8], stride: usize) {
+        reduced::two_by_two(block, steps, out, stride);
     }
 }
 
@@ -181,11 +196,13 @@ mod tests {
     struct Both<'a>(&'a [Block; 2], &'a [u8; 64]);
 
     impl Task for Both<'_> {
-        type Output = ([u8; 96], Option<usize>);
+        type Output = ([[u8; 96]; 3], Option<usize>);
 
         fn run(self, kernels: impl Kernels) -> Self::Output {
-            let (Self([block, quantization], bytes), mut out) = (self, [7; 96]);
-            kernels.inverse_dct(block, quantization, &mut out, 12);
+            let (Self([block, quantization], bytes), mut out) = (self, [[7; 96]; 3]);
+            kernels.inverse_dct(block, quantization, &mut out[0], 12);
+            kernels.inverse_dct_of_4(block, &reduced::low_steps(quantization), &mut out[1], 12);
+            kernels.inverse_dct_of_2(block, &reduced::low_steps(quantization), &mut out[2], 12);
             (out, kernels.find_ff(bytes))
         }
     }

@@ -21,8 +21,8 @@ use pass::{Pass, Tables};
 pub struct Renderer {
     /// For whole planes, and for subsampled chroma.
     tables: [Tables; 2],
-    /// The weights of pixels, across and down, where the planes are reduced.
-    unreduced: [Weights; 2],
+    /// Where the planes are reduced, the weights that whole ones would have: of luma and of chroma, across and down.
+    unreduced: [[Weights; 2]; 2],
     blended: Vec<Strip>,
     lines: Lines,
     /// A result before it is transposed, and after.
@@ -76,10 +76,13 @@ impl Renderer {
     fn resample(&mut self, input: &Input<'_>, geometry: &Geometry, target: &mut Target<'_>) {
         target.check_holds(geometry.size());
         let count = input.planes().len().min(target.channels);
-        let used = match input.colours {
-            Colours::ReducedYCbCr { factors } => self.build_reduced_tables(geometry, factors),
-            Colours::YCbCr { halved } if count > 1 => self.build_tables(geometry, halved),
-            _ => self.build_tables(geometry, [None; 2]),
+        let (halved, reductions) = match input.colours {
+            Colours::YCbCr { halved } if count > 1 => (halved, input.reductions),
+            _ => ([None; 2], [input.reductions[0]; 2]),
+        };
+        let used = match reductions {
+            [1, 1] => self.build_tables(geometry, halved),
+            _ => self.build_reduced_tables(geometry, halved, reductions),
         };
         let mut planes = [Plane::default(); 4];
         for (number, (window, plane)) in planes.iter_mut().zip(input.planes()).enumerate().take(count) {
@@ -104,26 +107,32 @@ impl Renderer {
         if halved == [None; 2] {
             return 1;
         }
-        let follow = |weights: &mut Weights, full: &Weights, plan, halved| match halved {
-            Some(plane_len) => weights.halve(full, plane_len),
-            None => build(weights, plan),
-        };
         chroma.columns.update(|weights| follow(weights, &full.columns.weights, x, halved[0]));
         follow(&mut chroma.rows, &full.rows, y, halved[1]);
         2
     }
 
     /// Tells how many of the tables are in use.
-    fn build_reduced_tables(&mut self, geometry: &Geometry, [luma, chroma]: [[usize; 2]; 2]) -> usize {
-        for (weights, plan) in self.unreduced.iter_mut().zip(geometry.axes()) {
-            build(weights, plan);
+    fn build_reduced_tables(&mut self, geometry: &Geometry, halved: [Option<usize>; 2], factors: [usize; 2]) -> usize {
+        let [luma, chroma] = &mut self.unreduced;
+        for (axis, plan) in geometry.axes().into_iter().enumerate() {
+            build(&mut luma[axis], plan);
+            follow(&mut chroma[axis], &luma[axis], plan, halved[axis]);
         }
-        let ([x, y], used) = (&self.unreduced, if luma == chroma { 1 } else { 2 });
-        for (tables, [across, down]) in self.tables[..used].iter_mut().zip([luma, chroma]) {
-            tables.columns.update(|weights| weights.gather(x, across));
-            tables.rows.gather(y, down);
+        let used = if halved == [None; 2] && factors[0] == factors[1] { 1 } else { 2 };
+        for ((tables, [x, y]), factor) in self.tables[..used].iter_mut().zip(&self.unreduced).zip(factors) {
+            tables.columns.update(|weights| weights.gather(x, factor));
+            tables.rows.gather(y, factor);
         }
         used
+    }
+}
+
+/// The weights of chroma, from those of pixels. Tells whether anything changed.
+fn follow(weights: &mut Weights, full: &Weights, plan: AxisPlan, halved: Option<usize>) -> bool {
+    match halved {
+        Some(plane_len) => weights.halve(full, plane_len),
+        None => build(weights, plan),
     }
 }
 

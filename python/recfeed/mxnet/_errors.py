@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-from .._arguments import ArgumentError
+from .. import _arguments
 from .._recfeed import Error
 
 Arguments = ParamSpec("Arguments")
@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 @functools.cache
 def __getattr__(name: str) -> type[Exception]:
     """The twin of an exception type. Pickle finds it here by its name."""
-    kind = ArgumentError if name == ArgumentError.__name__ else getattr(builtins, name, None)
+    kind = _arguments.ArgumentError if name == "ArgumentError" else getattr(builtins, name, None)
     if not isinstance(kind, type) or not issubclass(kind, (ValueError, OSError)):
         raise AttributeError(name)
     return type(name, (kind, Error), {"__module__": __name__})
@@ -28,7 +28,7 @@ def as_mxnet_errors(function: Callable[Arguments, Result]) -> Callable[Arguments
             return function(*arguments, **keywords)
         except (ValueError, OSError) as error:
             kind = type(error)
-            if kind is not ArgumentError and kind.__module__ != "builtins":
+            if kind is not _arguments.ArgumentError and kind.__module__ != "builtins":
                 raise
             twin = __getattr__(kind.__name__)(*error.__reduce__()[1])
             raise twin.with_traceback(error.__traceback__) from error.__cause__

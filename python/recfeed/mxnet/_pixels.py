@@ -103,8 +103,7 @@ def copyMakeBorder(
     if mode != "constant":
         return wrap(np.pad(image, sides, mode))  # type: ignore[call-overload]
     framed = np.pad(image, sides)
-    # As in OpenCV, the channels that get no value are 0.
-    colour = [*(values if len(values) else [value]), *[0] * image.shape[2]][: image.shape[2]]
+    colour = [*values, *[value] * image.shape[2]][: image.shape[2]]
     framed[...] = saturated(np.array(colour), image.dtype)
     framed[top : top + image.shape[0], left : left + image.shape[1]] = image
     return wrap(framed)
