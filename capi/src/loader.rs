@@ -84,10 +84,12 @@ pub unsafe extern "C" fn recfeed_loader_open_mxnet(
 /// An error takes the place of its batch, and the epoch goes on. After RECFEED_UNAVAILABLE the epoch ends, and loading the
 /// loader's own state tries that batch again.
 #[unsafe(no_mangle)]
-pub extern "C" fn recfeed_loader_next(
-    loader: Option<&recfeed_loader>,
+pub unsafe extern "C" fn recfeed_loader_next(
+    loader: *mut recfeed_loader,
     out: Option<&mut MaybeUninit<Option<Box<recfeed_batch>>>>,
 ) -> c_int {
+    // SAFETY: the header's contract. The reference is a shared one, since threads may call at once.
+    let loader = unsafe { loader.as_ref() };
     status(|| {
         let (out, mut running) = (cleared("out", out)?, locked(loader)?);
         if !running.is_in_epoch {
@@ -122,7 +124,9 @@ pub extern "C" fn recfeed_loader_epoch(loader: Option<&recfeed_loader>, out: Opt
 
 /// Leaves a running epoch, and makes this one the next. If it is next anyway, a resumed place is kept.
 #[unsafe(no_mangle)]
-pub extern "C" fn recfeed_loader_set_epoch(loader: Option<&recfeed_loader>, epoch: u64) -> c_int {
+pub unsafe extern "C" fn recfeed_loader_set_epoch(loader: *mut recfeed_loader, epoch: u64) -> c_int {
+    // SAFETY: the header's contract. The reference is a shared one, since threads may call at once.
+    let loader = unsafe { loader.as_ref() };
     status(|| {
         let mut running = locked(loader)?;
         running.loader.set_epoch(epoch);
@@ -147,10 +151,9 @@ pub extern "C" fn recfeed_loader_state(
 
 /// Makes the next batch the one after a state. Threads, batch size and ranks may have changed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn recfeed_loader_load_state(
-    loader: Option<&recfeed_loader>,
-    state_json: *const c_char,
-) -> c_int {
+pub unsafe extern "C" fn recfeed_loader_load_state(loader: *mut recfeed_loader, state_json: *const c_char) -> c_int {
+    // SAFETY: the header's contract. The reference is a shared one, since threads may call at once.
+    let loader = unsafe { loader.as_ref() };
     status(|| {
         // SAFETY: the header's contract.
         let state = serde_json::from_str(unsafe { text("state_json", state_json) }?);

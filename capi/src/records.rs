@@ -132,11 +132,13 @@ pub unsafe extern "C" fn recfeed_writer_create(
 /// Appends a record under a key, such as "7".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn recfeed_writer_write(
-    writer: Option<&recfeed_writer>,
+    writer: *mut recfeed_writer,
     key: *const c_char,
     record: *const u8,
     len: usize,
 ) -> c_int {
+    // SAFETY: the header's contract. The reference is a shared one, since threads may call at once.
+    let writer = unsafe { writer.as_ref() };
     status(|| {
         // SAFETY: the header's contract.
         let (key, record) = unsafe { (text("key", key)?, slice("record", record, len)?) };
@@ -146,7 +148,9 @@ pub unsafe extern "C" fn recfeed_writer_write(
 
 /// Gives both files their names. Until it has succeeded, neither is there.
 #[unsafe(no_mangle)]
-pub extern "C" fn recfeed_writer_finish(writer: Option<&recfeed_writer>) -> c_int {
+pub unsafe extern "C" fn recfeed_writer_finish(writer: *mut recfeed_writer) -> c_int {
+    // SAFETY: the header's contract. The reference is a shared one, since threads may call at once.
+    let writer = unsafe { writer.as_ref() };
     status(|| given("writer", writer)?.with(|open| open.take().map(Writer::finish)))
 }
 

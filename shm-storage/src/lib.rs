@@ -45,7 +45,6 @@ pub use error::{Error, Result};
 #[cfg(feature = "fuzzing")]
 pub use frame::fuzz_frame;
 pub use pool::Pool;
-#[doc(hidden)]
 pub use region::memory_limit;
 pub use segment::{Frozen, RawSegment, Segment, Ticket};
 
