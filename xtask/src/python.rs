@@ -89,7 +89,7 @@ pub fn lint(tools: &Environment) -> Result<()> {
 
 pub fn test(tools: &Environment) -> Result<()> {
     tools.install(&tools.wheel("dev")?)?;
-    tools.module("pytest -q python/tests --ignore-glob python/tests/with_*").run()
+    tools.module("pytest -q -n 2 python/tests --ignore-glob python/tests/with_*").run()
 }
 
 pub fn test_with_torch() -> Result<()> {

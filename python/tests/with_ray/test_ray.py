@@ -72,7 +72,7 @@ def test_a_bad_sample_is_an_error_or_is_left_out(samples, tmp_path):
     with recfeed.Writer(rec := tmp_path / "bad.rec") as writer:
         for key, (image, label) in enumerate(samples[:20]):
             writer.write(key, recfeed.Header(label, key).pack(image[:50] if key in (0, 17) else image))
-    with pytest.raises(Exception, match="bad.rec.*key (0|17)"):
+    with pytest.raises(Exception, match="bad.rec, record (0|17) "):
         of_ray(rec)
     for policy in ("zero", "replace"):
         assert [id for id, *_ in of_ray(rec, bad_samples=policy)] == [*range(1, 17), 18, 19]

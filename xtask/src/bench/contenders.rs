@@ -58,11 +58,11 @@ impl Bed {
         )?)
     }
 
-    /// Our own wheel goes into an environment beside the files, and into PyTorch's.
+    /// Our own wheel goes into an environment beside the files, and into those of PyTorch and Ray.
     pub fn install_wheel(&self) -> Result<()> {
         let wheel = Environment::with_tools()?.wheel("release")?;
-        if self.python("torch").exists() {
-            Environment::venv(self.peers.join("torch"))?.install(&wheel)?;
+        for environment in ["torch", "ray"].into_iter().filter(|name| self.python(name).exists()) {
+            Environment::venv(self.peers.join(environment))?.install(&wheel)?;
         }
         Environment::venv(self.data.join(WHEEL))?.install(&wheel)
     }
@@ -166,6 +166,11 @@ const SOURCES: &[Contender] = &[
     Contender::Python("datasets under PyTorch", "torch", "sources.py datasets"),
 ];
 
+const RAY: &[Contender] = &[
+    Contender::Python("recfeed.ray", "ray", "in_ray.py ray"),
+    Contender::Python("A plain loader", "ray", "in_ray.py plain"),
+];
+
 const REMOTE: &[Contender] = &[
     Contender::Served("recfeed, local", "", None),
     Contender::Served("recfeed, 50 ms away", "", Some(50)),
@@ -178,7 +183,7 @@ const HAND_OVER: &[Contender] =
 const READERS: &[Contender] =
     &[Contender::Cargo("recfeed", "--package recfeed-recordio --bench read", ""), IN_PYTHON, MXNET];
 
-pub const WORKLOADS: [Workload; 21] = [
+pub const WORKLOADS: [Workload; 22] = [
     Workload { name: "train", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
     Workload { name: "train-480", unit: "images", file: "480.rec", contenders: IMAGE_LOADERS },
     Workload { name: "val", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
@@ -201,6 +206,7 @@ pub const WORKLOADS: [Workload; 21] = [
         file: "long.rec",
         contenders: SOURCES.split_at(SOURCES.len() - 2).0,
     },
+    Workload { name: "ray", unit: "images", file: "long.rec", contenders: RAY },
     Workload { name: "remote", unit: "images", file: "long.rec", contenders: REMOTE },
     Workload { name: "ipc", unit: "MB", file: "", contenders: HAND_OVER },
     Workload { name: "ipc-tiny", unit: "batches", file: "", contenders: HAND_OVER.split_last().unwrap().1 },
