@@ -144,7 +144,7 @@ static void threads_share_a_loader_and_a_forked_child_is_told(void) {
 
   // With no threads of its own, so that none holds the allocator's lock when the process forks.
   recfeed_loader_free(loader);
-  OK(recfeed_loader_open("{\"source\": \"im2rec/main.rec\", \"preset\": \"val\", \"threads\": 0}", &loader));
+  OK(recfeed_loader_open("\xef\xbb\xbf{\"source\": \"im2rec/main.rec\", \"preset\": \"val\", \"threads\": 0}", &loader));
   if (fork() == 0) {
     recfeed_batch *batch;
     FAILS(recfeed_loader_next(loader, &batch), RECFEED_WORKER, "fork");

@@ -181,9 +181,9 @@ impl Default for Spec {
 }
 
 impl Spec {
-    /// An error names the key, what it got and what it takes.
+    /// An error names the key, what it got and what it takes. A byte order mark is passed over.
     pub fn from_json(json: &str) -> Result<Self> {
-        let mut reader = serde_json::Deserializer::from_str(json);
+        let mut reader = serde_json::Deserializer::from_str(json.trim_start_matches('\u{feff}'));
         let spec = serde_path_to_error::deserialize(&mut reader).map_err(|error| Error::Invalid(error.to_string()))?;
         reader.end().map_err(|error| Error::Invalid(error.to_string()))?;
         Ok(spec)
