@@ -87,8 +87,9 @@ impl Room {
             self.reserve(&mut state, &mut ledger, len)?;
             open(self.path(key, segment)).and_then(|file| file.set_len(len).map(|()| file))
         });
-        // Closing would not do, if a child has been forked meanwhile.
-        ledger.unlock().and(file)
+        // Closing would not do, if a child has been forked meanwhile. The file is good even if this reports an error.
+        let _ = ledger.unlock();
+        file
     }
 
     fn full(&self) -> io::Error {
