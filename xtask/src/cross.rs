@@ -9,6 +9,14 @@ use anyhow::{Result, bail, ensure};
 use crate::shell::{Run, cargo, command};
 use tools::Tools;
 
+/// Calls are what qemu is slowest at, and below level 2 each vector instruction and each check of a pointer is one.
+const FOR_QEMU: [&str; 4] = [
+    "profile.dev.debug-assertions=false",
+    "profile.dev.package.recfeed-imageiter.opt-level=2",
+    "profile.dev.package.recfeed-jpeg-seek.opt-level=2",
+    "profile.dev.package.recfeed-pixels.opt-level=2",
+];
+
 /// Lint, link and, where an emulator exists, test for other systems
 #[derive(clap::Args)]
 pub struct Cross {
@@ -77,6 +85,9 @@ fn go_as_far_as_possible(target: Target, tools: &Tools, reached: &mut &str) -> R
     let cargo_for = |subcommand: &str| -> Command {
         let mut command = cargo(&format!("{subcommand} --locked --all-features --target {}", target.triple()));
         command.env_remove("RUSTFLAGS").env("CARGO_INCREMENTAL", "0").env("CARGO_PROFILE_DEV_DEBUG", "false");
+        if target == Target::LinuxArm {
+            command.args(FOR_QEMU.iter().flat_map(|setting| ["--config", setting]));
+        }
         if let Some(sysroot) = &sysroot {
             command.envs(
                 ["RUSTFLAGS", "RUSTDOCFLAGS"].map(|flags| (setting(flags), format!("--sysroot {}", sysroot.display()))),
