@@ -79,7 +79,10 @@ impl Cross {
 fn go_as_far_as_possible(target: Target, tools: &Tools, reached: &mut &str) -> Result<()> {
     // Before the standard library, whose build for Windows calls MinGW's `dlltool`.
     tools.require_c_compiler(target)?;
-    let sysroot = tools.sysroot(target)?;
+    let mut flags = Vec::from_iter(tools.sysroot(target)?.map(|sysroot| format!("--sysroot {}", sysroot.display())));
+    if target == Target::MacOs {
+        flags.push(format!("-L framework={}", tools.frameworks()?.display()));
+    }
     // Set for the one target and on the child only. A global RUSTFLAGS would replace them.
     let setting = |name: &str| format!("CARGO_TARGET_{}_{name}", target.triple().to_uppercase().replace('-', "_"));
     let cargo_for = |subcommand: &str| -> Command {
@@ -88,11 +91,7 @@ fn go_as_far_as_possible(target: Target, tools: &Tools, reached: &mut &str) -> R
         if target == Target::LinuxArm {
             command.args(FOR_QEMU.iter().flat_map(|setting| ["--config", setting]));
         }
-        if let Some(sysroot) = &sysroot {
-            command.envs(
-                ["RUSTFLAGS", "RUSTDOCFLAGS"].map(|flags| (setting(flags), format!("--sysroot {}", sysroot.display()))),
-            );
-        }
+        command.envs(["RUSTFLAGS", "RUSTDOCFLAGS"].map(|name| (setting(name), flags.join(" "))));
         command
     };
     let mut clippy = cargo_for("clippy --all-targets");

@@ -15,6 +15,14 @@ use crate::shell::{Run, cache_dir, command, find_program, install_debian};
 const PROCESS_PRNG: &str = "#include <windows.h>\n#include <ntsecapi.h>\n\
     __declspec(dllexport) BOOL WINAPI ProcessPrng(BYTE *bytes, SIZE_T len) { return RtlGenRandom(bytes, (ULONG)len); }\n";
 
+/// zig has no frameworks of Apple's. This one is named by chrono's look-up of the time zone, which nothing here calls.
+const CORE_FOUNDATION: &str = "--- !tapi-tbd
+tbd-version: 4
+targets: [ arm64-macos ]
+install-name: '/System/Library/Frameworks/CoreFoundation.framework/Versions/A/CoreFoundation'
+...
+";
+
 /// qemu-user emulates one process. For tests that start others, this registers it inside a user namespace of its own,
 /// which needs Linux 6.7 and leaves the host as it is.
 const QEMU_RUNNER: &str = r#"#!/bin/sh
@@ -131,6 +139,15 @@ impl Tools {
             command(programs.join("pip"), "install -q ziglang==0.17.1 cargo-zigbuild==0.24.1").run()?;
         }
         Ok(env::join_paths([programs].into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap_or_default())))?)
+    }
+
+    /// The folder of the frameworks that linking for macOS needs.
+    pub fn frameworks(&self) -> Result<PathBuf> {
+        let folder = self.cache.join("frameworks");
+        let framework = folder.join("CoreFoundation.framework");
+        fs::create_dir_all(&framework)?;
+        fs::write(framework.join("CoreFoundation.tbd"), CORE_FOUNDATION)?;
+        Ok(folder)
     }
 
     pub fn qemu_runner(&self) -> Result<PathBuf> {
