@@ -45,7 +45,9 @@ impl Fuzz {
             let (build, corpus) = (target_dir().join("fuzz"), target_dir().join("fuzz/corpus").join(name));
             fs::create_dir_all(&corpus)?;
             let mut fuzz = cargo("fuzz run --fuzz-dir xtask/fuzz --codegen-units 16 --target-dir");
+            // In the decoder's loops, tracing comparisons takes half of the time. Its seeds hold the markers already.
             fuzz.arg(&build)
+                .args((*name == "jpeg").then_some("--no-trace-compares"))
                 .arg(name)
                 .arg(corpus)
                 .arg(root().join(seeds))
