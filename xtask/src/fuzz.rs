@@ -54,7 +54,8 @@ impl Fuzz {
                 .args(["--", "-close_fd_mask=2", "-print_final_stats=1"])
                 .args(LIMITS.split(' '));
             if *name == "jpeg" {
-                fuzz.arg("-max_len=1024");
+                // Weighing inputs and moving the stack to the heap halve the speed, and no kernel keeps a pointer.
+                fuzz.args(["-max_len=1024", "-entropic=0"]).env("ASAN_OPTIONS", "detect_stack_use_after_return=0");
             }
             fuzz.arg(format!("-max_total_time={}", self.seconds)).arg(format!("-artifact_prefix={}/", build.display()));
             // The sanitizer is an unstable option of the compiler.
