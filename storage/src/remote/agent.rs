@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::ErrorKind;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, fs};
@@ -20,7 +21,26 @@ pub(super) const MAX_CONNECTIONS: usize = 256;
 
 const ADDRESSES_LAST: Duration = Duration::from_secs(5);
 
-pub(super) fn new(patience: Duration) -> Result<Agent, Failure> {
+/// The client walks through all of an agent's idle connections twice for each request, under a lock.
+const AGENTS: usize = 16;
+
+/// Agents that are alike, among which the threads are dealt.
+pub(super) struct Agents([Agent; AGENTS]);
+
+impl Agents {
+    pub fn new(patience: Duration) -> Result<Self, Failure> {
+        let (config, addresses) = (config(patience)?, RecentAddresses::default());
+        Ok(Self(std::array::from_fn(|_| Agent::with_parts(config.clone(), DefaultConnector::new(), addresses.clone()))))
+    }
+
+    pub fn of_this_thread(&self) -> &Agent {
+        static THREADS: AtomicUsize = AtomicUsize::new(0);
+        thread_local!(static NUMBER: usize = THREADS.fetch_add(1, Ordering::Relaxed));
+        &self.0[NUMBER.with(|number| number % AGENTS)]
+    }
+}
+
+fn config(patience: Duration) -> Result<Config, Failure> {
     let at_most = |seconds: u64| Some(Duration::from_secs(seconds).min(patience));
     #[allow(deprecated, reason = "the signatures use ring too, and another provider would add a second C library")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
@@ -36,11 +56,11 @@ pub(super) fn new(patience: Duration) -> Result<Agent, Failure> {
         .timeout_recv_response(at_most(10))
         // A body that takes longer goes on in a new request.
         .timeout_recv_body(at_most(15))
-        .max_idle_connections(MAX_CONNECTIONS)
-        .max_idle_connections_per_host(MAX_CONNECTIONS)
+        .max_idle_connections(MAX_CONNECTIONS / AGENTS)
+        .max_idle_connections_per_host(MAX_CONNECTIONS / AGENTS)
         .input_buffer_size(1 << 16)
         .output_buffer_size(1 << 14);
-    Ok(Agent::with_parts(config.build(), DefaultConnector::new(), RecentAddresses::default()))
+    Ok(config.build())
 }
 
 fn roots() -> Result<RootCerts, Failure> {
@@ -58,8 +78,8 @@ fn roots() -> Result<RootCerts, Failure> {
 }
 
 /// The client asks for a host's addresses before each request, even if it has a connection.
-#[derive(Debug, Default)]
-struct RecentAddresses(Mutex<HashMap<String, (Instant, ResolvedSocketAddrs)>>);
+#[derive(Clone, Debug, Default)]
+struct RecentAddresses(Arc<Mutex<HashMap<String, (Instant, ResolvedSocketAddrs)>>>);
 
 impl Resolver for RecentAddresses {
     fn resolve(&self, uri: &Uri, config: &Config, timeout: NextTimeout) -> Result<ResolvedSocketAddrs, ureq::Error> {

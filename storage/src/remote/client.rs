@@ -7,10 +7,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
+use ureq::Body;
 use ureq::http::{HeaderValue, Request, Response};
-use ureq::{Agent, Body};
 
-use super::{agent, aws, google};
+use super::agent::Agents;
+use super::{aws, google};
 use crate::address::Url;
 use crate::failure::Failure;
 
@@ -119,7 +120,7 @@ enum Bucket {
 }
 
 pub(super) struct Client {
-    agent: Agent,
+    agents: Agents,
     patience: Duration,
     buckets: Mutex<HashMap<(&'static str, String), Arc<Bucket>>>,
 }
@@ -130,7 +131,7 @@ pub(super) fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a
 
 impl Client {
     pub fn new(patience: Duration) -> Result<Self, Failure> {
-        Ok(Self { agent: agent::new(patience)?, patience, buckets: Mutex::default() })
+        Ok(Self { agents: Agents::new(patience)?, patience, buckets: Mutex::default() })
     }
 
     pub fn retries(&self) -> Retries {
@@ -173,7 +174,8 @@ impl Client {
             };
             let (request, is_signed) = made.map_err(Setback::Passing)?;
             // A signature holds for one host.
-            let response = self.send(self.agent.configure_request(request).max_redirects(0).build(), range)?;
+            let request = self.agents.of_this_thread().configure_request(request).max_redirects(0).build();
+            let response = self.send(request, range)?;
             match (bucket, response.status().as_u16(), header(&response, "x-amz-bucket-region")) {
                 (Bucket::Aws(bucket), 301 | 307 | 400, Some(region)) if !has_moved => {
                     bucket.move_to(region);
@@ -199,7 +201,7 @@ impl Client {
             let value = HeaderValue::try_from(format!("bytes={start}-{}", end - 1)).expect("digits are valid");
             request.headers_mut().insert("range", value);
         }
-        Ok(self.agent.run(request)?)
+        Ok(self.agents.of_this_thread().run(request)?)
     }
 
     fn bucket(&self, scheme: &'static str, name: &str) -> Result<Arc<Bucket>, Failure> {
@@ -209,8 +211,8 @@ impl Client {
             return Ok(Arc::clone(known));
         }
         let bucket = match scheme {
-            "s3" => aws::Bucket::new(name, &self.agent).map(Bucket::Aws),
-            _ => google::Bucket::new(name, &self.agent).map(Bucket::Google),
+            "s3" => aws::Bucket::new(name, self.agents.of_this_thread()).map(Bucket::Aws),
+            _ => google::Bucket::new(name, self.agents.of_this_thread()).map(Bucket::Google),
         };
         let bucket = bucket.map_err(|why| Failure::new(ErrorKind::InvalidInput, why))?;
         Ok(Arc::clone(buckets.entry(key).or_insert(Arc::new(bucket))))
