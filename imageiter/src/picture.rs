@@ -99,10 +99,12 @@ impl<'a> Picture<'a> {
         *self.wanted.insert(self.wanted.map_or(reach, |wanted| wanted.union(reach)))
     }
 
-    /// Whether it was decoded in full, and a reduced scale would have saved much.
-    pub fn missed_a_reduction(&self) -> bool {
+    /// Tells `hint` whether it was decoded in full where a reduced scale would have saved much.
+    pub fn report_to(&self, hint: &reducing::Hint) {
         let is_in_full = matches!(self.progress, Progress::Seekable { .. }) && !self.reduces;
-        is_in_full && self.wanted.is_some_and(|wanted| reducing::helps_a_lot(self.allowed, wanted.size))
+        if let Some(wanted) = self.wanted {
+            hint.count(wanted.size, is_in_full && reducing::helps_a_lot(self.allowed, wanted.size));
+        }
     }
 
     pub fn render(&mut self, geometry: &Geometry, renderer: &mut Renderer, target: &mut Target<'_>) -> Result<()> {

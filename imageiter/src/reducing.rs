@@ -1,12 +1,16 @@
 //! Decoding a JPEG at a smaller scale where its views shrink it much more than that.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
 use jpeg_seek::Reduction;
 use pixels::{Geometry, Size};
 
 /// What is left for the resize to shrink by. Below it, photos with fine detail differ by more than 1 level.
 const LEAST_SHRINKAGE: f64 = 1.75;
+
+/// The hint is given once windows that could be reduced have this many pixels more than all others. A stray large photo
+/// among small ones does not get there.
+const SURPLUS_FOR_HINT: i64 = 16 << 20;
 
 /// The most that a view allows.
 pub(crate) fn allowed_by(geometry: &Geometry) -> Reduction {
@@ -19,18 +23,27 @@ pub(crate) fn helps_a_lot(reduction: Reduction, window: Size) -> bool {
 }
 
 /// A loader's one hint.
-pub(crate) struct Hint(AtomicBool);
+pub(crate) struct Hint {
+    is_due: AtomicBool,
+    surplus: AtomicI64,
+}
 
 impl Hint {
     pub fn new(is_due: bool) -> Self {
-        Self(is_due.into())
+        Self { is_due: is_due.into(), surplus: 0.into() }
     }
 
-    pub fn give_once(&self) {
-        if self.0.load(Ordering::Relaxed) && self.0.swap(false, Ordering::Relaxed) {
+    /// Counts a window that was decoded, and gives the hint if that tips the balance.
+    pub fn count(&self, window: Size, missed_a_reduction: bool) {
+        if !self.is_due.load(Ordering::Relaxed) {
+            return;
+        }
+        let pixels = if missed_a_reduction { window.area() as i64 } else { -(window.area() as i64) };
+        let surplus = self.surplus.fetch_add(pixels, Ordering::Relaxed).wrapping_add(pixels);
+        if surplus >= SURPLUS_FOR_HINT && self.is_due.swap(false, Ordering::Relaxed) {
             log::warn!(
-                "some JPEGs are many times larger than the output, and would load faster at a reduced scale, within about \
-                 1 level; give reduce=True (--reduce) for that, or reduce=False for no hint"
+                "most of the work is in JPEGs many times larger than the output. They would load faster at a reduced scale, \
+                 within about 1 level; give reduce=True (--reduce) for that, or reduce=False for no hint"
             );
         }
     }

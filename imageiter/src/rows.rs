@@ -110,9 +110,7 @@ impl ImageRows {
                 pipeline.store(output, state, &mut picture, view, row.bytes(field_of_view(number))?)?;
             }
             self.labels.write(index, header.label.values(), &mut views[0].draft, pipeline.decoder.channels, row)?;
-            if picture.missed_a_reduction() {
-                self.hint.give_once();
-            }
+            picture.report_to(&self.hint);
             Ok(picture.size())
         })?)
     }

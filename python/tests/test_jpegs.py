@@ -112,17 +112,24 @@ def test_a_reduced_decode_is_within_a_level(large, side, kernel):
 def test_nothing_is_reduced_unasked_or_where_single_pixels_count(large):
     small = [T.Resize(50)]
     with pytest.warns(UserWarning, match="reduce=True") as hints:
-        unasked = batch(large, transforms=small)
-    assert len(hints) == 1
+        unasked = batch(large * 4, transforms=small)
+    assert [hint.filename for hint in hints] == [__file__]
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        assert np.array_equal(unasked, batch(large, transforms=small, reduce=False))
+        assert np.array_equal(unasked, batch(large * 4, transforms=small, reduce=False))
         for steps in ([T.Resize(50, T.Filter(antialias=False))], [T.Resize(50, "nearest")], [T.Resize(300)]):
             assert np.array_equal(batch(large, transforms=steps, reduce=True), batch(large, transforms=steps))
         by_default, asked, refused = (
             batch(large, preset="dino", transforms=small, reduce=r) for r in (None, True, False)
         )
         assert np.array_equal(by_default, asked) and not np.array_equal(by_default, refused)
+
+
+@pytest.mark.filterwarnings("error")
+def test_large_photos_among_many_small_ones_bring_no_hint(large):
+    photos = [large[0], *[saved(Image.new("RGB", (500, 375)), "JPEG")] * 7] * 20
+    with recfeed.ImageLoader(photos, transforms=[T.Resize((50, 50))], threads=0) as loader:
+        assert sum(len(batch.data) for batch in loader) == 160
 
 
 def test_packing_reduces_on_request(large, tmp_path):
