@@ -1,10 +1,8 @@
 //! The crates' warnings as Python's. They wait for the caller's thread, so that workers never need the GIL.
 
-use std::ffi::CString;
 use std::sync::{Mutex, PoisonError};
 
 use log::{Level, LevelFilter, Log, Metadata, Record};
-use pyo3::exceptions::PyUserWarning;
 use pyo3::prelude::*;
 
 struct Waiting(Mutex<Vec<String>>);
@@ -43,8 +41,7 @@ pub fn deliver(py: Python<'_>) -> PyResult<()> {
     // Never waits: in a forked child, the lock may be held by a thread that no longer exists.
     let messages = WAITING.0.try_lock().map(|mut waiting| std::mem::take(&mut *waiting)).unwrap_or_default();
     for message in messages {
-        let message = CString::new(format!("recfeed: {}", message.replace('\0', "\\0")))?;
-        PyErr::warn(py, &py.get_type::<PyUserWarning>(), &message, 2)?;
+        py.import("recfeed._warnings")?.call_method1("warn", (message,))?;
     }
     Ok(())
 }

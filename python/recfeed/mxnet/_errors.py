@@ -3,7 +3,7 @@
 import builtins
 import functools
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+from typing import NoReturn, ParamSpec, TypeVar
 
 from .. import _arguments
 from .._recfeed import Error
@@ -21,16 +21,22 @@ def __getattr__(name: str) -> type[Exception]:
     return type(name, (kind, Error), {"__module__": __name__})
 
 
+def raise_as_mxnet_error(error: ValueError | OSError) -> NoReturn:
+    kind = type(error)
+    if kind is not _arguments.ArgumentError and kind.__module__ != "builtins":
+        raise error
+    twin = __getattr__(kind.__name__)(*error.__reduce__()[1])
+    raise twin.with_traceback(error.__traceback__) from error.__cause__
+
+
 def as_mxnet_errors(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Not for what is called for each record: the further call costs as much as reading a small one."""
+
     @functools.wraps(function)
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         try:
             return function(*arguments, **keywords)
         except (ValueError, OSError) as error:
-            kind = type(error)
-            if kind is not _arguments.ArgumentError and kind.__module__ != "builtins":
-                raise
-            twin = __getattr__(kind.__name__)(*error.__reduce__()[1])
-            raise twin.with_traceback(error.__traceback__) from error.__cause__
+            raise_as_mxnet_error(error)
 
     return call

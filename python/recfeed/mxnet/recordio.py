@@ -1,7 +1,6 @@
 """`mx.recordio`."""
 
 import os
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -13,7 +12,8 @@ from .._arguments import BYTES
 from .._images import decode
 from .._places import Places, absolute
 from .._records import Header, Keys, PathLike
-from ._errors import as_mxnet_errors
+from .._warnings import warn
+from ._errors import as_mxnet_errors, raise_as_mxnet_error
 from ._keys import KeyList
 from ._outside import outside
 from ._pixels import image_of_numbers, saturated
@@ -69,13 +69,15 @@ class MXRecordIO:
     def write(self, buf: bytes) -> None:
         self._open_writer().write(BYTES.take("buf", buf), None)
 
-    @as_mxnet_errors
     def read(self) -> bytes | None:
         """The next record, or `None` at the end."""
-        if self._stream is None:
-            raise ValueError(f"{_recfeed.shown(self.uri)} is not open for reading")
-        # After a fork, both processes would move one position in the file.
-        return (self._stream if self.pid == os.getpid() else self._stream_at(self._stream.offset())).read()
+        try:
+            if self._stream is None:
+                raise ValueError(f"{_recfeed.shown(self.uri)} is not open for reading")
+            # After a fork, both processes would move one position in the file.
+            return (self._stream if self.pid == os.getpid() else self._stream_at(self._stream.offset())).read()
+        except (ValueError, OSError) as error:
+            raise_as_mxnet_error(error)
 
     def __getstate__(self) -> dict[str, Any]:
         if self.writable:
@@ -137,11 +139,13 @@ class MXIndexedRecordIO(MXRecordIO):
         self._reader = None
         super().close()
 
-    @as_mxnet_errors
     def read_idx(self, idx: Any) -> bytes:
-        if self._reader is None:
-            raise ValueError(f"{_recfeed.shown(self.uri)} is not open for reading")
-        record = self._reader.get(idx)
+        try:
+            if self._reader is None:
+                raise ValueError(f"{_recfeed.shown(self.uri)} is not open for reading")
+            record = self._reader.get(idx)
+        except (ValueError, OSError) as error:
+            raise_as_mxnet_error(error)
         self._last_key = idx
         return record
 
@@ -165,14 +169,9 @@ class MXIndexedRecordIO(MXRecordIO):
         offset = self._open_writer().write(BYTES.take("buf", buf), text := str(key))
         # Neither message names the key, so that Python shows it once and not for each record.
         if key in self._written[1]:
-            warnings.warn(
-                f"recfeed: keys repeat in {self.idx_path}; only the last record of each is found", stacklevel=2
-            )
+            warn(f"keys repeat in {self.idx_path}; only the last record of each is found")
         if not text or text != text.strip().lstrip("\x1a\ufeff"):
-            warnings.warn(
-                f"recfeed: a key in {self.idx_path} will not read back: it is empty, or has space or a mark at an end",
-                stacklevel=2,
-            )
+            warn(f"a key in {self.idx_path} will not read back: it is empty, or has space or a mark at an end")
         self._written[1][key] = offset
         self._written[0].append(key)
 
@@ -202,7 +201,7 @@ def pack(header: Sequence[Any], s: bytes) -> bytes:
         return native.pack(s)
     except ValueError:
         record = native.pack(s, round_labels=True)
-    warnings.warn("recfeed: an integer label is rounded: labels are float32, exact up to 16777216", stacklevel=2)
+    warn("an integer label is rounded: labels are float32, exact up to 16777216")
     return record
 
 
