@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import sys
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -53,9 +54,10 @@ def read_images(
     options |= {name: absolute(options[name]) for name in _FOLDERS if options.get(name) is not None}
     if options.get("masks") is not None:
         options["masks"] = _absolute("masks", options["masks"])
+    images = _Images(options, epoch)
     return ray.data.read_datasource(
-        _Images(options, epoch),
-        override_num_blocks=override_num_blocks,
+        images,
+        override_num_blocks=images.blocks_by_default() if override_num_blocks is None else override_num_blocks,
         concurrency=concurrency,
         ray_remote_args=ray_remote_args,
     )
@@ -120,6 +122,7 @@ class _Images(ray.data.Datasource):
             probe.set_epoch(epoch)
             self._samples, self._start = len(probe), probe.state_dict()
             first = next(iter(probe), None)
+        self._batches = -(-self._samples // self._batch_size)
         self._drops_rows = options.get("bad_samples", "fail") != "fail"
         self._row_bytes = 0 if first is None else sum(array.nbytes for array in _arrays(first).values())
         # A worker must not answer with a loader that it opened for an earlier data set, before the files changed.
@@ -131,14 +134,21 @@ class _Images(ray.data.Datasource):
     def estimate_inmemory_data_size(self) -> int:
         return self._samples * self._row_bytes
 
+    def blocks_by_default(self) -> int:
+        """Ray's own rule, less its floor of 200 blocks, with which a small set spends more on tasks than on images."""
+        if not ray.is_initialized():
+            ray.init()  # As reading would.
+        cpus = ray.cluster_resources().get("CPU", 1)
+        largest = ray.data.DataContext.get_current().target_max_block_size or sys.maxsize
+        return min(max(2 * int(cpus), self.estimate_inmemory_data_size() // largest, 1), max(self._batches, 1))
+
     def get_read_tasks(
         self, parallelism: int, per_task_row_limit: int | None = None, data_context: Any = None
     ) -> list["ray.data.ReadTask"]:
-        batches = -(-self._samples // self._batch_size)
-        count = min(max(parallelism, 1), batches)
+        count = min(max(parallelism, 1), self._batches)
         tasks = []
         for number in range(count):
-            first, end = (batches * bound // count for bound in (number, number + 1))
+            first, end = (self._batches * bound // count for bound in (number, number + 1))
             start = first * self._batch_size
             rows = min(end * self._batch_size, self._samples) - start
             stretch = _Stretch(self._pickled_options, self._start | {"cursor": start}, end - first)

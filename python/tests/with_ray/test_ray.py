@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import ray
 from serving import Server
 
 import recfeed
@@ -31,11 +32,16 @@ def of_ray(source, **options):
     return sorted((row["id"], row["label"], row["image"].tobytes()) for row in rows)
 
 
-@pytest.mark.parametrize("blocks", [1, 5, 300])
+@pytest.mark.parametrize("blocks", [None, 1, 5, 300])
 @pytest.mark.parametrize("files", ["a.rec", "*.tar"])
 def test_any_parallelism_gives_the_samples_of_one_loader(stored, monkeypatch, files, blocks):
     monkeypatch.chdir(stored)
     assert of_ray(files, override_num_blocks=blocks, epoch=2, shuffle=True) == of_one_loader(files, 2, shuffle=True)
+
+
+def test_a_small_set_is_not_cut_into_more_blocks_than_the_cpus_need(stored):
+    blocks = recfeed.ray.read_images(stored / "a.rec", **OPTIONS | {"batch_size": 1}).materialize().num_blocks()
+    assert blocks == 2 * ray.cluster_resources()["CPU"]
 
 
 def test_a_server_and_some_of_the_classes(stored):
