@@ -11,7 +11,9 @@ if m.WORKLOAD in m.READERS:
 elif m.WORKLOAD in m.READY_MADE:
     shape, count, batch_size = m.READY_MADE[m.WORKLOAD]
     samples = [np.full(shape, number, np.float32) for number in range(m.BATCH)]
-    batches = recfeed.DataLoader([samples[index % m.BATCH] for index in range(count)], batch_size, processes=m.WORKERS)
+    dataset = [samples[index % m.BATCH] for index in range(count)]
+    # PyTorch's persistent workers never look at the data set again either.
+    batches = recfeed.DataLoader(dataset, batch_size, processes=m.WORKERS, constant=True)
     m.loader(lambda: batches)
 else:
     preset = "train" if m.WORKLOAD in ("train-480", "camera", "progressive") else m.WORKLOAD
