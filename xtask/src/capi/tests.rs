@@ -44,6 +44,8 @@ impl Bed {
     fn program(&self, path: impl AsRef<Path>, words: &str) -> Command {
         let mut program = command(self.folder.join(path), words);
         program.current_dir(root().join("testdata")).env("ASAN_OPTIONS", "detect_leaks=1");
+        // `cargo run` puts target/debug on this path, and the library there would win over the installed one.
+        program.env_remove("LD_LIBRARY_PATH");
         program
     }
 
