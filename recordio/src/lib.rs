@@ -61,6 +61,8 @@ pub use reader::Reader;
 pub use salvage::{Problem, Repair, Verification, repair, verify};
 pub use storage;
 pub use stream::{StreamReader, StreamWriter};
+#[doc(hidden)]
+pub use text::read as read_text;
 pub use writer::Writer;
 
 #[cfg(doctest)]

@@ -11,7 +11,7 @@ use crate::{Error, Result};
 pub(crate) const BLOCK_LEN: usize = 1 << 20;
 
 /// Reads all of a text. It is checked block by block, so a large file of another kind is refused at its start.
-pub(crate) fn read(mut source: impl Read, path: &Path) -> Result<String> {
+pub fn read(mut source: impl Read, path: &Path) -> Result<String> {
     let (mut bytes, mut line_len) = (Vec::new(), 0);
     loop {
         let start = bytes.len();

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::shell::{Run, cargo, root, target_dir};
-pub use header::{check_header, declarations};
+pub use header::{check_header, write_header};
 
 /// Build the C library, and run its tests and the C++ and Perl examples (Linux)
 #[derive(clap::Args)]

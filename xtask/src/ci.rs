@@ -2,12 +2,13 @@ use anyhow::Result;
 
 use crate::notices::Notices;
 use crate::shell::{Run, cargo};
-use crate::{api, circles, layers, outside, python, soak};
+use crate::{capi, circles, layers, outside, python, soak};
 
 pub fn run() -> Result<()> {
     cargo("fmt --all --check").run()?;
     layers::check()?;
     circles::check()?;
+    capi::check_header()?;
     Notices { update: false }.run()?;
     let tools = python::Environment::with_tools()?;
     python::lint(&tools)?;
@@ -17,7 +18,7 @@ pub fn run() -> Result<()> {
         cargo("clippy --locked --package").arg(library).args(["--", "-D", "warnings"]).run()?;
     }
     outside::lint_fuzz_targets()?;
-    api::document()?;
+    cargo("doc --locked --no-deps --all-features").env("RUSTDOCFLAGS", "-D warnings").run()?;
     cargo("test --locked --all-features").run()?;
     cargo("test --locked --package xtask").run()?;
     if cfg!(target_os = "linux") {
@@ -29,6 +30,5 @@ pub fn run() -> Result<()> {
     for example in layers::examples()? {
         cargo("run --locked --all-features --example").arg(example).run()?;
     }
-    python::test(&tools)?;
-    api::compare(&tools, false)
+    python::test(&tools)
 }

@@ -1,6 +1,5 @@
 //! The project's own tasks. They are Rust and not shell, so that they run on every system.
 
-mod api;
 mod bench;
 mod capi;
 mod ci;
@@ -40,7 +39,8 @@ enum Task {
     Pillow {
         folder: std::path::PathBuf,
     },
-    Api(api::Api),
+    /// Write capi/include/recfeed.h from the sources
+    Header,
     Capi(capi::Capi),
     Notices(notices::Notices),
     Cross(cross::Cross),
@@ -62,7 +62,7 @@ fn main() -> anyhow::Result<()> {
         Task::Ray => python::test_with_ray(),
         Task::Candle => outside::train_candle(),
         Task::Pillow { folder } => python::compare_with_pillow(&folder),
-        Task::Api(task) => task.run(),
+        Task::Header => capi::write_header(),
         Task::Capi(task) => task.run(),
         Task::Notices(task) => task.run(),
         Task::Cross(task) => task.run(),
