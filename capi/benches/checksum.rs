@@ -14,7 +14,7 @@ fn main() -> Result<(), BoxError> {
     for _ in 0..epochs.parse()? {
         for batch in &mut loader {
             let batch = batch?;
-            for tensor in &batch.tensors()[..2] {
+            for tensor in &batch.fields().tensors()[..2] {
                 for row in tensor.bytes().chunks(tensor.bytes().len() / batch.samples().len()) {
                     let words = row.as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word));
                     checksum = checksum.wrapping_mul(31).wrapping_add(words.fold(0, u32::wrapping_add));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use imageiter::mxnet::Params;
-use imageiter::{Builder, Labels, Preset, Shuffle, Spec};
+use imageiter::{Builder, Label, Labels, Preset, Shuffle, Spec};
 
 use crate::console::Progress;
 use crate::places::Places;
@@ -84,23 +84,21 @@ impl Loading {
         Ok(spec)
     }
 
-    /// Unless the spec has chosen its labels, they are boxes if the first records hold some, and otherwise the first.
+    /// Unless the spec has chosen its labels, they are boxes if the first records hold some, and the first of several.
     fn with_spec(&self, spec: Spec) -> Result<Builder> {
         let (chosen, has_views) =
             (spec.labels, spec.views.is_some() || spec.preset.is_some_and(|preset| preset.views().len() > 1));
         let progress = Progress::of_opening();
         let source = spec.open_source(&move |done, total| progress.reach_of(done, total))?;
         let builder = spec.builder_over(source)?;
-        let has_boxes = |index| {
-            builder.source().header(index).is_ok_and(|header| {
-                recordio::Detection::parse(header.label.values()).is_ok_and(|label| label.objects().len() > 0)
-            })
-        };
+        let has_boxes =
+            |index| builder.source().label(index).is_ok_and(|label| label.is_some_and(|label| label.has_boxes()));
+        let has_several = matches!(builder.source().label(0), Ok(Some(Label::Numbers(_))));
         let boxes = Labels::Detection { width: None, fill: -1.0 };
         let labels = match chosen {
             _ if self.detection => boxes,
-            Labels::All if !has_views && (0..builder.source().len().min(8)).all(has_boxes) => boxes,
-            Labels::All => Labels::First,
+            Labels::Auto if !has_views && (0..builder.source().len().min(8)).all(has_boxes) => boxes,
+            Labels::Auto if has_several => Labels::First,
             chosen => chosen,
         };
         Ok(builder.labels(labels))

@@ -2,11 +2,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use imageiter::pack::{self, Content, Options};
-use imageiter::{Decoder, Encoding, Files, Filter, Source, Transform, storage};
+use imageiter::{Decoder, Encoding, Files, Filter, Shards, Source, Transform, Unpacked, storage};
 use serde_json::json;
 
 use crate::console::{Force, Progress, say};
-use crate::places::{Places, open_shards};
+use crate::places::Places;
 
 /// Pack a folder, a list of images or tar shards into a .rec
 ///
@@ -59,6 +59,12 @@ pub struct Pack {
     /// Accept integer labels above 16777216, which float32 rounds
     #[arg(long)]
     round_labels: bool,
+    /// For shards: the field that holds each sample's class [default: cls]
+    #[arg(long, value_name = "FIELD")]
+    label_field: Option<String>,
+    /// For shards without labels: pack the images, and leave out their other fields
+    #[arg(long)]
+    drop_fields: bool,
     /// Write no .seek file. It takes 2 to 4% of the size, and makes the first epoch as fast as later ones
     #[arg(long)]
     no_seek: bool,
@@ -76,25 +82,54 @@ pub struct Pack {
 
 impl Pack {
     pub fn run(self) -> Result<()> {
-        if let Some(shards) = open_shards(std::slice::from_ref(&self.input), &self.places.options())? {
-            ensure!(self.root.is_none(), "--root goes with a .lst, and not with tar shards");
-            ensure!(shards.len() > 0, "{} holds no images", storage::shown(&self.input).display());
-            let progress = Progress::items(shards.len());
-            let report =
-                pack::pack_shards(shards, &self.output, &self.options(), move |done| progress.reach(done as u64))?;
-            return self.tell(&report, 0, &[]);
+        match self.open()? {
+            Unpacked::Shards(shards) => {
+                ensure!(shards.len() > 0, "{} holds no images", storage::shown(&self.input).display());
+                let classes = shards.classes().len();
+                let progress = Progress::items(shards.len());
+                let report =
+                    pack::pack_shards(shards, &self.output, &self.options(), move |done| progress.reach(done as u64))?;
+                self.tell(&report, classes, &[])
+            }
+            Unpacked::Files(files) => {
+                ensure!(self.label_field.is_none(), "--label-field goes with tar shards");
+                ensure!(!files.entries().is_empty(), "{} holds no images", storage::shown(&self.input).display());
+                let classes = files.classes().len();
+                let ignored = files.ignored().to_vec();
+                let progress = Progress::items(files.entries().len());
+                let report = pack::pack(files, &self.output, &self.options(), move |done| progress.reach(done as u64))?;
+                self.tell(&report, classes, &ignored)
+            }
         }
-        let files = if self.input.is_dir() {
-            ensure!(self.root.is_none(), "--root goes with a .lst, but {} is a folder", self.input.display());
-            Files::folder(&self.input)?
+    }
+
+    fn open(&self) -> Result<Unpacked> {
+        let mut options = self.places.options();
+        options.label_field.clone_from(&self.label_field);
+        let progress = Progress::of_opening();
+        let progress = |done, total| progress.reach_of(done, total);
+        let inputs = std::slice::from_ref(&self.input);
+        let opened = if self.input.is_dir() {
+            Some(Unpacked::in_folder(&self.input, &options, &progress)?)
         } else {
-            Files::list(&self.input, self.root.as_deref().or(self.input.parent()).unwrap_or(Path::new("")))?
+            options
+                .find(inputs)?
+                .map(|shards| Shards::open_all(&shards, &options, &progress))
+                .transpose()?
+                .map(Unpacked::Shards)
         };
-        ensure!(!files.entries().is_empty(), "{} holds no images", self.input.display());
-        let (classes, ignored) = (files.classes().len(), files.ignored().to_vec());
-        let progress = Progress::items(files.entries().len());
-        let report = pack::pack(files, &self.output, &self.options(), move |done| progress.reach(done as u64))?;
-        self.tell(&report, classes, &ignored)
+        if let Some(opened) = opened {
+            ensure!(
+                self.root.is_none(),
+                "--root goes with a .lst, but {} is none",
+                storage::shown(&self.input).display()
+            );
+            return Ok(opened);
+        }
+        Ok(Unpacked::Files(Files::list(
+            &self.input,
+            self.root.as_deref().or(self.input.parent()).unwrap_or(Path::new("")),
+        )?))
     }
 
     fn tell(&self, report: &pack::Report, classes: usize, ignored: &[PathBuf]) -> Result<()> {
@@ -114,7 +149,7 @@ impl Pack {
             say!("{}: {classes} classes", self.output.with_extension("classes").display());
         }
         if let Some(first) = ignored.first() {
-            say!("{} files have no image extension and were passed over, such as {}", ignored.len(), first.display());
+            say!("{} files are no images and were passed over, such as {}", ignored.len(), first.display());
         }
 
         Ok(())
@@ -131,6 +166,7 @@ impl Pack {
             options.content = Content::Recoded { decoder: Some(Decoder::default()), transforms, encoding };
         }
         (options.no_seek, options.reduce) = (self.no_seek, self.reduce);
+        options.drop_fields = self.drop_fields;
         options.shuffle = self.shuffle.then_some(self.seed);
         (options.validation, options.shards) = (self.validation, self.shards as usize);
         (options.skip_bad, options.round_labels) = (self.skip_bad, self.round_labels);

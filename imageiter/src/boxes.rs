@@ -1,5 +1,7 @@
 //! The objects of a detection label, as they follow the image.
 
+use std::ops::Range;
+
 use pixels::{Matrix, Size};
 use recordio::Detection;
 use serde::{Deserialize, Serialize};
@@ -34,12 +36,6 @@ pub(crate) fn is_in_pixels(corners: &[f32]) -> bool {
     corners.iter().any(|&corner| corner > 2.0)
 }
 
-pub(crate) fn warn_of_pixels(place: &str) {
-    log::warn!(
-        "{place}: its boxes seem to be in pixels, but must be fractions of the image; crops drop them and flips misplace them"
-    );
-}
-
 impl KeepBox {
     pub(crate) fn keeps(self, object: Corners, window: Corners) -> bool {
         let is_centred =
@@ -51,16 +47,29 @@ impl KeepBox {
     }
 }
 
-/// Empty for an image with no detection label, and then every step costs nothing.
-#[derive(Default)]
+/// Where the corners stand among an object's values, after its class.
+pub(crate) const CORNERS: Range<usize> = 1..5;
+
+const STILL: Matrix = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0]];
+
+/// Empty for an image with no detection label, and then every step costs next to nothing.
 pub(crate) struct Boxes {
     values: Vec<f32>,
     object_len: usize,
+    /// Takes a point of the stored image to where it is now, both as fractions.
+    motion: Matrix,
+}
+
+impl Default for Boxes {
+    fn default() -> Self {
+        Self { values: Vec::new(), object_len: 0, motion: STILL }
+    }
 }
 
 impl Boxes {
     pub fn clear(&mut self) {
         self.values.clear();
+        self.motion = STILL;
     }
 
     /// Takes the objects that have a width and a height.
@@ -81,12 +90,40 @@ impl Boxes {
         self.values.chunks_exact(self.object_len.max(1)).map(|object| [object[1], object[2], object[3], object[4]])
     }
 
-    pub fn seem_to_be_pixels(&self) -> bool {
-        self.corners().any(|corners| is_in_pixels(&corners))
+    pub fn objects_mut(&mut self) -> impl Iterator<Item = &mut [f32]> {
+        self.values.chunks_exact_mut(self.object_len.max(1))
+    }
+
+    pub fn motion(&self) -> Matrix {
+        self.motion
+    }
+
+    /// Whether any point of the image is now at another fraction of its width or height.
+    pub fn have_moved(&self) -> bool {
+        self.motion != STILL
+    }
+
+    fn move_points(&mut self, step: Matrix) {
+        let [across, down] = self.motion;
+        self.motion = step.map(|[by_x, by_y, shift]| {
+            let mut row: [f64; 3] = std::array::from_fn(|column| by_x * across[column] + by_y * down[column]);
+            row[2] += shift;
+            row
+        });
+    }
+
+    pub fn flip_horizontally(&mut self) {
+        self.update(|[left, top, right, bottom]| Some([1.0 - right, top, 1.0 - left, bottom]));
+        self.move_points([[-1.0, 0.0, 1.0], [0.0, 1.0, 0.0]]);
+    }
+
+    pub fn flip_vertically(&mut self) {
+        self.update(|[left, top, right, bottom]| Some([left, 1.0 - bottom, right, 1.0 - top]));
+        self.move_points([[1.0, 0.0, 0.0], [0.0, -1.0, 1.0]]);
     }
 
     /// Changes or drops each box. One that is left with no area is dropped too.
-    pub fn update(&mut self, change: impl Fn(Corners) -> Option<Corners>) {
+    fn update(&mut self, change: impl Fn(Corners) -> Option<Corners>) {
         let (len, mut kept) = (self.object_len.max(1), 0);
         for start in (0..self.values.len()).step_by(len) {
             let corners = std::array::from_fn(|corner| self.values[start + 1 + corner]);
@@ -104,6 +141,9 @@ impl Boxes {
         self.update(|corners| {
             Some(std::array::from_fn(|n| (corners[n] - window[n % 2]) / (window[2 + n % 2] - window[n % 2])))
         });
+        let [left, top, right, bottom] = window.map(f64::from);
+        let (width, height) = (right - left, bottom - top);
+        self.move_points([[1.0 / width, 0.0, -left / width], [0.0, 1.0 / height, -top / height]]);
     }
 
     /// Each box becomes the one around its corners. `forward` works in pixels, from an image of one size to one of another.
@@ -119,6 +159,10 @@ impl Boxes {
             };
             Some([extreme(0, f64::min), extreme(1, f64::min), extreme(0, f64::max), extreme(1, f64::max)])
         });
+        let in_fractions = |[by_x, by_y, shift]: [f64; 3], side: usize| {
+            [by_x * from.width as f64, by_y * from.height as f64, shift].map(|term| term / side as f64)
+        };
+        self.move_points([in_fractions(forward[0], to.width), in_fractions(forward[1], to.height)]);
         self.crop([0.0, 0.0, 1.0, 1.0], KeepBox::Center);
     }
 

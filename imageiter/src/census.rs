@@ -4,9 +4,11 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use crate::error::{Error, Result, is_storage_failure};
-use crate::source::Source;
+use crate::source::{Label, Source};
 
-/// Stands for an image whose header is bad, or whose label is no class.
+const LABELS_AT_ONCE: usize = 1024;
+
+/// Stands for an image that is bad, or whose label is no class.
 const NO_CLASS: u32 = u32::MAX;
 
 /// For each of a source's sets, one more than its highest class. A source's builders share it.
@@ -23,13 +25,18 @@ impl Census {
     pub fn take(source: &dyn Source) -> Result<Self> {
         let mut census = Self { classes: Vec::new(), first_failure: None };
         census.classes.try_reserve_exact(source.len()).map_err(|_| dataloader::sampler::Error::Memory(source.len()))?;
-        for index in 0..source.len() {
-            match source.header(index).and_then(|header| Ok(as_class(header.label.values().first().copied())?)) {
-                Ok(class) => census.classes.push(class),
-                Err(cause) if is_storage_failure(&cause) => return Err(Error::of_image(source.describe(index), cause)),
-                Err(cause) => {
-                    census.first_failure.get_or_insert_with(|| Error::of_image(source.describe(index), cause));
-                    census.classes.push(NO_CLASS);
+        for start in (0..source.len()).step_by(LABELS_AT_ONCE) {
+            let indices = start..source.len().min(start + LABELS_AT_ONCE);
+            for (index, label) in indices.clone().zip(source.labels(indices)) {
+                match label.and_then(|label| Ok(first_class(label.as_ref())?)) {
+                    Ok(class) => census.classes.push(class),
+                    Err(cause) if is_storage_failure(&cause) => {
+                        return Err(Error::of_image(source.describe(index), cause));
+                    }
+                    Err(cause) => {
+                        census.first_failure.get_or_insert_with(|| Error::of_image(source.describe(index), cause));
+                        census.classes.push(NO_CLASS);
+                    }
                 }
             }
         }
@@ -50,10 +57,11 @@ impl Census {
     }
 }
 
-pub(crate) fn as_class(label: Option<f32>) -> Result<u32, String> {
-    match label {
-        Some(label) if f64::from(label as u32) == f64::from(label) => Ok(label as u32),
-        Some(label) => Err(format!("its label is {label}, but a class is a whole number from 0")),
-        None => Err("it has no label".to_owned()),
-    }
+fn first_class(label: Option<&Label>) -> Result<u32, String> {
+    as_class(label.ok_or("it has no label")?.first().as_whole()?)
+}
+
+pub(crate) fn as_class(label: i64) -> Result<u32, String> {
+    let class = u32::try_from(label).ok().filter(|&class| class != NO_CLASS);
+    class.ok_or_else(|| format!("its label is {label}, but a class to count or keep is from 0 to {}", NO_CLASS - 1))
 }

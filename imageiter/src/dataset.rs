@@ -1,9 +1,8 @@
 use dataloader::{Coming, Dataset, Sample};
-use recordio::Header;
 
 use crate::program::Program;
 use crate::source::{in_loader, indices, located};
-use crate::{BoxError, Decoder, Image, Result, Rng, Source, Transform};
+use crate::{BoxError, Decoder, Error, Image, Result, Rng, Source, Transform};
 
 /// Decoded images with their labels, as a [`Dataset`] for the general loader.
 ///
@@ -24,6 +23,7 @@ impl<S: Source> ImageDataset<S> {
 }
 
 impl<S: Source> Dataset for ImageDataset<S> {
+    /// The labels are empty for an image that has none.
     type Item = (Image, Vec<f32>);
 
     fn len(&self) -> usize {
@@ -31,10 +31,13 @@ impl<S: Source> Dataset for ImageDataset<S> {
     }
 
     fn item(&self, index: usize, rng: &mut Rng) -> Result<Self::Item, BoxError> {
-        let (mut header, mut buffer) = (Header::default(), Vec::new());
-        let bytes = in_loader(|| self.source.read(index, &mut header, &mut buffer))?;
-        let image = located(&self.source, index, || self.decoder.decode_by(bytes, &self.program, false, rng))?;
-        Ok((image, header.label.values().to_vec()))
+        let mut buffer = Vec::new();
+        let encoded = in_loader(|| self.source.read(index, &mut buffer))?;
+        Ok(located(&self.source, index, || {
+            let mut labels = Vec::new();
+            encoded.label.iter().try_for_each(|label| label.write_floats(&mut labels)).map_err(Error::Invalid)?;
+            Ok((self.decoder.decode_by(encoded.bytes, &self.program, false, rng)?, labels))
+        })?)
     }
 
     fn announce(&self, samples: &[Sample]) -> Option<Box<dyn Coming>> {

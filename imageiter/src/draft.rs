@@ -72,14 +72,14 @@ impl Draft {
 
     pub fn flip_horizontally(&mut self, probability: f64, rng: &mut Rng) {
         if rng.chance(probability) {
-            self.boxes.update(|[left, top, right, bottom]| Some([1.0 - right, top, 1.0 - left, bottom]));
+            self.boxes.flip_horizontally();
             self.push_geometry(Op::FlipHorizontal, self.size);
         }
     }
 
     pub fn flip_vertically(&mut self, probability: f64, rng: &mut Rng) {
         if rng.chance(probability) {
-            self.boxes.update(|[left, top, right, bottom]| Some([left, 1.0 - bottom, right, 1.0 - top]));
+            self.boxes.flip_vertically();
             self.push_geometry(Op::FlipVertical, self.size);
         }
     }

@@ -1,12 +1,15 @@
 use std::sync::OnceLock;
 
-use dataloader::{Element, Fields, Tensor};
+use dataloader::{Element, Fields};
 use ndarray::{Array2, ArrayView1, ArrayView2, ArrayView3, ArrayView4, Axis};
 use pixels::Layout;
 
-use crate::error::{Error, Result};
-use crate::labels::{DETECTION_PREFIX, LABELS};
-use crate::rows::{IDS, field_of_mask, field_of_view};
+use crate::box_labels::DETECTION_PREFIX;
+use crate::error::{Error, Result, require};
+use crate::source::fits_float32;
+
+/// The place of the labels among the fields, if there are any.
+pub(crate) const LABELS: usize = 1;
 
 /// What the tensors alone do not tell.
 #[derive(Clone, Copy, Debug)]
@@ -14,7 +17,23 @@ pub(crate) struct Form {
     pub layout: Layout,
     pub bgr: bool,
     pub views: usize,
+    pub has_labels: bool,
     pub has_boxes: bool,
+}
+
+/// The fields are the first view, the labels, the ids, the other views, and then a mask for each view.
+impl Form {
+    pub fn ids_field(self) -> usize {
+        LABELS + usize::from(self.has_labels)
+    }
+
+    pub fn view_field(self, view: usize) -> usize {
+        if view == 0 { 0 } else { self.ids_field() + view }
+    }
+
+    pub fn mask_field(self, view: usize) -> usize {
+        self.ids_field() + self.views + view
+    }
 }
 
 /// The arrays of one batch. Views and clones copy nothing.
@@ -32,7 +51,7 @@ impl Images {
 
     /// All that the batch holds, by name.
     ///
-    /// The tensors are `data`, `labels`, `ids` and, with masks, `masks`. With [`views`](crate::Builder::views), each has a
+    /// The tensors are `data`, `ids`, and `labels` and `masks` if there are any. With [`views`](crate::Builder::views), each has a
     /// `data.NAME` and a `masks.NAME` in their place. The lists are the [`extras`](crate::Builder::extras).
     pub fn fields(&self) -> &Fields {
         &self.fields
@@ -48,31 +67,41 @@ impl Images {
         if view >= self.form.views {
             return Err(Error::Invalid(format!("view {view} was asked for, but there are {}", self.form.views)));
         }
-        Ok(self.fields.tensors()[field_of_view(view)].view()?.into_dimensionality().expect("made with four axes"))
+        Ok(self.fields.tensors()[self.form.view_field(view)]
+            .view()?
+            .into_dimensionality()
+            .expect("made with four axes"))
     }
 
     /// The [`masks`](crate::Builder::masks) of one view, of shape (rows, height, width), if there are any.
     pub fn masks(&self, view: usize) -> Option<ArrayView3<'_, i64>> {
-        let field = field_of_mask(view.min(self.form.views), self.form.views);
+        let field = self.form.mask_field(view.min(self.form.views));
         self.fields.tensors().get(field)?.view().ok()?.into_dimensionality().ok()
     }
 
-    /// The labels, one row for each image. Under [`Labels::Class`](crate::Labels::Class) they are converted.
+    /// The labels, one row for each image. The rows are empty if there are no labels.
+    ///
+    /// [Classes](Self::class_labels) are converted, and one that float32 cannot hold becomes NaN.
     pub fn labels(&self) -> ArrayView2<'_, f32> {
+        if !self.form.has_labels {
+            return ArrayView2::from_shape((self.ids().len(), 0), &[]).expect("empty rows need no numbers");
+        }
         match self.class_labels() {
             Ok(classes) => {
-                self.classes_as_floats.get_or_init(|| classes.mapv(|class| class as f32).insert_axis(Axis(1))).view()
+                let as_float = |class: i64| if fits_float32(class as f64) { class as f32 } else { f32::NAN };
+                self.classes_as_floats.get_or_init(|| classes.mapv(as_float).insert_axis(Axis(1))).view()
             }
             Err(_) => {
-                let labels = self.tensors()[LABELS].view().expect("made as float32");
+                let labels = self.fields.tensors()[LABELS].view().expect("made as float32");
                 labels.into_dimensionality().expect("made as a matrix")
             }
         }
     }
 
-    /// The class of each image, under [`Labels::Class`](crate::Labels::Class).
+    /// The class of each image, where the labels [are classes](crate::Labels::Auto).
     pub fn class_labels(&self) -> Result<ArrayView1<'_, i64>> {
-        Ok(self.tensors()[LABELS].as_slice()?.into())
+        require(self.form.has_labels, || "the batch has no labels".to_owned())?;
+        Ok(self.fields.tensors()[LABELS].as_slice()?.into())
     }
 
     /// Under [`Labels::Detection`](crate::Labels::Detection), the objects in one row: class, left, top, right, bottom, and any more.
@@ -88,11 +117,6 @@ impl Images {
 
     /// The `id` in each record's header.
     pub fn ids(&self) -> ArrayView1<'_, u64> {
-        self.tensors()[IDS].as_slice().expect("made as uint64").into()
-    }
-
-    /// Data, labels and ids, as tensors that can outlive this value.
-    pub fn tensors(&self) -> &[Tensor; 3] {
-        self.fields.tensors().first_chunk().expect("made with at least three fields")
+        self.fields.tensors()[self.form.ids_field()].as_slice().expect("made as uint64").into()
     }
 }

@@ -24,7 +24,7 @@ impl SeekFile {
             format!("{} is not one local .rec file", storage::shown(rec).display())
         })?;
         let mut writer = SeekWriter::create(&path, overwrite)?;
-        let records = Records::new(Reader::options().ignore_index().open([rec])?);
+        let records = Records::as_stored(Arc::new(Reader::options().ignore_index().open([rec])?));
         let total = records.len();
         let count = survey(Arc::new(records), &mut writer, |done| progress(done, total))?;
         Output::commit([writer.finish()?])?;
@@ -52,7 +52,7 @@ impl ShardOptions {
         let mut output = Output::create(&index, overwrite)?;
         let seek = with_seek.then(|| SeekWriter::create(&seek, overwrite)).transpose()?;
 
-        let scanning = Self { ignores_index: true, ..self.clone() };
+        let scanning = Self { always_scans: true, ..self.clone() };
         let source = Shards::open_all(&[shard.to_owned()], &scanning, &|_, _| goes_on())?;
         source.write_only_table(&mut output).map_err(Error::io(&index))?;
         let (len, mut outputs) = (source.len(), vec![output]);

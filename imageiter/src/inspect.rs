@@ -1,16 +1,15 @@
 //! What a set of records holds, and which of its images are bad.
 
 use std::collections::{BTreeMap, HashSet};
-use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
 use recordio::{Detection, Header, Reader};
 use serde::Serialize;
 
-use crate::boxes::{is_in_pixels, warn_of_pixels};
+use crate::boxes::is_in_pixels;
 use crate::parallel::for_each_image;
-use crate::{BoxError, Decoder, Error, ErrorKind, ImageInfo, Records, Result, ShardOptions, Shards, Source};
+use crate::{BoxError, Decoder, Error, ErrorKind, ImageInfo, Label, Records, Result, ShardOptions, Shards, Source};
 
 /// What the records hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -19,6 +18,8 @@ use crate::{BoxError, Decoder, Error, ErrorKind, ImageInfo, Records, Result, Sha
 pub enum Contents {
     /// No record holds an image.
     NotImages,
+    /// Images without labels.
+    Unlabelled,
     /// Images with one label.
     Classification,
     /// Images with several labels.
@@ -75,9 +76,10 @@ pub struct Summary {
 /// Reads every record and the header of every image. `progress` gets the records done, and stops by returning `false`.
 pub fn summarize(reader: &Reader, progress: impl FnMut(usize) -> bool) -> Result<Summary> {
     let mut buffer = Vec::new();
-    let look = |index, header: &mut Header| {
+    let look = |index| {
         let record = reader.read(index, &mut buffer)?;
-        Ok((record.len(), header.refill(record).ok().and_then(info_of)))
+        let (header, image) = Header::unpack(record).unwrap_or_default();
+        Ok(Look { len: record.len(), info: info_of(image), label: Label::of_record(&header.label) })
     };
     let place = |index| reader.location(index).map_or_else(|error| error.to_string(), |place| place.to_string());
     tally(reader.len(), look, place, reader.has_faces(), progress)
@@ -86,10 +88,9 @@ pub fn summarize(reader: &Reader, progress: impl FnMut(usize) -> bool) -> Result
 /// As [`summarize`], for any source. The lengths are those of its images.
 pub fn summarize_source(source: &dyn Source, progress: impl FnMut(usize) -> bool) -> Result<Summary> {
     let mut buffer = Vec::new();
-    let look = |index, header: &mut Header| {
-        let image =
-            source.read(index, header, &mut buffer).map_err(|cause| Error::of_image(source.describe(index), cause))?;
-        Ok((image.len(), info_of(image)))
+    let look = |index| {
+        let image = source.read(index, &mut buffer).map_err(|cause| Error::of_image(source.describe(index), cause))?;
+        Ok(Look { len: image.bytes.len(), info: info_of(image.bytes), label: image.label })
     };
     tally(source.len(), look, |index| source.describe(index), false, progress)
 }
@@ -98,30 +99,39 @@ fn info_of(image: &[u8]) -> Option<ImageInfo> {
     Decoder::default().max_pixels(usize::MAX).info(image).ok()
 }
 
-/// `look` fills the header, and gives a length and what the image is.
+/// What one record or sample holds.
+struct Look {
+    len: usize,
+    info: Option<ImageInfo>,
+    label: Option<Label>,
+}
+
 fn tally(
     records: usize,
-    mut look: impl FnMut(usize, &mut Header) -> Result<(usize, Option<ImageInfo>)>,
+    mut look: impl FnMut(usize) -> Result<Look>,
     place: impl Fn(usize) -> String,
     has_faces: bool,
     mut progress: impl FnMut(usize) -> bool,
 ) -> Result<Summary> {
     let [mut record_bytes, mut width, mut height, mut labels] = [Spread::default(); 4];
     let (mut first_labels, mut object_classes, mut all_have_boxes) = (HashSet::new(), HashSet::new(), true);
-    let (mut formats, mut header, mut in_pixels) = (BTreeMap::new(), Header::default(), None);
+    let mut formats = BTreeMap::new();
+    let mut in_pixels = None;
     for index in 0..records {
         if !progress(index) {
             return Err(recordio::Error::Interrupted.into());
         }
-        let (len, info) = look(index, &mut header)?;
+        let Look { len, info, label } = look(index)?;
         record_bytes.add(len);
         *formats.entry(info.map_or("other", |info| info.format)).or_default() += 1;
-        let (Some(info), values) = (info, header.label.values()) else { continue };
+        let Some(info) = info else { continue };
+        let values = label.map_or(Vec::new(), |label| label.to_numbers());
         width.add(info.size.width);
         height.add(info.size.height);
         labels.add(values.len());
         first_labels.extend(values.first().map(|label| label.to_bits()));
-        match Detection::parse(values) {
+        let floats: Vec<_> = values.iter().map(|&value| value as f32).collect();
+        match Detection::parse(&floats) {
             Ok(detection) => {
                 object_classes.extend(detection.objects().map(|object| object[0].to_bits()));
                 if detection.objects().any(|object| is_in_pixels(&object[1..5])) {
@@ -132,14 +142,15 @@ fn tally(
         }
     }
     let layout = match labels.most {
-        0 => Contents::NotImages,
+        _ if labels.count == 0 => Contents::NotImages,
+        0 => Contents::Unlabelled,
         _ if has_faces => Contents::Insightface,
         _ if all_have_boxes && !object_classes.is_empty() => Contents::Detection,
         1 => Contents::Classification,
         _ => Contents::MultiLabel,
     };
     if let (Contents::Detection, Some(index)) = (layout, in_pixels) {
-        warn_of_pixels(&place(index));
+        log::warn!("{}: its boxes seem to be in pixels, so a loader needs boxes_in_pixels=True", place(index));
     }
     let classes = if layout == Contents::Detection { object_classes.len() } else { first_labels.len() };
     Ok(Summary { records, layout, record_bytes, width, height, labels, classes, formats })
@@ -147,7 +158,7 @@ fn tally(
 
 /// Decodes every image, on all cores, and gives the index and the error of each that fails.
 pub fn undecodable(reader: Arc<Reader>, progress: impl FnMut(usize) -> bool) -> Result<Vec<(usize, String)>> {
-    bad_images(Arc::new(Records::sharing(reader)), true, progress)
+    bad_images(Arc::new(Records::as_stored(reader)), true, progress)
 }
 
 /// As [`undecodable`], for any source. Unless it `decodes`, it only reads each image and its labels.
@@ -187,7 +198,7 @@ pub struct ShardVerification {
     pub problems: Vec<String>,
 }
 
-/// Reads all of one tar shard, compares its `.tidx` with it, and if it `decodes`, checks each image.
+/// Reads all of one tar shard, compares its `.tidx` with it, and if it `decodes`, checks each image and field.
 ///
 /// The work stops once `goes_on` returns `false`.
 pub fn verify_shard(
@@ -196,27 +207,21 @@ pub fn verify_shard(
     decodes: bool,
     goes_on: &(dyn Fn() -> bool + Sync),
 ) -> Result<ShardVerification> {
-    let scanning = ShardOptions { ignores_index: true, ..options.clone() };
+    let scanning = ShardOptions { always_scans: true, ..options.clone() };
     let source = match Shards::open_all(&[shard.to_owned()], &scanning, &|_, _| goes_on()) {
         Err(error) if error.kind() == ErrorKind::Io(std::io::ErrorKind::InvalidData) => {
             return Ok(ShardVerification { intact: 0, problems: vec![error.to_string()] });
         }
         opened => Arc::new(opened?),
     };
-    let bad = bad_images(source.clone(), decodes, |_| goes_on())?;
-    let mut problems: Vec<_> = bad.iter().map(|(index, why)| format!("{}: {why}", source.describe(*index))).collect();
-
-    let ([index, _], mut fresh) = (options.side_files(shard)?, Vec::new());
-    if let Some(stored) = options.storage.open_if_there(&index).map_err(Error::io(&index))? {
-        source.write_only_table(&mut fresh).map_err(Error::io(&index))?;
-        let mut bytes = Vec::new();
-        stored.reader(0).take(fresh.len() as u64 + 1).read_to_end(&mut bytes).map_err(Error::io(&index))?;
-        if bytes != fresh {
-            problems.push(format!(
-                "{} does not fit its shard; `recfeed index --force` writes it again",
-                stored.name().display()
-            ));
+    let mut bad: BTreeMap<_, _> = bad_images(source.clone(), decodes, |_| goes_on())?.into_iter().collect();
+    let mut buffer = Vec::new();
+    for index in (0..source.len()).take_while(|_| decodes && goes_on()) {
+        if let Err(why) = source.check_fields(index, &mut buffer) {
+            bad.entry(index).or_insert_with(|| why.to_string());
         }
     }
-    Ok(ShardVerification { intact: source.len() - bad.len(), problems })
+    let of_samples = bad.iter().map(|(index, why)| format!("{}: {why}", source.describe(*index)));
+    let of_index = source.faults_of_indexes().map(|fault| format!("{fault}; `recfeed index --force` writes it again"));
+    Ok(ShardVerification { intact: source.len() - bad.len(), problems: of_samples.chain(of_index).collect() })
 }

@@ -17,6 +17,7 @@
 //! # Ok::<(), imageiter::Error>(())
 //! ```
 
+mod box_labels;
 mod boxes;
 mod builder;
 mod census;
@@ -29,6 +30,8 @@ pub mod extract;
 mod images;
 mod indexing;
 pub mod inspect;
+mod keypoints;
+mod label_writer;
 mod labels;
 mod limits;
 mod loader;
@@ -40,6 +43,7 @@ mod numbering;
 mod op;
 mod order;
 pub mod pack;
+mod pairing;
 mod parallel;
 mod picture;
 mod pipeline;
@@ -63,13 +67,18 @@ pub use decode::{Decoder, ImageInfo};
 pub use decoded::{Encoding, Image};
 pub use error::{Error, ErrorKind, Result};
 pub use images::Images;
+pub use keypoints::Keypoints;
 pub use labels::Labels;
 pub use loader::ImageLoader;
 pub use mix::{Mix, MixMode};
+pub use pairing::MasksBy;
 pub use pixels::{Layout, Size};
 pub use preset::Preset;
 pub use seek::SeekFile;
-pub use source::{Files, Records, Sequence, SequenceItem, ShardOptions, Shards, Source};
+pub use source::{
+    EncodedImage, Files, Items, Label, LabelKind, Records, Sequence, SequenceImage, SequenceItem, ShardOptions, Shards,
+    Source, Unpacked,
+};
 pub use spec::{Shuffle, Spec};
 pub use transform::{
     Affine, Angles, AutoAugment, BoxCrop, CropInPlace, CropOrPad, Custom, Erased, Filter, GaussianBlur, Jitter, Kernel,

@@ -1,46 +1,65 @@
-//! Segmentation masks: which one belongs to an image, and how it follows a view.
+//! Segmentation masks: whether one fits its image, and how it follows a view.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use pixels::{Border, Curve, Resampling, Warp};
+use pixels::{Border, Curve, Resampling, Size, Warp};
 
-use crate::decode::mask::BORDER;
-use crate::error::{Error, Result, require};
+use crate::decode::mask::{self, BORDER};
+use crate::error::{Result, require};
 use crate::op::Op;
+use crate::pairing::Pairs;
 use crate::picture::Picture;
-use crate::source::{KEY, PATH, Source};
+use crate::source::Source;
 use crate::view::{View, ViewBuffers};
 
 pub(crate) struct Masks {
     pub source: Arc<dyn Source>,
-    /// The mask of each image, unless they go by index.
-    pairs: Option<Vec<usize>>,
-    ignore: i64,
+    pub pairs: Pairs,
+    /// The value of the pixels that steps add.
+    pub ignore: i64,
+    pub may_be_lossy: bool,
+    /// Whether the user has said which way up they are meant, by giving `exif`.
+    pub has_orientation: bool,
+}
+
+/// What is left of an image when its mask is read.
+pub(crate) struct ImageOutline {
+    pub id: u64,
+    pub upright: pixels::Geometry,
 }
 
 impl Masks {
-    /// Files are paired by name, and anything else by index.
-    pub fn pair(images: &dyn Source, masks: Arc<dyn Source>, ignore: i64) -> Result<Self> {
-        let is_files =
-            |source: &dyn Source| [PATH, KEY].iter().all(|name| source.extras().iter().any(|has| has == name));
-        if is_files(images) && is_files(&*masks) {
-            return Ok(Self { pairs: Some(pair_by_stem(images, &*masks)?), source: masks, ignore });
+    pub fn check_encoding(&self, bytes: &[u8]) -> Result<()> {
+        match mask::loss(bytes).filter(|_| !self.may_be_lossy) {
+            Some(loss) => Err(crate::Error::Invalid(format!(
+                "the mask {loss}, so its edges hold classes that it never had; keep masks as PNG at their own size, or \
+                 give lossy_masks=True to take its levels as they are"
+            ))),
+            None => Ok(()),
         }
-        require(images.len() == masks.len(), || {
-            format!(
-                "records are paired with their masks by index, but there are {} images (from {}) and {} masks (from {})",
-                images.len(),
-                images.describe(0),
-                masks.len(),
-                masks.describe(0)
-            )
-        })?;
-        Ok(Self { pairs: None, source: masks, ignore })
     }
 
-    pub fn index_for(&self, image: usize) -> usize {
-        self.pairs.as_ref().and_then(|pairs| pairs.get(image)).map_or(image, |&mask| mask)
+    /// `describe_image` is for messages.
+    pub fn check_fit(
+        &self,
+        mask: &Picture<'_>,
+        image: &ImageOutline,
+        describe_image: impl Fn() -> String,
+    ) -> Result<()> {
+        let size = image.upright.size();
+        require(mask.size() == size, || {
+            let is_turned = mask.size() == Size::new(size.height, size.width);
+            let hint = if is_turned { "; if an EXIF orientation turns only one of them, change `exif`" } else { "" };
+            format!("the mask is {}, but its image {} is {size}{hint}", mask.size(), describe_image())
+        })?;
+        let sizes_tell = mask.stored_size() != image.upright.reach().size;
+        require(self.has_orientation || sizes_tell || mask.upright() == image.upright, || {
+            format!(
+                "the mask has another EXIF orientation than its image {}, and may have been drawn either way; give \
+                 exif=True if it fits the upright image, or exif=False if it fits the stored one",
+                describe_image()
+            )
+        })
     }
 
     /// Takes the mask through the geometry of one view.
@@ -66,45 +85,4 @@ fn for_mask(op: &Op) -> Option<Op> {
         Op::Warp(warp) => Op::Warp(Warp { curve: Curve::Nearest, fill: BORDER, ..warp }),
         Op::Crop(_) | Op::FlipHorizontal | Op::FlipVertical => *op,
     })
-}
-
-/// A mask in the same subfolder comes first, since a stem may repeat from folder to folder.
-fn pair_by_stem(images: &dyn Source, masks: &dyn Source) -> Result<Vec<usize>> {
-    let key_of = |source: &dyn Source, index: usize| {
-        let mut key = Vec::new();
-        match source.extra(index, KEY, &mut key) {
-            Ok(()) => Ok(String::from_utf8_lossy(&key).into_owned()),
-            Err(cause) => Err(Error::Image { place: source.describe(index), cause }),
-        }
-    };
-    let keys = (0..masks.len()).map(|index| key_of(masks, index)).collect::<Result<Vec<_>>>()?;
-    let (mut by_key, mut by_stem) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
-    for (index, key) in keys.iter().enumerate() {
-        by_key.entry(key.as_str()).or_default().push(index);
-        by_stem.entry(stem(key)).or_default().push(index);
-    }
-    let mask_of = |image: usize| {
-        let key = key_of(images, image)?;
-        match by_key.get(key.as_str()).or(by_stem.get(stem(&key))).map_or(&[][..], Vec::as_slice) {
-            &[mask] => Ok(mask),
-            &[first, second, ..] => Err(Error::Invalid(format!(
-                "{} could have the mask {} or {}",
-                images.describe(image),
-                masks.describe(first),
-                masks.describe(second)
-            ))),
-            [] => Err(Error::Invalid(format!(
-                "{} has no mask: none of the {} is named {}.*{}",
-                images.describe(image),
-                masks.len(),
-                stem(&key),
-                if keys.is_empty() { String::new() } else { format!("; the first is {}", masks.describe(0)) }
-            ))),
-        }
-    };
-    (0..images.len()).map(mask_of).collect()
-}
-
-fn stem(key: &str) -> &str {
-    key.rsplit('/').next().unwrap_or(key)
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Rng;
 use crate::error::Result;
-use crate::labels::LABELS;
+use crate::images::LABELS;
 use crate::pipeline::{Format, numbers};
 use crate::transform::checks;
 use crate::transform::options::options;
@@ -35,8 +35,8 @@ options! {
     /// the pixels. A label that is no class from 0 up to `classes` is a bad sample.
     #[derive(Copy)]
     pub struct Mix {
-        /// The number of classes.
-        classes: usize = 1000,
+        /// The number of classes. At 0 it is [that of the data](crate::Builder::num_classes).
+        classes: usize = 0,
         /// The α of the beta distribution that the share of a blend is drawn from. At 0 there is no mixup.
         mixup: f64 = 0.0,
         /// The same for the share outside a pasted rectangle.

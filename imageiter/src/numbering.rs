@@ -6,7 +6,7 @@ use crate::census::{Census, ClassCounts, as_class};
 use crate::error::{Error, Result, require};
 use crate::source::{Records, Source, Stretch};
 
-/// Labels are float32, which holds no higher class exactly.
+/// A row of float32 labels holds no higher class exactly.
 const MAX_CLASSES: u64 = 1 << 24;
 
 /// The options of these names.
@@ -18,10 +18,11 @@ pub(crate) struct ClassOptions<'a> {
 }
 
 pub(crate) struct Numbering {
-    /// The new number of each of the source's named classes, if they change.
-    by_name: Option<Vec<u32>>,
-    /// For each stretch of images, where it ends and what its classes are raised by.
-    offsets: Vec<(usize, u32)>,
+    /// For each of the source's named classes, its new number, or its name if it has none. `None` if nothing changes.
+    by_name: Option<Vec<Result<u32, String>>>,
+    /// For each stretch of images, where it ends and which of `offsets` is its set's.
+    stretch_ends: Vec<(usize, usize)>,
+    offsets: Vec<Offset>,
     kept: Option<HashMap<u32, u32>>,
     /// By their final numbers.
     pub names: Vec<String>,
@@ -29,42 +30,82 @@ pub(crate) struct Numbering {
     pub count: Option<usize>,
 }
 
+/// Numbers the classes of one set after those of the sets before.
+struct Offset {
+    first: u32,
+    /// The set's own number of each class, if the source has joined it with the others by name.
+    own: Option<HashMap<u32, u32>>,
+}
+
 impl Numbering {
     /// With `offset_labels`, the labels must have been [counted](count_classes).
     pub fn new(source: &dyn Source, options: ClassOptions<'_>, counts: Option<&[u32]>) -> Result<Self> {
-        let mut names = if options.classes.is_empty() { source.classes() } else { options.classes }.to_vec();
+        let names = if options.classes.is_empty() { source.classes() } else { options.classes }.to_vec();
         let highest = counts.map(|counts| counts.iter().max().map_or(0, |&count| count as usize));
-        let mut count = if names.is_empty() { highest } else { Some(names.len()) };
-        let mut offsets = Vec::new();
-        if let (Some(true), Some(counts @ [_, _, ..])) = (options.offset_labels, counts) {
+        let mut numbering = Self {
+            by_name: by_name(source.classes(), options.classes)?,
+            stretch_ends: Vec::new(),
+            offsets: Vec::new(),
+            kept: options.keep_classes.map(kept_classes).transpose()?,
+            count: if names.is_empty() { highest } else { Some(names.len()) },
+            names,
+        };
+        if let (Some(true), Some(records), Some(counts @ [_, _, ..])) =
+            (options.offset_labels, source.records(), counts)
+        {
             require(options.classes.is_empty(), || "give classes or offset_labels, and not both".to_owned())?;
-            let named = source.records().map(Records::named_class_counts).unwrap_or_default();
-            let counts: Vec<_> = counts.iter().zip(named).map(|(&count, named)| count.max(named as u32)).collect();
-            let total: u64 = counts.iter().map(|&count| u64::from(count)).sum();
-            require(total <= MAX_CLASSES, || {
-                format!("the files have {total} classes together, over the limit of 2^24")
-            })?;
-            let firsts: Vec<_> =
-                counts.iter().scan(0, |next, count| Some(std::mem::replace(next, *next + count))).collect();
-            offsets = stretches(source).iter().map(|stretch| (stretch.indices.end, firsts[stretch.set])).collect();
-            (names, count) = (Vec::new(), Some(total as usize));
+            numbering.keep_sets_apart(records, counts)?;
         }
-        let kept = options.keep_classes.map(kept_classes).transpose()?;
         if let Some(pairs) = options.keep_classes {
-            let kept_count = pairs.iter().map(|&(_, new)| new as usize + 1).max().unwrap_or(0);
-            (names, count) = (kept_names(&names, pairs, kept_count), Some(kept_count));
+            let count = pairs.iter().map(|&(_, new)| new as usize + 1).max().unwrap_or(0);
+            numbering.names = kept_names(&numbering.names, pairs, count);
+            numbering.count = Some(count);
         }
-        Ok(Self { by_name: by_name(source.classes(), options.classes)?, offsets, kept, names, count })
+        Ok(numbering)
+    }
+
+    fn keep_sets_apart(&mut self, records: &Records, counts: &[u32]) -> Result<()> {
+        let mut total = 0;
+        for (number, (set, &seen)) in records.class_sets.sets.iter().zip(counts).enumerate() {
+            require(set.is_whole || !set.names.is_empty() || number + 1 == counts.len(), || {
+                format!(
+                    "{} is a part of a set that has no .classes file, so it is unknown where the classes of the files \
+                     after it start; give the whole set, or put a .classes file with a line for each class beside it",
+                    set.file.display()
+                )
+            })?;
+            let own = set.joined.as_ref().map(|joined| joined.iter().copied().zip(0..).collect());
+            let count = if own.is_some() { set.names.len() } else { set.names.len().max(seen as usize) };
+            self.offsets.push(Offset { first: total as u32, own });
+            total += count as u64;
+        }
+        require(total <= MAX_CLASSES, || format!("the files have {total} classes together, over the limit of 2^24"))?;
+        self.stretch_ends = records.stretches().iter().map(|stretch| (stretch.indices.end, stretch.set)).collect();
+        self.names.clear();
+        self.count = Some(total as usize);
+        Ok(())
+    }
+
+    /// Whether the source names a class that the given classes lack, which is wrong only if an image has it.
+    pub fn lacks_a_name(&self) -> bool {
+        self.by_name.iter().flatten().any(Result::is_err)
     }
 
     /// The class of the image at `index`, before any is left out.
-    pub fn merged(&self, index: usize, stored: u32) -> u32 {
+    pub fn merged(&self, index: usize, stored: u32) -> Result<u32, String> {
         if let Some(numbers) = &self.by_name {
-            // A class without a name fails when its label is written.
-            return numbers.get(stored as usize).copied().unwrap_or(u32::MAX);
+            return match numbers.get(stored as usize) {
+                Some(Ok(number)) => Ok(*number),
+                Some(Err(name)) => {
+                    Err(format!("the source has the class {name:?}, which is not among the given classes"))
+                }
+                None => Err(format!("its label is {stored}, but the source names {} classes", numbers.len())),
+            };
         }
-        let stretch = self.offsets.get(self.offsets.partition_point(|&(end, _)| end <= index));
-        stored.saturating_add(stretch.map_or(0, |&(_, offset)| offset))
+        let stretch = self.stretch_ends.get(self.stretch_ends.partition_point(|&(end, _)| end <= index));
+        let Some(Offset { first, own }) = stretch.map(|&(_, set)| &self.offsets[set]) else { return Ok(stored) };
+        let own = own.as_ref().and_then(|own| own.get(&stored).copied()).unwrap_or(stored);
+        Ok(first.saturating_add(own))
     }
 
     /// The final number of a [merged](Self::merged) class, unless it is left out.
@@ -72,19 +113,16 @@ impl Numbering {
         self.kept.as_ref().map_or(Some(merged), |kept| kept.get(&merged).copied())
     }
 
-    /// Where nothing is renumbered, a label need be no class.
-    pub fn label(&self, index: usize, stored: f32) -> Result<f32> {
-        if self.by_name.is_none() && self.offsets.is_empty() && self.kept.is_none() {
-            return Ok(stored);
-        }
-        if let Some(numbers) = &self.by_name {
-            require(as_class(Some(stored)).is_ok_and(|class| (class as usize) < numbers.len()), || {
-                format!("its label is {stored}, but the source names {} classes", numbers.len())
-            })?;
-        }
-        let merged = self.merged(index, as_class(Some(stored)).map_err(Error::Invalid)?);
-        let left_out = || Error::Invalid(format!("its class is {merged}, which is not in keep_classes"));
-        self.kept(merged).map(|class| class as f32).ok_or_else(left_out)
+    /// Where it changes nothing, a label need be no class.
+    pub fn changes_classes(&self) -> bool {
+        self.by_name.is_some() || !self.offsets.is_empty() || self.kept.is_some()
+    }
+
+    /// The number that the batch gets for a stored class.
+    pub fn class(&self, index: usize, stored: i64) -> Result<i64, String> {
+        let merged = self.merged(index, as_class(stored)?)?;
+        let kept = self.kept(merged).ok_or_else(|| format!("its class is {merged}, which is not in keep_classes"))?;
+        Ok(kept.into())
     }
 }
 
@@ -104,23 +142,13 @@ pub(crate) fn count_classes(source: &dyn Source, census: &Census, counts: &Class
     });
 }
 
-/// Refuses what has no meaning, and warns of people who would become one.
+/// Refuses what has no meaning, and sets whose classes may or may not be the same.
 pub(crate) fn check_merging(source: &dyn Source, offset_labels: Option<bool>) -> Result<()> {
-    let merges_faces = |records: &Records| {
-        let reader = records.reader();
-        reader.has_faces() && reader.paths().len() > 1 && records.stretches().iter().any(|stretch| stretch.set > 0)
-    };
     match (offset_labels, source.records()) {
-        (Some(true), None) => return Err(Error::Invalid("offset_labels goes with .rec files".to_owned())),
-        (None, Some(records)) if merges_faces(records) => {
-            log::warn!(
-                "each of these InsightFace files counts its classes from 0, so different people share a label; \
-                 give offset_labels=True to keep them apart, or offset_labels=False if the numbers mean the same people"
-            );
-        }
-        _ => {}
+        (Some(true), None) => Err(Error::Invalid("offset_labels goes with .rec files".to_owned())),
+        (None, Some(records)) => records.class_sets.require_one_meaning(records.reader().has_faces()),
+        _ => Ok(()),
     }
-    Ok(())
 }
 
 fn kept_classes(pairs: &[(u32, u32)]) -> Result<HashMap<u32, u32>> {
@@ -142,18 +170,15 @@ fn kept_names(names: &[String], pairs: &[(u32, u32)], count: usize) -> Vec<Strin
 }
 
 /// `None` if nothing changes, as for a source that does not name its classes.
-fn by_name(own: &[String], wanted: &[String]) -> Result<Option<Vec<u32>>> {
-    let mut numbers = HashMap::new();
-    for (number, name) in (0..).zip(wanted) {
-        require(numbers.insert(name, number).is_none(), || format!("classes has {name:?} twice"))?;
-    }
-    if own.is_empty() || wanted.is_empty() || own == wanted {
+fn by_name(own: &[String], wanted: &[String]) -> Result<Option<Vec<Result<u32, String>>>> {
+    if own == wanted || wanted.is_empty() {
         return Ok(None);
     }
-    let number = |name| {
-        let missing =
-            || Error::Invalid(format!("the source has the class {name:?}, which is not among the given classes"));
-        numbers.get(name).copied().ok_or_else(missing)
-    };
-    own.iter().map(number).collect::<Result<_>>().map(Some)
+    let mut numbers = HashMap::new();
+    for (number, name) in (0..).zip(wanted) {
+        require(numbers.insert(name.as_str(), number).is_none(), || format!("classes has {name:?} twice"))?;
+    }
+    // An editor may have left a space after a name.
+    let number = |name: &String| numbers.get(name.as_str()).or(numbers.get(name.trim())).copied().ok_or(name.clone());
+    Ok((!own.is_empty()).then(|| own.iter().map(number).collect()))
 }

@@ -39,7 +39,8 @@ impl Order {
             }
             log::warn!("{} images have no class and are left out; the first is {failure}", census.failures());
         }
-        let merged = |index| Some(numbering.merged(index, census.class(index)?));
+        // A class that cannot be numbered stays in, and fails when its label is written.
+        let merged = |index| Some(numbering.merged(index, census.class(index)?).unwrap_or(u32::MAX));
         let class_of = |index| numbering.kept(merged(index)?);
         if let Some(pairs) = &spec.keep_classes {
             let mut absent: HashSet<_> = pairs.iter().map(|&(old, _)| old).collect();

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use dataloader::{Coming, Dataset, Loader, Plan, Sample, Sampler, collate};
-use recordio::Header;
 
 use crate::error::{Error, Result};
 use crate::source::{Source, in_loader, indices};
@@ -19,8 +18,8 @@ impl<T, F: Fn(Result<&[u8], BoxError>) -> T + Send + Sync + 'static> Dataset for
     }
 
     fn item(&self, index: usize, _: &mut Rng) -> Result<Self::Item, BoxError> {
-        let (mut header, mut buffer) = (Header::default(), Vec::new());
-        match in_loader(|| self.0.read(index, &mut header, &mut buffer)) {
+        let mut buffer = Vec::new();
+        match in_loader(|| self.0.read(index, &mut buffer).map(|image| image.bytes)) {
             Err(cause) if is_of_the_system(&cause) => Err(cause),
             read => Ok((index, self.1(read))),
         }

@@ -88,6 +88,16 @@ impl<'a> Picture<'a> {
         self.upright.size()
     }
 
+    /// The size as it is stored.
+    pub fn stored_size(&self) -> Size {
+        self.upright.reach().size
+    }
+
+    /// Whether its EXIF orientation turns or mirrors it.
+    pub fn is_turned(&self) -> bool {
+        self.upright != Geometry::whole(self.stored_size())
+    }
+
     pub fn channels(&self) -> usize {
         self.decoder.channels
     }

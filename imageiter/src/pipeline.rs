@@ -42,26 +42,22 @@ pub(crate) struct ViewState {
 }
 
 impl Pipeline {
-    /// Checks all options. `fallback_size` is for steps that do not tell theirs.
+    /// Checks all options. `size_of` is asked for the size of a view whose steps do not tell theirs.
     pub fn new<'a>(
         decoder: Decoder,
         format: Format,
         views: impl IntoIterator<Item = (Option<&'a str>, &'a [Transform])>,
-        fallback_size: Option<Size>,
+        size_of: &dyn Fn(&[Transform]) -> Result<Size>,
     ) -> Result<Self> {
         decoder.check()?;
         require(matches!(format.dtype, DType::F32 | DType::F16 | DType::BF16 | DType::U8 | DType::I8), || {
             format!("the dtype is {}, but must be float32, float16, bfloat16, uint8 or int8", format.dtype)
         })?;
-        let output = |(name, steps): (Option<&str>, _)| match (Output::compile(steps, &decoder, fallback_size), name) {
+        let output = |(name, steps): (Option<&str>, _)| match (Output::compile(steps, &decoder, size_of), name) {
             (Err(error), Some(name)) => Err(Error::Invalid(format!("view {name}: {error}"))),
             (output, _) => output,
         };
         Ok(Self { outputs: views.into_iter().map(output).collect::<Result<_>>()?, decoder, format })
-    }
-
-    pub fn normalizes(&self) -> bool {
-        self.outputs.iter().all(|output| output.program.normalize.is_some())
     }
 
     /// Gives each view the picture's size and a random stream. The first view's is the sample's own.
@@ -173,14 +169,9 @@ fn erase(erasure: &Erasure, as_floats: Option<Scaling>, size: Size, renderer: &m
 }
 
 impl Output {
-    fn compile(steps: &[Transform], decoder: &Decoder, fallback_size: Option<Size>) -> Result<Self> {
+    fn compile(steps: &[Transform], decoder: &Decoder, size_of: &dyn Fn(&[Transform]) -> Result<Size>) -> Result<Self> {
         let program = Program::compile(steps)?;
-        let Some(size) = program.size.or(fallback_size) else {
-            return Err(Error::Invalid(
-                "the transforms do not give all images one size; end them with a crop or a resize to a fixed size"
-                    .to_owned(),
-            ));
-        };
+        let size = program.size.map_or_else(|| size_of(steps), Ok)?;
         if let Some(mean) = program.normalize.as_ref().and_then(|normalize| normalize.mean_image.as_ref()) {
             mean.check_fits(size, decoder.channels)?;
         }

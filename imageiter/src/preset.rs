@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::mix::Mix;
 use crate::transform::{
     CropInPlace, Erased, Filter, GaussianBlur, Jitter, Kernel, LowResolution, Normalize, RandAugment, RandomErasing,
-    Solarize, Transform, TrivialAugmentWide,
+    Solarize, Stage, Transform, TrivialAugmentWide,
 };
 
 /// The usual pipelines. It parses from their names in lower case.
@@ -21,9 +21,9 @@ pub enum Preset {
     Val,
     /// Shuffle, resize to 112x112 where needed, flip, and normalise to the range from −1 to 1, as InsightFace does.
     Faces,
-    /// `Train` with TrivialAugmentWide and erasing, and mixup or cutmix over 1,000 classes: torchvision's recipe.
+    /// `Train` with TrivialAugmentWide and erasing, and mixup or cutmix: torchvision's recipe.
     Trivial,
-    /// A bicubic crop, flip, RandAugment and erasing with noise, and mixup or cutmix over 1,000 classes.
+    /// A bicubic crop, flip, RandAugment and erasing with noise, and mixup or cutmix.
     Deit,
     /// Two views of 224 and eight of 96, each with colour jitter, grey and blur.
     Dino,
@@ -95,6 +95,16 @@ impl Preset {
             views.extend(vec![dino_view(96, (0.05, 0.32), 0.5, 0.0); 8]);
         }
         views
+    }
+
+    /// Gives steps that take the place of its own its `Normalize`, unless they have one, so that the scale stays.
+    pub(crate) fn normalize_too(self, steps: &mut Vec<Transform>) {
+        if !steps.iter().any(|step| step.has_stage(Stage::Store)) {
+            let own = self.transforms().into_iter().filter(|step| step.stage() == Stage::Store);
+            *steps = steps.drain(..).flat_map(Transform::flattened).collect();
+            let place = steps.iter().position(|step| step.has_stage(Stage::AfterStore)).unwrap_or(steps.len());
+            steps.splice(place..place, own);
+        }
     }
 
     /// How it mixes a batch, if it does.

@@ -1,35 +1,22 @@
 //! The job of an image loader: one sample into one row.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use dataloader::{Coming, Field, Fill, FilledBatch, Row, Sample};
 use pixels::{Layout, Size};
-use recordio::Header;
 
-use crate::boxes::warn_of_pixels;
-use crate::error::{Error, Result};
-use crate::labels::LabelWriter;
-use crate::masks::Masks;
+use crate::error::{Result, require};
+use crate::images::Form;
+use crate::label_writer::LabelWriter;
+use crate::masks::{ImageOutline, Masks};
 use crate::mix::{MixBuffers, Mixer};
 use crate::picture::{Picture, PictureBuffers};
 use crate::pipeline::{Pipeline, ViewState};
 use crate::reducing::Hint;
 use crate::seek::{Checkpoints, Lookup};
-use crate::source::{Source, in_loader, indices, located};
+use crate::source::{EncodedImage, Source, in_loader, indices, located};
 use crate::view::ViewBuffers;
 use crate::{BoxError, DType, Rng};
-
-/// The fields are the first view, the labels, the ids, the other views, and then a mask for each view.
-pub(crate) const IDS: usize = 2;
-
-pub(crate) fn field_of_view(view: usize) -> usize {
-    if view == 0 { 0 } else { IDS + view }
-}
-
-pub(crate) fn field_of_mask(view: usize, views: usize) -> usize {
-    IDS + views + view
-}
 
 /// What a layer on top of the loader may do otherwise.
 pub(crate) trait Conventions: Send + Sync {
@@ -41,6 +28,11 @@ pub(crate) trait Conventions: Send + Sync {
     /// The size of the batch's images, where the steps do not tell it.
     fn size(&self) -> Option<Size> {
         None
+    }
+
+    /// Whether boxes are fractions of the picture without the margin that a final `Fit` gives it.
+    fn boxes_leave_out_margin(&self) -> bool {
+        false
     }
 }
 
@@ -66,7 +58,8 @@ pub(crate) struct ImageRows {
     pub pipeline: Pipeline,
     /// What follows `data` and `masks` in the names of each view's fields.
     pub suffixes: Vec<String>,
-    pub labels: LabelWriter,
+    pub form: Form,
+    pub labels: Option<LabelWriter>,
     pub masks: Option<Masks>,
     pub mixer: Option<Mixer>,
     pub extras: Vec<String>,
@@ -74,13 +67,12 @@ pub(crate) struct ImageRows {
     pub uses_seek_files: bool,
     pub reduces: bool,
     pub hint: Hint,
-    pub has_warned_of_boxes: AtomicBool,
 }
 
 /// What one worker keeps from sample to sample.
 #[derive(Default)]
 pub(crate) struct Scratch {
-    header: Header,
+    floats: Vec<f32>,
     record: Vec<u8>,
     picture: PictureBuffers,
     views: Vec<ViewState>,
@@ -89,29 +81,36 @@ pub(crate) struct Scratch {
 }
 
 impl ImageRows {
-    fn write_views(&self, index: usize, rng: &Rng, row: &mut Row<'_>, scratch: &mut Scratch) -> Result<Size, BoxError> {
-        let (Scratch { header, record, picture, views, view, .. }, pipeline) = (scratch, &self.pipeline);
-        let bytes = self.source.read(index, header, record)?;
-        if self.labels.wants_more_than(header.label.values()) {
-            *header = self.source.stored_header(index)?;
+    fn write_views(
+        &self,
+        index: usize,
+        rng: &Rng,
+        row: &mut Row<'_>,
+        scratch: &mut Scratch,
+    ) -> Result<ImageOutline, BoxError> {
+        let Scratch { floats, record, picture, views, view, .. } = scratch;
+        let pipeline = &self.pipeline;
+        let EncodedImage { id, mut label, bytes } = self.source.read(index, record)?;
+        if self.labels.as_ref().zip(label.as_ref()).is_some_and(|(labels, label)| labels.wants_more_than(label)) {
+            label = self.source.whole_label(index)?;
         }
-        row.field(IDS)?[0] = header.id;
+        row.field(self.form.ids_field())?[0] = id;
         Ok(located(&*self.source, index, || {
             let file = self.source.seek_file(index).filter(|_| self.uses_seek_files);
             let lookup = Lookup { checkpoints: &self.checkpoints, file, index };
             let mut picture = Picture::open(bytes, &pipeline.decoder, Some(lookup), self.reduces, picture)?;
             pipeline.start(&picture, rng, views);
-            self.labels.start(header.label.values(), &mut views[0].draft)?;
-            if views[0].draft.boxes.seem_to_be_pixels() && !self.has_warned_of_boxes.swap(true, Ordering::Relaxed) {
-                warn_of_pixels(&self.source.describe(index));
-            }
+            let start = |labels: &LabelWriter| labels.start(index, label, &picture, &mut views[0].draft, floats);
+            let label = self.labels.as_ref().map(start).transpose()?;
             pipeline.draw(&mut picture, views)?;
             for (number, (output, state)) in pipeline.outputs.iter().zip(&mut *views).enumerate() {
-                pipeline.store(output, state, &mut picture, view, row.bytes(field_of_view(number))?)?;
+                pipeline.store(output, state, &mut picture, view, row.bytes(self.form.view_field(number))?)?;
             }
-            self.labels.write(index, header.label.values(), &mut views[0].draft, pipeline.decoder.channels, row)?;
+            if let Some((labels, label)) = self.labels.as_ref().zip(label) {
+                labels.write(&label, &mut views[0].draft, pipeline.decoder.channels, floats, row)?;
+            }
             picture.report_to(&self.hint);
-            Ok(picture.size())
+            Ok(ImageOutline { id, upright: picture.upright() })
         })?)
     }
 
@@ -120,31 +119,24 @@ impl ImageRows {
         &self,
         masks: &Masks,
         index: usize,
-        size: Size,
+        image: &ImageOutline,
         row: &mut Row<'_>,
         scratch: &mut Scratch,
     ) -> Result<(), BoxError> {
-        let (Scratch { header, record, picture, views, view, .. }, mask_index) = (scratch, masks.index_for(index));
-        let bytes = masks.source.read(mask_index, header, record)?;
+        let Scratch { record, picture, views, view, .. } = scratch;
+        let mask_index = masks.pairs.mask_of(index);
+        let encoded = masks.source.read(mask_index, record)?;
         Ok(located(&*masks.source, mask_index, || {
+            masks.pairs.check_ids(image.id, encoded.id)?;
+            masks.check_encoding(encoded.bytes)?;
             let decoder = self.pipeline.decoder.channels(3);
-            let mut mask = Picture::of_mask(bytes, &decoder, picture)?;
-            if mask.size() != size {
-                let is_turned = mask.size() == Size::new(size.height, size.width);
-                return Err(Error::Invalid(format!(
-                    "the mask is {}, but its image {} is {size}{}",
-                    mask.size(),
-                    self.source.describe(index),
-                    if is_turned { "; if an EXIF orientation turns only one of them, change `exif`" } else { "" }
-                )));
-            }
+            let mut mask = Picture::of_mask(encoded.bytes, &decoder, picture)?;
+            masks.check_fit(&mask, image, || self.source.describe(index))?;
             for (number, state) in views.iter().enumerate() {
-                if state.draft.was_resized_by_user {
-                    return Err(Error::Invalid(
-                        "a user's transform changed the image's size, which the mask cannot follow".to_owned(),
-                    ));
-                }
-                masks.store(&mut mask, &state.draft.ops, view, row.field(field_of_mask(number, views.len()))?)?;
+                require(!state.draft.was_resized_by_user, || {
+                    "a user's transform changed the image's size, which the mask cannot follow".to_owned()
+                })?;
+                masks.store(&mut mask, &state.draft.ops, view, row.field(self.form.mask_field(number))?)?;
             }
             Ok(())
         })?)
@@ -169,7 +161,8 @@ impl Fill for ImageRows {
             };
             fields.push(Field::new(format.dtype, shape).named(format!("data{suffix}")));
         }
-        fields.splice(1..1, [self.labels.field().named("labels"), Field::new(DType::U64, []).named("ids")]);
+        let labels = self.labels.iter().map(|labels| labels.field().named("labels"));
+        fields.splice(1..1, labels.chain([Field::new(DType::U64, []).named("ids")]));
         if self.masks.is_some() {
             fields.extend(sizes().map(|(size, suffix)| {
                 Field::new(DType::I64, [size.height, size.width]).named(format!("masks{suffix}"))
@@ -188,9 +181,9 @@ impl Fill for ImageRows {
             return Ok(());
         };
         in_loader(|| {
-            let size = self.write_views(sample.index, &rng, row, scratch)?;
+            let image = self.write_views(sample.index, &rng, row, scratch)?;
             if let Some(masks) = &self.masks {
-                self.write_masks(masks, sample.index, size, row, scratch)?;
+                self.write_masks(masks, sample.index, &image, row, scratch)?;
             }
             for (number, name) in self.extras.iter().enumerate() {
                 self.source.extra(sample.index, name, row.list(number)?)?;
@@ -218,7 +211,7 @@ impl Fill for ImageRows {
     fn announce(&self, samples: &[Sample]) -> Option<Box<dyn Coming>> {
         let indices = indices(samples);
         let masks = self.masks.as_ref().and_then(|masks| {
-            masks.source.announce(&indices.iter().map(|&index| masks.index_for(index)).collect::<Vec<_>>())
+            masks.source.announce(&indices.iter().map(|&index| masks.pairs.mask_of(index)).collect::<Vec<_>>())
         });
         match (self.source.announce(&indices), masks) {
             (Some(images), Some(masks)) => Some(Box::new(Both([images, masks]))),
@@ -230,7 +223,7 @@ impl Fill for ImageRows {
         for sample in samples {
             self.source.will_need(sample.index);
             if let Some(masks) = &self.masks {
-                masks.source.will_need(masks.index_for(sample.index));
+                masks.source.will_need(masks.pairs.mask_of(sample.index));
             }
         }
     }

@@ -15,7 +15,7 @@ use crate::labels::Labels;
 use crate::mix::Mix;
 use crate::preset::Preset;
 use crate::transform::Transform;
-use crate::{BadSamples, DType, LastBatch, ShardOptions};
+use crate::{BadSamples, DType, Keypoints, LastBatch, MasksBy, ShardOptions};
 
 /// The order of an epoch. It deserializes from `false`, `true` and `"blocks"`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,8 +79,16 @@ pub struct Spec {
     /// Any of the same as `source`, or nothing.
     #[serde(deserialize_with = "paths")]
     pub masks: Vec<PathBuf>,
+    pub masks_by: MasksBy,
+    pub lossy_masks: bool,
     pub ignore_index: i64,
     pub labels: Labels,
+    /// See [`ShardOptions::label_field`].
+    pub label_column: Option<String>,
+    pub boxes_in_pixels: Option<bool>,
+    /// In JSON it is a map of its options, or the number of points.
+    #[serde(deserialize_with = "keypoints")]
+    pub keypoints: Option<Keypoints>,
     pub classes: Vec<String>,
     pub offset_labels: Option<bool>,
     /// In JSON it is a list of such pairs, or of classes, which are then numbered by their places.
@@ -89,7 +97,7 @@ pub struct Spec {
     pub extras: Vec<String>,
 
     pub preset: Option<Preset>,
-    /// They take the place of the preset's steps.
+    /// They take the place of the preset's steps, but for its `Normalize` if they have none.
     pub transforms: Option<Vec<Transform>>,
     /// Names and steps, in place of `transforms`. In JSON it is a map, or a list whose items are named by their places.
     #[serde(deserialize_with = "views")]
@@ -102,7 +110,7 @@ pub struct Spec {
     pub bgr: bool,
     /// This and the next three are those of [`Decoder`].
     pub channels: usize,
-    pub exif: bool,
+    pub exif: Option<bool>,
     pub tolerant: bool,
     pub max_pixels: usize,
     /// `None` leaves it to the preset.
@@ -143,8 +151,13 @@ impl Default for Spec {
             patience: None,
             read_ahead: None,
             masks: Vec::new(),
+            masks_by: MasksBy::Name,
+            lossy_masks: false,
             ignore_index: 255,
-            labels: Labels::All,
+            labels: Labels::Auto,
+            label_column: None,
+            boxes_in_pixels: None,
+            keypoints: None,
             classes: Vec::new(),
             offset_labels: None,
             keep_classes: None,
@@ -198,7 +211,12 @@ impl Spec {
         let mut options = storage::Options::default();
         (options.cache, options.cache_size) = (self.cache.clone(), self.cache_size);
         options.patience = self.patience.unwrap_or(options.patience);
-        ShardOptions { storage: Storage::new(options), index_folder: self.index_folder.clone(), ignores_index: false }
+        ShardOptions {
+            storage: Storage::new(options),
+            index_folder: self.index_folder.clone(),
+            label_field: self.label_column.clone(),
+            always_scans: false,
+        }
     }
 
     pub(crate) fn shuffling(&self) -> Shuffle {
@@ -217,11 +235,20 @@ impl Spec {
         }
     }
 
+    /// A batch of `uint8` has no scale.
+    fn on_presets_scale(&self, steps: &[Transform]) -> Vec<Transform> {
+        let mut steps = steps.to_vec();
+        if let Some(preset) = self.preset.filter(|_| self.dtype != DType::U8) {
+            preset.normalize_too(&mut steps);
+        }
+        steps
+    }
+
     /// The steps of each view, with its name if the batch is one of views.
     pub(crate) fn steps(&self) -> Result<Vec<(Option<String>, Vec<Transform>)>> {
         let views = match (&self.transforms, &self.views) {
             (Some(_), Some(_)) => return Err(Error::Invalid("give transforms or views, and not both".to_owned())),
-            (Some(steps), None) => return Ok(vec![(None, steps.clone())]),
+            (Some(steps), None) => return Ok(vec![(None, self.on_presets_scale(steps))]),
             (None, None) => {
                 let views = self.preset.map_or(vec![Vec::new()], Preset::views);
                 let name = |place: usize| (views.len() > 1).then(|| place.to_string());
@@ -233,7 +260,7 @@ impl Spec {
         match views.iter().find(|(name, _)| !names.insert(name)) {
             Some((name, _)) => Err(Error::Invalid(format!("two views are named {name:?}"))),
             None if views.is_empty() => Err(Error::Invalid("views is empty, but must have at least one".to_owned())),
-            None => Ok(views.iter().map(|(name, steps)| (Some(name.clone()), steps.clone())).collect()),
+            None => Ok(views.iter().map(|(name, steps)| (Some(name.clone()), self.on_presets_scale(steps))).collect()),
         }
     }
 }
@@ -264,6 +291,14 @@ fn kept_classes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec
         Kept::Classes(classes) => classes.into_iter().zip(0..).collect(),
         Kept::Pairs(pairs) => pairs,
     }))
+}
+
+fn keypoints<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Keypoints>, D::Error> {
+    let value = serde_json::Value::deserialize(deserializer)?;
+    match value.as_u64() {
+        Some(count) => Ok(Some(Keypoints::default().count(count as usize))),
+        None => Option::deserialize(value).map_err(de::Error::custom),
+    }
 }
 
 fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {

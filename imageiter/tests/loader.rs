@@ -77,7 +77,7 @@ fn split_records_decode_right_on_many_threads() {
     let (mut loader, wanted) = (builder.threads(16).build().unwrap(), npy("batches/magic_in_jpeg.data.npy").1);
     for _ in 0..50 {
         let batch = loader.iter().next().unwrap().unwrap();
-        for (image, wanted) in batch.tensors()[0].bytes().chunks(3072).zip(wanted.chunks(3072)) {
+        for (image, wanted) in batch.fields().tensors()[0].bytes().chunks(3072).zip(wanted.chunks(3072)) {
             assert!(mean_difference(image, wanted) < 1.5);
         }
     }

@@ -45,7 +45,7 @@ fn ids(loader: &mut ImageLoader) -> Vec<u64> {
 }
 
 fn numbers(batch: &Images) -> Vec<f32> {
-    match batch.tensors()[0].dtype() {
+    match batch.fields().tensors()[0].dtype() {
         DType::U8 => batch.data::<u8>().unwrap().iter().map(|&value| value.into()).collect(),
         DType::I8 => batch.data::<i8>().unwrap().iter().map(|&value| value.into()).collect(),
         _ => batch.data::<f32>().unwrap().iter().copied().collect(),
@@ -74,7 +74,7 @@ fn every_case_gives_mxnets_batches() {
             batches.extend(found);
         }
         let ((shape, data), (_, labels)) = (npy(case["data"].as_str().unwrap()), npy(case["label"].as_str().unwrap()));
-        let tensor = &batches[0].tensors()[0];
+        let tensor = &batches[0].fields().tensors()[0];
         assert_eq!(
             (&[&[batches.len()], tensor.shape()].concat(), json!(tensor.dtype().to_string())),
             (&shape, case["dtype"].clone()),

@@ -11,7 +11,6 @@ use std::sync::Arc;
 use common::testdata;
 use imageiter::dataloader::sampler::fingerprint;
 use imageiter::mxnet::Params;
-use imageiter::recordio::Header;
 use imageiter::{
     Affine, Angles, BoxCrop, Builder, DType, Decoder, Erased, Filter, GaussianBlur, ImageLoader, Jitter, KeepBox,
     Kernel, Labels, Layout, MeanImage, Normalize, Preset, RandAugment, RandomErasing, Records, Rng, Size, Source,
@@ -173,9 +172,8 @@ fn normalising_keeps_its_bytes() {
 #[test]
 fn single_images_keep_their_bytes() {
     let records = Records::open(testdata(PICTURES)).unwrap();
-    let files: Vec<_> = (0..records.len())
-        .map(|index| records.read(index, &mut Header::default(), &mut Vec::new()).unwrap().to_vec())
-        .collect();
+    let files: Vec<_> =
+        (0..records.len()).map(|index| records.read(index, &mut Vec::new()).unwrap().bytes.to_vec()).collect();
     let mut cases = Vec::new();
     for (name, steps) in steps().into_iter().chain([("none".to_owned(), Vec::new())]) {
         let mut hashes = Vec::new();
@@ -229,7 +227,11 @@ fn the_mxnet_iterators_keep_their_bytes() {
 fn the_recipes_keep_their_bytes() {
     let mut cases = Vec::new();
     for preset in [Preset::Trivial, Preset::Deit, Preset::Dino] {
-        cases.push((format!("{preset:?}"), hash_of_two_epochs(pictures().preset(preset).labels(Labels::First))));
+        let mut builder = pictures().preset(preset).labels(Labels::First);
+        if let Some(mix) = preset.mix() {
+            builder = builder.mix(mix.classes(1000));
+        }
+        cases.push((format!("{preset:?}"), hash_of_two_epochs(builder)));
     }
     let warp = Warp::default().rotate((-50.0, 50.0)).shear_y((-9.0, 9.0)).kernel(Kernel::Random).fill([1, 2, 3]);
     let steps = [

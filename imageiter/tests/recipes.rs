@@ -188,7 +188,7 @@ fn repeats_go_to_different_ranks_with_streams_of_their_own() {
         ImageLoader::open(testdata("im2rec/main.rec")).unwrap().transforms([crop]).shuffle(true).batch_size(3);
     let [a, b, c] = [0, 1, 2].map(|rank| first_batch(builder.clone().repeats(3).rank(rank, 3)));
     assert!(a.ids() == first_batch(builder.clone()).ids() && a.ids() == b.ids() && a.ids() == c.ids());
-    assert_ne!(a.tensors()[0].bytes(), b.tensors()[0].bytes());
+    assert_ne!(a.fields().tensors()[0].bytes(), b.fields().tensors()[0].bytes());
     assert_eq!(builder.repeats(3).build().unwrap().len().unwrap(), 4);
 }
 

@@ -198,14 +198,14 @@ fn normalize_draws_contrast_and_illumination_and_fills_every_dtype() {
     assert_uniform(reds(plain.clone().contrast(0.2)), 40.0, 60.0);
     assert_uniform(reds(plain.clone().illumination(8.0)), 46.0, 54.0);
     assert_eq!(
-        batch(plain.clone(), DType::F16).tensors()[0].as_slice::<f16>().unwrap()[..3],
+        batch(plain.clone(), DType::F16).fields().tensors()[0].as_slice::<f16>().unwrap()[..3],
         [50.0, -100.25, 127.5].map(f16::from_f32)
     );
     assert_eq!(
-        batch(plain.clone(), DType::BF16).tensors()[0].as_slice::<bf16>().unwrap()[..3],
+        batch(plain.clone(), DType::BF16).fields().tensors()[0].as_slice::<bf16>().unwrap()[..3],
         [50.0, -100.25, 127.5].map(bf16::from_f32)
     );
-    assert_eq!(batch(plain, DType::I8).tensors()[0].as_slice::<i8>().unwrap()[..3], [100, -128, 127]);
+    assert_eq!(batch(plain, DType::I8).fields().tensors()[0].as_slice::<i8>().unwrap()[..3], [100, -128, 127]);
 }
 
 #[test]

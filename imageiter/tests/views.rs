@@ -9,10 +9,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use common::{InMemory, coordinates, mean_difference, run_until, testdata};
 use imageiter::ndarray::s;
-use imageiter::recordio::Header;
 use imageiter::{
-    Affine, Angles, Batch, BoxError, Builder, DType, Decoder, Encoding, ErrorKind, Files, Filter, Image, ImageDataset,
-    ImageLoader, Images, Kernel, Labels, Layout, Normalize, Records, Size, Source, Spec, Transform,
+    Affine, Angles, Batch, BoxError, Builder, DType, Decoder, EncodedImage, Encoding, ErrorKind, Files, Filter, Image,
+    ImageDataset, ImageLoader, Images, Kernel, Labels, Layout, MasksBy, Normalize, Records, Size, Source, Spec,
+    Transform,
 };
 
 const FLIP: Transform = Transform::FlipHorizontal { probability: 0.5 };
@@ -72,14 +72,9 @@ fn ten_views_read_an_image_once() {
             self.0.len()
         }
 
-        fn read<'a>(
-            &'a self,
-            index: usize,
-            header: &mut Header,
-            buffer: &'a mut Vec<u8>,
-        ) -> Result<&'a [u8], BoxError> {
+        fn read<'a>(&'a self, index: usize, buffer: &'a mut Vec<u8>) -> Result<EncodedImage<'a>, BoxError> {
             self.1.fetch_add(1, Ordering::Relaxed);
-            self.0.read(index, header, buffer)
+            self.0.read(index, buffer)
         }
     }
 
@@ -102,7 +97,8 @@ fn a_turned_jpeg_gives_what_its_upright_pixels_give() {
             let source = InMemory::of(vec![file.clone(); 16]);
             first_batch(ImageLoader::builder(source).transforms([FLIP, random_crop(24), FLIP]))
         };
-        let difference = mean_difference(batch(&jpeg).tensors()[0].bytes(), batch(&upright).tensors()[0].bytes());
+        let difference =
+            mean_difference(batch(&jpeg).fields().tensors()[0].bytes(), batch(&upright).fields().tensors()[0].bytes());
         assert!(difference < 0.5, "{orientation}: {difference}");
     }
 }
@@ -166,7 +162,10 @@ fn masks_give_their_numbers_however_they_are_saved() {
     };
     let with_mask = |mask: Vec<u8>| {
         let whole = Transform::CenterCrop { size };
-        ImageLoader::builder(InMemory::of([coordinates(3, 2)])).transforms([whole]).masks(InMemory::of([mask]))
+        ImageLoader::builder(InMemory::of([coordinates(3, 2)]))
+            .transforms([whole])
+            .masks(InMemory::of([mask]))
+            .masks_by(MasksBy::Position)
     };
     let (wanted, palette) = ([0, 1, 2, 3, 3, 1], (0..12).map(|level| 250 - 20 * level).collect::<Vec<u8>>());
     for mask in [
@@ -210,12 +209,15 @@ fn masks_are_paired_by_stem_and_a_missing_or_unfit_one_is_named() {
 
     put(folder, "masks/c.png", &flat(4, 3));
     assert_eq!(first_batch(builder()).masks(0).unwrap().as_slice().unwrap(), [2, 3]);
-    let shrink = Transform::custom(|image, _| {
+    let shrink = Transform::custom_in_place(|image, _| {
         *image = Image::new(Size::square(1), 3, vec![0; 3])?;
         Ok(())
     });
     assert!(failure(builder().transforms([shrink, resize(1)])).contains("the mask cannot follow"));
-    assert!(failure(pictures().transforms([resize(1)]).masks(InMemory::of([]))).contains("10 images"));
+    assert!(failure(builder().transforms([Transform::custom(|_, _| Ok(())), resize(1)])).contains("custom_in_place"));
+    let nameless = pictures().transforms([resize(1)]).masks(InMemory::of([]));
+    assert!(failure(nameless.clone()).contains("masks_by"));
+    assert!(failure(nameless.masks_by(MasksBy::Position)).contains("10 images"));
 }
 
 #[test]
@@ -252,8 +254,9 @@ fn a_set_that_lacks_a_class_keeps_the_numbers_of_the_whole() {
     let train = open("train").build().unwrap();
     assert_eq!(train.classes(), ["ant", "bee", "cat"]);
     for name in ["val", "val-*.rec"] {
-        assert_eq!(open(name).build().unwrap().classes(), ["ant", "cat"]);
-        assert_eq!(first_batch(open(name).classes(train.classes())).class_labels().unwrap().to_vec(), [0, 2]);
+        assert_eq!(open(name).build().unwrap().classes(), train.classes());
+        assert_eq!(first_batch(open(name)).class_labels().unwrap().to_vec(), [0, 2]);
+        assert_eq!(first_batch(open(name).classes(["cat", "ant"])).class_labels().unwrap().to_vec(), [1, 0]);
     }
     assert!(failure(open("train").classes(["ant", "cat"])).contains("\"bee\""));
 

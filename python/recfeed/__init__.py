@@ -3,6 +3,7 @@
 from . import transforms
 from ._data_loader import DataLoader
 from ._images import ImageBatch, ImageLoader, decode
+from ._keypoints import Keypoints
 from ._loader import BadSample, Rows, Stats
 from ._mix import Mix
 from ._recfeed import Error, __version__
@@ -15,6 +16,7 @@ __all__ = [
     "Header",
     "ImageBatch",
     "ImageLoader",
+    "Keypoints",
     "Mix",
     "Reader",
     "Rows",

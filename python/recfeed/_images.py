@@ -8,16 +8,19 @@ from numpy.typing import NDArray
 from . import _arguments as takes
 from . import _recfeed
 from ._collate import walk
-from ._items import IMAGE, LABEL, DefaultName, TableItems
+from ._items import IMAGE, LABEL, DefaultName, Items, TableItems
+from ._keypoints import Keypoints
 from ._loader import Loader, Options, Rows, UsersOrder, apart_from_batch, rows_of
 from ._mix import Mix
 from ._pinning import pinned
-from ._places import PathLike, Places
+from ._places import PathLike, Places, absolute
 from ._ranks import seed_of_rank
 from ._sources import decoded_extra, open_source, paths_or_items
 from ._translate import Recipe, translate, translate_mix
+from ._warnings import warn
 from .transforms._base import NativeStep, checked_fields
 from .transforms._flow import native_steps
+from .transforms._ratio import with_ratio_kept_before_crops
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -39,15 +42,23 @@ def _kept_classes(value: Any) -> list[Any]:
     return [_CLASS.convert(old) for old in (sorted(value) if isinstance(value, Set) else takes.items_of(value))]
 
 
+def _keypoints(value: Any) -> dict[str, Any]:
+    return checked_fields(value if isinstance(value, Keypoints) else Keypoints(takes.COUNT.convert(value)))
+
+
 _SPEC_KINDS = {
     "preset": takes.choice("train", "val", "faces", "trivial", "deit", "dino", "adaface").or_none(),
     "dtype": takes.DTYPE,
     "layout": takes.choice("nchw", "nhwc", chw="nchw", hwc="nhwc"),
     "channels": takes.COUNT,
-    "exif": takes.FLAG,
+    "exif": takes.FLAG.or_none(),
     "tolerant": takes.FLAG,
     "max_pixels": takes.whole(1),
-    "labels": takes.choice("all", "first", "class", "detection"),
+    "labels": takes.choice("auto", "none", "class", "all", "first", "detection"),
+    "masks_by": takes.choice("name", "position"),
+    "lossy_masks": takes.FLAG,
+    "boxes_in_pixels": takes.FLAG.or_none(),
+    "keypoints": takes.Kind("a recfeed.Keypoints, or the number of points", _keypoints).or_none(),
     "checkpoint_cache": takes.COUNT,
     "ignore_index": takes.whole(-(2**63), 2**63 - 1),
     "classes": takes.NAMES.or_none(),
@@ -67,10 +78,15 @@ def _spec(**options: object) -> dict[str, Any]:
     return {name: value for name, value in checked.items() if value is not None}
 
 
+def _recipe(place: str, steps: object) -> Recipe:
+    recipe = translate(place, steps)
+    return replace(recipe, steps=with_ratio_kept_before_crops(recipe.steps))
+
+
 def _translate_views(views: object) -> dict[str, Recipe]:
     kind = takes.Kind("a list or a dict of lists of steps", takes.items_of)
     named = views.items() if isinstance(views, Mapping) else enumerate(kind.take("views", views))
-    return {repr(key): translate(f"views[{key!r}]", steps) for key, steps in named}
+    return {repr(key): _recipe(f"views[{key!r}]", steps) for key, steps in named}
 
 
 def _follow_recipes(recipes: list[Recipe], spec: dict[str, Any], has_default_dtype: bool) -> None:
@@ -82,6 +98,22 @@ def _follow_recipes(recipes: list[Recipe], spec: dict[str, Any], has_default_dty
         spec["dtype"] = dtypes.pop()
     if True in greys:
         spec["channels"] = 1
+
+
+class _Work(NamedTuple):
+    """What the user's steps and mix come to at one moment. They may change those objects between epochs."""
+
+    recipe: Recipe | None
+    views: dict[str, Recipe] | None
+    mix: Mix | None
+
+    @classmethod
+    def of(cls, transforms: object, views: object, mix: object) -> "_Work":
+        return cls(
+            None if transforms is None else _recipe("transforms", transforms),
+            None if views is None else _translate_views(views),
+            None if mix is None else translate_mix(mix),
+        )
 
 
 class BesideJson(NamedTuple):
@@ -97,8 +129,9 @@ class BesideJson(NamedTuple):
 class ImageBatch:
     """Arrays or tensors that keep their memory for as long as they live. It unpacks as `data, labels`.
 
-    With `views`, `data` and `masks` are lists or dicts. `labels` is float32 with a row for each image, or int64 with
-    one class for each. `ids` are those in the records' headers. `extras` has a list for each name that was asked for.
+    With `views`, `data` and `masks` are lists or dicts. `labels` is int64 with one class for each image, or float32
+    with a row for each, or None if there are none. `ids` are those in the records' headers. `extras` has a list for
+    each name that was asked for.
     """
 
     data: Any
@@ -154,10 +187,10 @@ class ImageLoader(Loader[ImageBatch]):
         dtype: Any = _FLOAT32,
         layout: Literal["nchw", "nhwc"] = "nchw",
         channels: int = 3,
-        exif: bool = True,
+        exif: bool | None = None,
         tolerant: bool = False,
         max_pixels: int = 1 << 29,
-        labels: Literal["all", "first", "class", "detection"] = "all",
+        labels: Literal["auto", "none", "class", "all", "first", "detection"] = "auto",
         checkpoint_cache: int = 256_000_000,
         views: Sequence[Steps] | Mapping[Any, Steps] | None = None,
         masks: PathLike | Sequence[PathLike] | None = None,
@@ -178,6 +211,11 @@ class ImageLoader(Loader[ImageBatch]):
         offset_labels: bool | None = None,
         keep_classes: Iterable[int] | Mapping[int, int] | None = None,
         per_class: int | None = None,
+        masks_by: Literal["name", "position"] = "name",
+        lossy_masks: bool = False,
+        boxes_in_pixels: bool | None = None,
+        keypoints: Keypoints | int | None = None,
+        thread_safe: bool = False,
         **options: "Unpack[Options]",
     ) -> None:
         in_blocks = isinstance(shuffle, str) and _BLOCKS.take("shuffle", shuffle)
@@ -191,33 +229,52 @@ class ImageLoader(Loader[ImageBatch]):
         spec |= _spec(labels=labels, classes=classes, extras=extras, ignore_index=ignore_index)
         spec |= _spec(repeats=repeats, read_ahead=read_ahead, reduce=reduce)
         spec |= _spec(offset_labels=offset_labels, keep_classes=keep_classes, per_class=per_class)
-        spec |= {} if mix is None else {"mix": checked_fields(translate_mix(mix))}
-        recipe = None if transforms is None else translate("transforms", transforms)
-        view_recipes = None if views is None else _translate_views(views)
-        _follow_recipes([recipe] if recipe else list((view_recipes or {}).values()), spec, dtype is _FLOAT32)
-        if spec["dtype"] == "bfloat16" and not self._to_torch:
-            raise ValueError("dtype is bfloat16, which NumPy lacks; give framework='torch'")
-        self._view_keys = list(views) if isinstance(views, Mapping) else None
-        places = Places.taken(root, index_folder, cache, cache_size, patience)
-        given = paths_or_items(source, places.root, image_column, label_column)
+        spec |= _spec(masks_by=masks_by, lossy_masks=lossy_masks, boxes_in_pixels=boxes_in_pixels, keypoints=keypoints)
+        self._spec, self._has_default_dtype, self._order = spec, dtype is _FLOAT32, order
+        self._users_work = transforms, views, mix
+        work = _Work.of(*self._users_work)
+        self._masks = [] if masks is None else takes.PATHS.take("masks", masks)
+        self._places = Places.taken(root, index_folder, cache, cache_size, patience)
+        is_thread_safe = takes.FLAG.take("thread_safe", thread_safe)
+        given = paths_or_items(source, self._places.root, image_column, label_column, is_thread_safe)
+        self._items = given if isinstance(given, Items) else None
         # A table's cells are Python's own values, so they need not pass through the engine.
         self._table_extras = None
-        if isinstance(given, TableItems) and spec.get("extras"):
-            self._table_extras = given.reader_of(spec.pop("extras"))
-        self._source = open_source(given, places, self._lend)
+        if isinstance(given, TableItems):
+            if spec.get("extras"):
+                self._table_extras = given.reader_of(spec.pop("extras"))
+            if classes is None and given.may_number_apart():
+                warn(
+                    "the table is a part of a larger one, whose other classes it cannot know; if another part has "
+                    "other classes, give all parts the same classes, or make the column categorical before the split"
+                )
+        self._source = open_source(given, self._places, self._lend)
+        self._start(self._new_native(work))
+        self._masks, self._places = [*map(absolute, self._masks)], self._places.made_absolute()
+
+    def _new_native(self, work: _Work) -> _recfeed.Loader:
+        spec = dict(self._spec)
+        if work.mix is not None:
+            spec["mix"] = {name: value for name, value in checked_fields(work.mix).items() if value is not None}
+        recipes = [work.recipe] if work.recipe else list((work.views or {}).values())
+        _follow_recipes(recipes, spec, self._has_default_dtype)
+        if spec["dtype"] == "bfloat16" and not self._to_torch:
+            raise ValueError("dtype is bfloat16, which NumPy lacks; give framework='torch'")
         beside = BesideJson(
-            masks=[] if masks is None else takes.PATHS.take("masks", masks),
-            transforms=None if recipe is None else native_steps(recipe.steps, self._lend),
+            masks=self._masks,
+            transforms=None if work.recipe is None else native_steps(work.recipe.steps, self._lend),
             views=None
-            if view_recipes is None
-            else [(name, native_steps(view.steps, self._lend)) for name, view in view_recipes.items()],
-            order=order,
+            if work.views is None
+            else [(name, native_steps(view.steps, self._lend)) for name, view in work.views.items()],
+            order=self._order,
             source=self._source,
-            places=places,
+            places=self._places,
         )
         native, self._class_counter = _recfeed.image_loader(takes.to_json(spec), beside)
-        self._start(native)
-        self._classes = self._native.classes()
+        views = self._users_work[1]
+        self._view_keys = list(views) if isinstance(views, Mapping) else None
+        self._classes, self._described_work = native.classes(), repr(work)
+        return native
 
     @property
     def classes(self) -> list[str]:
@@ -278,6 +335,6 @@ def decode(
     """One image as a new array of shape (height, width, channels). It releases the GIL."""
     decoder, steps = (
         takes.to_json(_spec(channels=channels, exif=exif)),
-        native_steps(translate("transforms", transforms).steps),
+        native_steps(_recipe("transforms", transforms).steps),
     )
     return _recfeed.decode(takes.BYTES.take("encoded", encoded), decoder, steps, takes.COUNT.take("seed", seed))

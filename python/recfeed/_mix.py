@@ -9,10 +9,11 @@ from .transforms._base import RANGE
 class Mix:
     """Mixup, cutmix and label smoothing. The labels become float32 of shape (N, classes).
 
-    `mixup` and `cutmix` are the alphas of their beta distributions. docs/augmenting.md describes the rest.
+    `classes` is the loader's `num_classes` unless it is given. `mixup` and `cutmix` are the alphas of their beta
+    distributions. docs/augmenting.md describes the rest.
     """
 
-    classes: int
+    classes: Annotated[int | None, takes.whole(1).or_none()] = None
     mixup: float = 0
     cutmix: float = 0
     smoothing: float = 0

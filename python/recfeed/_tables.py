@@ -1,26 +1,53 @@
-"""Rows of the tables of datasets, pyarrow, pandas and Polars, none of which is imported here."""
+"""Rows of the tables of datasets, pyarrow, pandas and Polars, none of which is imported here, and of dicts."""
 
+import io
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
+
+import numpy as np
+
+from . import _arrow
 
 
 class Table:
     """Reads some cells at a time, so a table that is mapped into memory stays there."""
 
-    def __init__(self, table: Any, columns: Sequence[Any]) -> None:
-        self._table, self.columns = table, list(columns)
+    runs_users_code = False
 
-    def __len__(self) -> int:
-        return len(self._table)
+    def __init__(self, users: Any, columns: Sequence[Any]) -> None:
+        self.users, self.columns = users, list(columns)
+
+    def refresh(self) -> None:
+        """Forgets what it has kept of a table that can be changed in place."""
 
     def cells(self, columns: Sequence[Any], rows: list[int]) -> list[list[Any]]:
         """For each column, the values of these rows as Python's own."""
         raise NotImplementedError
 
-    def names_in(self, column: Any) -> list[str] | None:
-        """The distinct values of a column of text, and None for any other."""
-        raise NotImplementedError
+    def names_in(self, column: Any) -> set[str] | None:
+        """The distinct values of a column of text, and None for any other.
+
+        They are those of the whole table as far as a part still knows them, so that all parts number them alike.
+        """
+        values = (value for value in self._all_of(column) if value is not None)
+        return {first, *map(str, values)} if isinstance(first := next(values, None), str) else None
+
+    def _all_of(self, column: Any) -> Iterator[Any]:
+        for row in range(len(self.users)):
+            try:
+                yield self.cells([column], [row])[0][0]
+            except Exception:
+                # A bad row is reported in its turn.
+                continue
+
+    def has_lost_its_whole(self, column: Any) -> bool:
+        """Whether it is plainly a part of a table whose other names it cannot know."""
+        return False
+
+    def may_mix_types(self, column: Any) -> bool:
+        """Whether the cells of a column, which are at hand, must all be seen to know their type."""
+        return False
 
     def named_classes(self, column: Any) -> list[str]:
         """The names that the table gives the numbers of a column."""
@@ -31,11 +58,33 @@ class Table:
         return []
 
 
-def _text_in_arrow(column: Any) -> list[str] | None:
-    kind = getattr(column.type, "value_type", None) if hasattr(column.type, "index_type") else column.type
-    if str(kind) not in ("string", "large_string", "string_view"):
-        return None
-    return [name for name in column.cast("large_string").unique().to_pylist() if name is not None]
+def has_no_code(sequence: Any) -> bool:
+    """Whether indexing it only gives what it holds in memory."""
+    return type(sequence) in (list, tuple, np.ndarray) or _is_instance(sequence, "pandas", "Series")
+
+
+def fetch_items(sequence: Any, indices: list[int]) -> list[Any]:
+    # A Series would take an index for one of its own labels.
+    sequence = getattr(sequence, "iloc", sequence)
+    fetch_many = getattr(sequence, "__getitems__", None)
+    return list(fetch_many(indices)) if fetch_many else [sequence[index] for index in indices]
+
+
+class Dicts(Table):
+    """A sequence whose items are mappings. One with `bytes` or a `path` is itself its `image`."""
+
+    def __init__(self, sequence: Any, first: Mapping[Any, Any]) -> None:
+        is_image = ("bytes" in first or "path" in first) and "image" not in (str(key).strip().lower() for key in first)
+        super().__init__(sequence, [*first, *(["image"] if is_image else [])])
+        self._is_image = is_image
+        self.runs_users_code = not has_no_code(sequence)
+
+    def cells(self, columns: Sequence[Any], rows: list[int]) -> list[list[Any]]:
+        items = fetch_items(self.users, rows)
+        return [items if self._is_image and name == "image" else [item.get(name) for item in items] for name in columns]
+
+    def may_mix_types(self, column: Any) -> bool:
+        return not self.runs_users_code
 
 
 class _Arrow(Table):
@@ -44,45 +93,133 @@ class _Arrow(Table):
 
     def cells(self, columns: Sequence[Any], rows: list[int]) -> list[list[Any]]:
         # `take` would first join all chunks of a column.
-        return [[column[row].as_py() for row in rows] for column in map(self._table.column, columns)]
+        return [[column[row].as_py() for row in rows] for column in map(self.users.column, columns)]
 
-    def names_in(self, column: Any) -> list[str] | None:
-        return _text_in_arrow(self._table.column(column))
+    def names_in(self, column: Any) -> set[str] | None:
+        values = self.users.column(column)
+        return _arrow.names_in(values) if _arrow.is_text(values) else None
 
 
 class _HuggingFace(Table):
     def __init__(self, table: Any) -> None:
-        # In this format it decodes no image.
-        super().__init__(table.with_format("arrow"), table.column_names)
+        super().__init__(table, table.column_names)
+        self._selections: dict[tuple[Any, ...], Any] = {}
 
     def cells(self, columns: Sequence[Any], rows: list[int]) -> list[list[Any]]:
-        found = self._table[rows]
+        distinct = tuple(dict.fromkeys(columns))
+        if distinct not in self._selections:
+            # In this format it decodes no image, and touches no other column.
+            self._selections[distinct] = self.users.with_format("arrow").select_columns(list(distinct))
+        found = self._selections[distinct][rows]
         return [found.column(column).to_pylist() for column in columns]
 
-    def names_in(self, column: Any) -> list[str] | None:
-        # Of all rows beneath a selection, so that the parts of a split number their classes alike.
-        return _text_in_arrow(self._table.data.column(column))
+    def names_in(self, column: Any) -> set[str] | None:
+        # Beneath a selection lie all rows, and beneath a run of neighbours at least the files that it was cut from.
+        values = self.users.data.column(column)
+        if not _arrow.is_text(values):
+            return None
+        names = _arrow.names_in(values)
+        in_files = {name for stored in self._stored(column) for name in _arrow.names_in(stored)}
+        return in_files if names <= in_files else names
+
+    def _stored(self, column: Any) -> Iterator[Any]:
+        pyarrow = sys.modules["pyarrow"]
+        for file in self.users.cache_files:
+            table = pyarrow.ipc.open_stream(pyarrow.memory_map(file["filename"])).read_all()
+            if column in table.column_names and _arrow.is_text(table.column(column)):
+                yield table.column(column)
 
     def named_classes(self, column: Any) -> list[str]:
-        return list(getattr(self._table.features[column], "names", []))
+        return list(getattr(self.users.features[column], "names", []))
 
     def image_columns(self) -> list[Any]:
-        return [name for name, feature in self._table.features.items() if type(feature).__name__ == "Image"]
+        return [name for name, feature in self.users.features.items() if type(feature).__name__ == "Image"]
+
+
+class _Transformed(Table):
+    """A `datasets.Dataset` with a transform of its own, which gets decoded images and runs in Python."""
+
+    runs_users_code = True
+
+    def __init__(self, table: Any) -> None:
+        first = table[[0]] if len(table) else {}
+        super().__init__(table, first)
+        self._images = [name for name, cells in first.items() if _is_instance(cells[0], "PIL.Image", "Image")]
+        self._stored = _HuggingFace(table)
+        if not self._images and any(
+            name not in first or _is_array(first[name]) for name in self._stored.image_columns()
+        ):
+            raise TypeError(
+                "the data set's own transform turns its images into arrays; give with_format(None) of it, and the "
+                "steps as transforms"
+            )
+
+    def cells(self, columns: Sequence[Any], rows: list[int]) -> list[list[Any]]:
+        found = self.users[rows]
+        return [[*map(_encoded, found[name])] if name in self._images else list(found[name]) for name in columns]
+
+    def named_classes(self, column: Any) -> list[str]:
+        """The stored names hold only if the transform leaves the labels alone."""
+        if column not in self._stored.columns or not (names := self._stored.named_classes(column)):
+            return []
+        rows = list(range(0, len(self.users), len(self.users) // 16 + 1))
+        return names if self.cells([column], rows) == self._stored.cells([column], rows) else []
+
+    def image_columns(self) -> list[Any]:
+        return self._images
+
+
+def _is_array(cells: Any) -> bool:
+    return hasattr(cells[0], "shape")
+
+
+def _encoded(image: Any) -> bytes:
+    """Without loss, and without an orientation, which `datasets` has applied."""
+    file = io.BytesIO()
+    image = image if image.mode in ("1", "L", "LA", "P", "RGB", "RGBA", "I;16") else image.convert("RGB")
+    image.save(file, "PNG", compress_level=0, exif=b"")
+    return file.getvalue()
+
+
+def _hugging_face(table: Any) -> Table:
+    return _Transformed(table) if table.format["type"] == "custom" else _HuggingFace(table)
 
 
 class _Pandas(Table):
     def __init__(self, table: Any) -> None:
         super().__init__(table, table.columns)
-        self._arrays = {name: column.array for name, column in table.items()}
+        self.refresh()
+
+    def refresh(self) -> None:
+        self._arrays = {name: column.array for name, column in self.users.items()}
 
     def cells(self, columns: Sequence[Any], rows: list[int]) -> list[list[Any]]:
         is_missing = sys.modules["pandas"].isna
         found = [[self._arrays[column][row] for row in rows] for column in columns]
         return [[None if is_missing(cell) is True else cell for cell in cells] for cells in found]
 
-    def names_in(self, column: Any) -> list[str] | None:
-        values = self._table[column].dropna()
-        return [str(name) for name in values.unique()] if len(values) and isinstance(values.iloc[0], str) else None
+    def names_in(self, column: Any) -> set[str] | None:
+        values = getattr(self._arrays[column], "categories", self.users[column]).dropna().unique()
+        if not len(values) or not isinstance(values[0], str):
+            return None
+        arrow = self._in_arrow(column)
+        return {*map(str, values)} if arrow is None else _arrow.names_in(arrow)
+
+    def _in_arrow(self, column: Any) -> Any:
+        array = self._arrays[column]
+        return array.__arrow_array__() if getattr(array.dtype, "storage", None) == "pyarrow" else None
+
+    def has_lost_its_whole(self, column: Any) -> bool:
+        index = self.users.index
+        if hasattr(self._arrays[column], "categories") or index.dtype.kind not in "iu":
+            return False
+        arrow = self._in_arrow(column)
+        known = len(index) if arrow is None else sum(map(len, _arrow.chunks_before_slicing(arrow)))
+        # Rows may be counted from 1.
+        return bool(index.max() > known)
+
+    def may_mix_types(self, column: Any) -> bool:
+        return bool(self.users[column].dtype == object)
 
 
 class _Polars(Table):
@@ -90,15 +227,17 @@ class _Polars(Table):
         super().__init__(table, table.columns)
 
     def cells(self, columns: Sequence[Any], rows: list[int]) -> list[list[Any]]:
-        return [[column[row] for row in rows] for column in map(self._table.get_column, columns)]
+        return [[column[row] for row in rows] for column in map(self.users.get_column, columns)]
 
-    def names_in(self, column: Any) -> list[str] | None:
-        values = self._table.get_column(column).drop_nulls()
-        return list(values.unique()) if len(values) and isinstance(values[0], str) else None
+    def names_in(self, column: Any) -> set[str] | None:
+        values = self.users.get_column(column).drop_nulls()
+        if _is_instance(values.dtype, "polars", "Enum"):
+            return set(values.dtype.categories)
+        return set(values.unique()) if len(values) and isinstance(values[0], str) else None
 
 
 _KINDS: list[tuple[str, str, Callable[[Any], Table]]] = [
-    ("datasets", "Dataset", _HuggingFace),
+    ("datasets", "Dataset", _hugging_face),
     ("pyarrow", "Table", _Arrow),
     ("pyarrow", "RecordBatch", _Arrow),
     ("pandas", "DataFrame", _Pandas),

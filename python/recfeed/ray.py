@@ -91,7 +91,8 @@ def _loader_of_this_worker(pickled_options: bytes) -> ImageLoader:
 
 
 def _arrays(batch: ImageBatch) -> dict[str, Any]:
-    columns = {"label": batch.labels, "id": batch.ids, "index": batch.rows.indices}
+    columns = {} if batch.labels is None else {"label": batch.labels}
+    columns |= {"id": batch.ids, "index": batch.rows.indices}
     for name, arrays in {"image": batch.data, "mask": batch.masks}.items():
         if isinstance(arrays, (list, Mapping)):
             views = enumerate(arrays) if isinstance(arrays, list) else arrays.items()

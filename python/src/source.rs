@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use imageiter::recordio::{Header, ListEntry};
-use imageiter::{BoxError, Files, Sequence, SequenceItem, Spec};
+use imageiter::recordio::ListEntry;
+use imageiter::{BoxError, Files, Items, Label, LabelKind, Sequence, SequenceImage, SequenceItem, Spec};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -22,9 +22,10 @@ pub struct Source(pub Arc<dyn imageiter::Source>);
 #[pymethods]
 impl Source {
     #[staticmethod]
-    fn open(py: Python<'_>, paths: Vec<PathBuf>, places: Places) -> PyResult<Self> {
+    fn open(py: Python<'_>, paths: Vec<PathBuf>, places: Places, label_field: Option<String>) -> PyResult<Self> {
         let mut spec = places.fill(Spec::default());
         spec.source = paths;
+        spec.label_column = label_field;
         let open = move |is_wanted: &(dyn Fn() -> bool + Sync)| {
             let progress = recfeed_cli::Progress::of_opening();
             spec.open_source(&|done, total| progress.reach_of(done, total) && is_wanted())
@@ -32,17 +33,23 @@ impl Source {
         interruptible(py, open)?.or_raise().map(Self)
     }
 
-    /// `fetch` takes indices, and gives bytes or a path, and labels, for each.
+    /// `items` is one of the package's `Items`.
     #[staticmethod]
-    fn of_items(len: usize, fetch: Py<PyAny>, classes: Vec<String>) -> Self {
-        let fetch = move |indices: &[usize]| Ok(users_code::attach(|py| fetch_items(fetch.bind(py), indices))?);
-        Self(Arc::new(Sequence::new(len, fetch).with_classes(classes)))
+    fn of_items(items: Bound<'_, PyAny>) -> PyResult<Self> {
+        let kind = match items.getattr("why_unlabelled")?.extract()? {
+            Some(why) => LabelKind::Missing(why),
+            None if items.getattr("has_classes")?.extract()? => LabelKind::Classes,
+            None => LabelKind::Numbers,
+        };
+        let len = items.getattr("length")?.extract()?;
+        let classes = items.getattr("classes")?.extract()?;
+        Ok(Self(Arc::new(Sequence::new(len, PythonItems(items.unbind())).with_classes(classes).with_label_kind(kind))))
     }
 
-    /// Their labels are 0.
+    /// They have no labels.
     #[staticmethod]
     fn of_files(paths: Vec<String>) -> Self {
-        let entries = (0..).zip(paths).map(|(id, path)| ListEntry { id, labels: vec![0.0], path });
+        let entries = (0..).zip(paths).map(|(id, path)| ListEntry { id, labels: Vec::new(), path });
         Self(Arc::new(Files::new("", entries.collect())))
     }
 
@@ -58,18 +65,18 @@ impl Source {
         self.0.describe(index)
     }
 
-    fn labels(&self, py: Python<'_>, index: usize) -> PyResult<Vec<f32>> {
-        let header = answering_signals(|| py.detach(|| self.0.header(index)))?;
-        let header = header.map_err(|cause| self.failure(index, cause)).or_raise()?;
-        Ok(header.label.values().to_vec())
+    /// The numbers of an image's label, or `None` if it has none.
+    fn labels(&self, py: Python<'_>, index: usize) -> PyResult<Option<Numbers>> {
+        let label = answering_signals(|| py.detach(|| self.0.label(index)))?;
+        Ok(label.map_err(|cause| self.failure(index, cause)).or_raise()?.map(Numbers::from))
     }
 
-    /// The encoded image and its labels.
-    fn read<'py>(&self, py: Python<'py>, index: usize) -> PyResult<(Bound<'py, PyBytes>, Vec<f32>)> {
-        let (mut header, mut buffer) = (Header::default(), Vec::new());
-        let image = answering_signals(|| py.detach(|| self.0.read(index, &mut header, &mut buffer)))?;
+    /// The encoded image, and what [`labels`](Self::labels) gives.
+    fn read<'py>(&self, py: Python<'py>, index: usize) -> PyResult<(Bound<'py, PyBytes>, Option<Numbers>)> {
+        let mut buffer = Vec::new();
+        let image = answering_signals(|| py.detach(|| self.0.read(index, &mut buffer)))?;
         let image = image.map_err(|cause| self.failure(index, cause)).or_raise()?;
-        Ok((PyBytes::new(py, image), header.label.values().to_vec()))
+        Ok((PyBytes::new(py, image.bytes), image.label.map(Numbers::from)))
     }
 }
 
@@ -79,21 +86,76 @@ impl Source {
     }
 }
 
-fn fetch_items(fetch: &Bound<'_, PyAny>, indices: &[usize]) -> PyResult<Vec<SequenceItem>> {
-    // A group's error is dropped, and one item is asked for at once. Ctrl-C must not get lost on that way.
-    thread_local!(static STOP: RefCell<Option<PyErr>> = const { RefCell::new(None) });
-    let py = fetch.py();
-    let fetched = match STOP.take().map_or_else(|| fetch.call1((indices.to_vec(),)), Err) {
-        Ok(fetched) => fetched,
-        Err(error) if indices.len() > 1 && !error.is_instance_of::<PyException>(py) => {
-            STOP.set(Some(error.clone_ref(py)));
-            return Err(error);
+#[derive(IntoPyObject)]
+enum Numbers {
+    Whole([i64; 1]),
+    Any(Vec<f64>),
+}
+
+impl From<Label> for Numbers {
+    fn from(label: Label) -> Self {
+        match label {
+            Label::Whole(number) => Self::Whole([number]),
+            other => Self::Any(other.to_numbers()),
         }
-        Err(error) => return Err(users_code::raised_in_sample(py, error)),
-    };
-    let item = |(image, labels): (Bound<'_, PyAny>, Vec<f64>)| match image.cast::<PyBytes>() {
-        Ok(bytes) => Ok(SequenceItem::Bytes(Box::new(PyBackedBytes::from(bytes.clone())), labels)),
-        Err(_) => Ok(SequenceItem::Path(image.extract()?, labels)),
-    };
-    fetched.extract::<Vec<_>>()?.into_iter().map(item).collect()
+    }
+}
+
+#[derive(FromPyObject)]
+enum PythonLabel {
+    Whole(i64),
+    Number(f64),
+    Numbers(Vec<f64>),
+}
+
+impl From<PythonLabel> for Label {
+    fn from(label: PythonLabel) -> Self {
+        match label {
+            PythonLabel::Whole(number) => Self::Whole(number),
+            PythonLabel::Number(number) => Self::Number(number),
+            PythonLabel::Numbers(numbers) => Self::Numbers(numbers),
+        }
+    }
+}
+
+struct PythonItems(Py<PyAny>);
+
+impl PythonItems {
+    fn call<'py>(&self, py: Python<'py>, method: &str, indices: &[usize]) -> PyResult<Bound<'py, PyAny>> {
+        // A group's error is dropped, and one item is asked for at once. Ctrl-C must not get lost on that way.
+        thread_local!(static STOP: RefCell<Option<PyErr>> = const { RefCell::new(None) });
+        match STOP.take().map_or_else(|| self.0.bind(py).call_method1(method, (indices.to_vec(),)), Err) {
+            Ok(answer) => Ok(answer),
+            Err(error) if indices.len() > 1 && !error.is_instance_of::<PyException>(py) => {
+                STOP.set(Some(error.clone_ref(py)));
+                Err(error)
+            }
+            Err(error) => Err(users_code::raised_in_sample(py, error)),
+        }
+    }
+}
+
+impl Items for PythonItems {
+    fn fetch(&self, indices: &[usize]) -> Result<Vec<SequenceItem>, BoxError> {
+        let item = |(image, label): (Bound<'_, PyAny>, Option<PythonLabel>)| {
+            let image = match image.cast::<PyBytes>() {
+                Ok(bytes) => SequenceImage::Bytes(Box::new(PyBackedBytes::from(bytes.clone()))),
+                Err(_) => SequenceImage::Path(image.extract()?),
+            };
+            PyResult::Ok((image, label.map(Label::from)))
+        };
+        let fetch = |py: Python<'_>| {
+            self.call(py, "fetch", indices)?.extract::<Vec<_>>()?.into_iter().map(item).collect::<PyResult<_>>()
+        };
+        Ok(users_code::attach(fetch)?)
+    }
+
+    fn labels(&self, indices: &[usize]) -> Result<Vec<Option<Label>>, BoxError> {
+        let labels: Vec<Option<PythonLabel>> = users_code::attach(|py| self.call(py, "labels", indices)?.extract())?;
+        Ok(labels.into_iter().map(|label| label.map(Label::from)).collect())
+    }
+
+    fn paths(&self) -> Result<Option<Vec<PathBuf>>, BoxError> {
+        Ok(users_code::attach(|py| self.0.bind(py).call_method0("paths")?.extract())?)
+    }
 }

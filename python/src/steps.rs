@@ -1,6 +1,6 @@
 //! Transforms and images between Python and Rust.
 
-use imageiter::{BoxError, Image, OneOf, Size, Transform};
+use imageiter::{BoxError, Image, OneOf, Rng, Size, Transform};
 use numpy::{PyArray1, PyArray3, PyArrayMethods, PyReadonlyArray3};
 use pyo3::prelude::*;
 
@@ -14,7 +14,7 @@ pub enum Step {
     Sometimes { probability: f64, steps: Vec<Step> },
     OneOf { weights: Vec<f64>, steps: Vec<Step> },
     Sequence { steps: Vec<Step> },
-    Custom(Py<PyAny>),
+    Custom { edit: Py<PyAny>, moves_pixels: bool },
 }
 
 pub fn transforms(steps: Vec<Step>) -> PyResult<Vec<Transform>> {
@@ -29,14 +29,17 @@ fn transform(step: Step) -> PyResult<Transform> {
         }
         Step::OneOf { weights, steps } => Transform::OneOf(OneOf::default().steps(transforms(steps)?).weights(weights)),
         Step::Sequence { steps } => Transform::Compose(transforms(steps)?),
-        Step::Custom(edit) => Transform::custom(move |image, rng| {
-            users_code::attach(|py| {
-                let edited = edit.call1(py, (to_array(py, std::mem::take(image))?, rng.next_u64()));
-                let edited = edited.map_err(|error| raised_in_sample(py, error))?;
-                *image = to_image(edited.extract(py)?)?;
-                Ok::<_, BoxError>(())
-            })
-        }),
+        Step::Custom { edit, moves_pixels } => {
+            let edit = move |image: &mut Image, rng: &mut Rng| {
+                users_code::attach(|py| {
+                    let edited = edit.call1(py, (to_array(py, std::mem::take(image))?, rng.next_u64()));
+                    let edited = edited.map_err(|error| raised_in_sample(py, error))?;
+                    *image = to_image(edited.extract(py)?)?;
+                    Ok::<_, BoxError>(())
+                })
+            };
+            if moves_pixels { Transform::custom(edit) } else { Transform::custom_in_place(edit) }
+        }
     })
 }
 

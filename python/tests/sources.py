@@ -7,6 +7,7 @@ import sys
 import tarfile
 
 import numpy as np
+from PIL import Image
 
 import recfeed
 import recfeed.mxnet
@@ -39,12 +40,43 @@ def loader_of(source, **options):
 
 
 def epoch(loader):
-    return [(batch.data.tobytes(), batch.labels.tobytes(), batch.ids.tobytes()) for batch in loader]
+    return [
+        (batch.data.tobytes(), None if batch.labels is None else batch.labels.ravel().tolist(), batch.ids.tobytes())
+        for batch in loader
+    ]
 
 
 def batches(source, **options):
     with loader_of(source, **options) as loader:
         return epoch(loader) + epoch(loader)
+
+
+def flat(level, mode="RGB", side=8, kind="PNG", **options):
+    """An image that tells by its one level which it is."""
+    Image.new("L", (side, side), level).convert(mode).save(file := io.BytesIO(), kind, **options)
+    return file.getvalue()
+
+
+def put(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    return path
+
+
+def write_classes(folder, names):
+    """One image in each class folder, whose level is the first letter of the class."""
+    for name in names:
+        put(folder / name / "0.png", flat(ord(name[0])))
+    return folder
+
+
+def levels_and_labels(source, **options):
+    with recfeed.ImageLoader(source, dtype="uint8", threads=0, **options) as loader:
+        return [
+            (int(image.flat[0]), None if batch.labels is None else batch.labels[row].tolist())
+            for batch in loader
+            for row, image in enumerate(batch.data)
+        ]
 
 
 def command(*arguments, status=0):

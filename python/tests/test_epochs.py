@@ -299,13 +299,3 @@ def test_gluons_loader_begins_at_iter_and_leaves_its_sampler_alone():
     assert loader.epoch == 1
     loader.set_epoch(3)
     assert flat(loader) == list(Share())
-
-
-def test_statistics_of_pixels_from_0_to_1_warn(testdata):
-    def loader(normalize):
-        return ImageLoader("im2rec/main.rec", transforms=[T.Resize(4), normalize])
-
-    with pytest.warns(UserWarning, match="multiply both by 255"):
-        assert next(iter(loader(T.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))))).data.max() > 100
-    for normalize in T.Normalize(), T.Normalize(0, 255), T.Normalize(0, 0.5), T.Normalize.imagenet():
-        loader(normalize)

@@ -27,9 +27,10 @@ def classes_by_index(loader):
     return [label for _, label in sorted(pairs)]
 
 
-def test_merged_sets_get_a_warning_or_numbers_of_their_own(sets):
-    with pytest.warns(UserWarning, match="offset_labels=True"):
-        assert loader_of(sets).num_classes == 4
+def test_merged_sets_are_refused_until_it_is_said_whether_they_share_people(sets):
+    with pytest.raises(ValueError, match="offset_labels=True"):
+        loader_of(sets)
+    assert loader_of(sets, offset_labels=False).num_classes == 4
     assert max(classes_by_index(loader_of(sets, offset_labels=False))) == 3
     merged = loader_of(sets, offset_labels=True)
     assert classes_by_index(merged) == [0] * 4 + [1] * 5 + [2] * 4 + [3] * 4 + [5] * 6 + [6]
@@ -44,7 +45,7 @@ def test_the_shards_of_one_set_share_their_classes(tmp_path, sets):
 
 def test_a_validation_part_has_the_classes_that_its_set_names(tmp_path, sets):
     part = write_faces(tmp_path / "a_val.rec", [1, 1])
-    with pytest.warns(UserWarning, match="a_val.rec is a part of a set that has no .classes"):
+    with pytest.raises(ValueError, match="a_val.rec is a part of a set that has no .classes"):
         loader_of([part, sets[1]], offset_labels=True)
     (tmp_path / "a.classes").write_text("one\ntwo\nthree\n")
     assert classes_by_index(loader_of([part, sets[1]], offset_labels=True))[:3] == [0, 1, 3]

@@ -69,7 +69,9 @@ def test_ranks_come_from_torchruns_variables_only_on_request(monkeypatch):
 def test_every_kind_of_source_gives_the_same_images(source, options):
     data, labels = next(iter(ImageLoader(source, transforms=[T.Resize(8)], dtype="uint8", layout="nhwc", **options)))
     wanted = [recfeed.decode(recfeed.Header.unpack(record)[1], [T.Resize(8)]) for record in recfeed.Reader(MAIN)]
-    assert sorted(map(bytes, data)) == sorted(map(bytes, wanted)) and labels.shape == (10, 1)
+    assert sorted(map(bytes, data)) == sorted(map(bytes, wanted)) and labels.shape == (
+        (10,) if source == "images" else (10, 1)
+    )
 
 
 STEPS = [
@@ -96,7 +98,7 @@ STEPS = [
     T.FlipVertical(1),
     T.Sometimes(1, T.Pad(1)),
     T.Normalize(mean=[1, 2, 3], std=2),
-    T.OneOf([T.Pad(1), [T.Invert(), T.Custom(lambda image, rng: image // 2)]]),
+    T.OneOf([T.Pad(1), [T.Invert(), T.Custom(lambda image, rng: image // 2, moves_pixels=False)]]),
     T.PadSides(1, 2, 3, 4, mode="reflect"),
     T.CropOrPad(50),
     T.ResizeKeepRatio(7),
@@ -116,7 +118,7 @@ STEPS = [
     T.AutoAugment(),
     T.TimmAugment(),
     T.RandomErasing(),
-    T.Custom(lambda image, rng: image[:, :, ::-1] ^ np.uint8(rng.integers(1, 256))),
+    T.Custom(lambda image, rng: image[:, :, ::-1] ^ np.uint8(rng.integers(1, 256)), moves_pixels=False),
 ]
 
 

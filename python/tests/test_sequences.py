@@ -90,8 +90,9 @@ def test_tables_give_the_records_batches(make, stored, samples):
     assert all(batch.extras["file"] == [f"{key}.jpg" for key in batch.ids] for batch in loader)
     with pytest.raises(ValueError, match=r"image_column names 'image', but the table's columns are \['file', 'kind'\]"):
         loader_of(table)
-    with pytest.warns(UserWarning, match="no column 'label'"):
-        loader_of(table, image_column="file", root=stored)
+    assert next(iter(loader_of(table, image_column="file", root=stored))).labels is None
+    with pytest.raises(ValueError, match=r"give label_column, as one of \['file', 'kind'\]"):
+        loader_of(table, image_column="file", root=stored, labels="class")
 
     holed = make({"image": [images[0], None, images[2]], "label": ["a", "b", None]})
     (batch,) = loader_of(holed, bad_samples="zero", shuffle=False)

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import tarfile
 
@@ -33,7 +34,7 @@ def test_keys_and_fields_follow_webdatasets_rules(form, samples, tmp_path):
     members += [("b.cls", b"3"), ("._b.left.jpg", b"litter"), ("b.left.jpg", image), ("b.seg.png.txt", b"")]
     shard = write_tar(tmp_path / "a.tar", members, form)
     (batch,) = loader_of(shard, shuffle=False, extras=["key"])
-    assert (batch.labels.tolist(), batch.extras) == ([[7], [3]], {"key": [f"{long}a", "b"]})
+    assert (batch.labels.tolist(), batch.extras) == ([7, 3], {"key": [f"{long}a", "b"]})
     (batch,) = loader_of(shard, shuffle=False, extras=["seg.png"], bad_samples="zero")
     assert batch.extras["seg.png"] == [b"mask", b""]
     assert 'the sample "b" has no field "seg.png"' in batch.rows.bad_samples[0].message
@@ -73,9 +74,9 @@ def test_faults_of_samples_are_told(samples, tmp_path):
     image = samples[0][0]
     with pytest.raises(OSError, match='"a" has the field "jpg" twice'):
         loader_of(write_tar(tmp_path / "a.tar", [("a.jpg", image), ("a.JPG", image)]))
-    with pytest.warns(UserWarning, match="2 samples have no image"):
-        loader_of(write_tar(tmp_path / "a.tar", [("a.jpg", image), ("b.jpg", image), ("a.cls", b"1"), ("b.cls", b"2")]))
-    for cls, words in [([("b.cls", b"cat")], "whole number"), ([("b.cls", b"16777217")], "exact"), ([], "no cls")]:
+    with pytest.warns(UserWarning, match="1 keys have no image"):
+        loader_of(write_tar(tmp_path / "a.tar", [("a.jpg", image), ("stats.json", b"{}")]))
+    for cls, words in [([("b.cls", b"cat")], "whole number"), ([("b.cls", b"1.5")], "whole"), ([], "no label")]:
         shard = write_tar(tmp_path / "a.tar", [("a.cls", b"1"), ("a.jpg", image), *cls, ("b.jpg", image)])
         with pytest.raises(recfeed.Error, match=f"a.tar, sample 1.*{words}"):
             epoch(loader_of(shard))
@@ -96,8 +97,7 @@ def test_archives_beside_their_images_leave_a_folder_of_images(samples, tmp_path
     (tmp_path / "cat").mkdir()
     (tmp_path / "cat/a.jpg").write_bytes(samples[0][0])
     write_tar(tmp_path / "cat.tar", members_of(0, *samples[0]))
-    with pytest.warns(UserWarning, match="cat.tar"):
-        assert loader_of(tmp_path).classes == ["cat"]
+    assert loader_of(tmp_path).classes == ["cat"]
 
 
 def test_a_stored_index_is_used_and_checked(stored, samples, tmp_path):
@@ -109,15 +109,17 @@ def test_a_stored_index_is_used_and_checked(stored, samples, tmp_path):
     assert "--force" in command("index", shards, status=1)
     assert batches(shards) == wanted
 
-    # With its start and size unchanged, only reading a sample can tell.
-    shard, before = stored / "s-0.tar", (stored / "s-0.tar").read_bytes()
+    # With its start, its size and its time unchanged, only reading a sample can tell.
+    shard = stored / "s-0.tar"
+    before, time = shard.read_bytes(), shard.stat().st_mtime_ns
     shard.write_bytes(before[:50_000] + bytes(512) + before[50_000:-512])
+    os.utime(shard, ns=(time, time))
     with pytest.raises(recfeed.Error, match="s-0.tar.*has changed since it was indexed"):
         batches(shards)
     write_tar(shard, members_of(0, *samples[5]))
     with pytest.warns(UserWarning, match="s-0.tidx: it is of another shard"):
         assert len(loader_of(shards, batch_size=1)) == 81
-    assert "s-0.tidx does not fit" in command("verify", shards, status=1)
+    assert "s-0.tidx: it is of another shard" in command("verify", shards, status=1)
 
     index = stored / "s-1.tidx"
     index.write_bytes(index.read_bytes()[:-20] + b"x" + index.read_bytes()[-19:])
@@ -125,11 +127,13 @@ def test_a_stored_index_is_used_and_checked(stored, samples, tmp_path):
         assert len(loader_of(stored / "s-1.tar", batch_size=1)) == 80
 
 
-def test_the_stored_index_of_version_1_opens(tmp_path):
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_stored_index_of_each_version_opens(tmp_path, version):
     shutil.copy(TESTDATA / "stored/shard.tar", tmp_path)
     wanted = batches(tmp_path / "shard.tar")
-    shutil.copy(TESTDATA / "stored/shard-v1.tidx", tmp_path / "shard.tidx")
+    shutil.copy(TESTDATA / f"stored/shard-v{version}.tidx", tmp_path / "shard.tidx")
     assert batches(tmp_path / "shard.tar") == wanted
+    command("verify", tmp_path / "shard.tar")
 
 
 def test_the_commands_take_shards(stored, tmp_path):

@@ -4,7 +4,6 @@ import io
 import os
 import pickle
 import sys
-import warnings
 
 import pytest
 from PIL import Image
@@ -12,7 +11,6 @@ from PIL import Image
 import recfeed
 import recfeed.mxnet as mx
 from recfeed import Header, ImageLoader, Reader, Writer
-from recfeed import transforms as T
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -35,7 +33,7 @@ def write(path, ids, label=0):
 
 
 def labels(loader):
-    return [label for batch in loader for label in batch.labels[:, 0].tolist()]
+    return [label for batch in loader for label in batch.labels.ravel().tolist()]
 
 
 @pytest.mark.parametrize("lines", [0, 2])
@@ -79,15 +77,6 @@ def test_litter_is_no_class_and_no_image_and_letter_case_does_not_matter(tmp_pat
     assert not any("._" in path for path, _ in gluon.items)
 
 
-def test_a_folder_tells_of_what_it_leaves_out(tmp_path):
-    put(tmp_path / "cat/a.heic")
-    with pytest.warns(UserWarning, match=r"holds no images.*a\.heic"):
-        ImageLoader(tmp_path, "val")
-    put(tmp_path / "cat/b.png")
-    with pytest.warns(UserWarning, match=r"a\.heic; they are left out"):
-        assert labels(ImageLoader(tmp_path, "val")) == [0]
-
-
 @pytest.mark.parametrize("source", ["photos", "photos.lst"])
 def test_a_relative_path_keeps_its_meaning(tmp_path, monkeypatch, source):
     put(tmp_path / "photos/cat/a.png")
@@ -124,30 +113,6 @@ def test_shards_share_one_budget_of_descriptors_and_none_changes_in_silence(run)
         print(*sorted(set(map(read, range(100)))))
     """
     assert run(code) == "old refused\n"
-
-
-@pytest.mark.parametrize("label", ["16777217", "nan", "1e39"])
-def test_a_listed_label_that_changes_on_the_way_is_told_of(tmp_path, label):
-    put(tmp_path / "a.png")
-    (tmp_path / "a.lst").write_text(f"0\t0.1\ta.png\n1\t{label}\ta.png\n")
-    with pytest.raises((UserWarning, recfeed.Error), match=r"id 1|line 2"):
-        labels(ImageLoader(tmp_path / "a.lst", "val"))
-
-
-def test_boxes_in_pixels_are_told_of_once(tmp_path):
-    write(tmp_path / "a.rec", range(4), [2, 5, 1, 4, 4, 28, 28])
-    with warnings.catch_warnings(record=True) as told:
-        warnings.simplefilter("always")
-        list(ImageLoader(tmp_path / "a.rec", labels="detection", transforms=[T.CenterCrop(30)]))
-    assert ["in pixels" in str(warning.message) for warning in told] == [True]
-
-
-def test_steps_that_drop_the_normalising_of_their_preset_are_told_of(tmp_path):
-    write(tmp_path / "a.rec", range(2))
-    with pytest.warns(UserWarning, match="Normalize"):
-        ImageLoader(tmp_path / "a.rec", "train", transforms=[T.CenterCrop(8)])
-    ImageLoader(tmp_path / "a.rec", "train", transforms=[T.CenterCrop(8), T.Normalize([9] * 3, [2] * 3)])
-    ImageLoader(tmp_path / "a.rec", "train", transforms=[T.CenterCrop(8)], dtype="uint8")
 
 
 def test_the_further_labels_of_faces_come_when_they_are_asked_for(testdata):

@@ -5,22 +5,27 @@ use std::sync::Arc;
 use dataloader::{Job, Loader};
 
 use super::Builder;
-use crate::DType;
+use super::sizing::usual_size;
+use crate::box_labels::BoxRules;
 use crate::census::Census;
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::images::{Form, Images};
-use crate::labels::{LabelWriter, Labels, Shares};
+use crate::label_writer::{LabelWriter, Shares};
+use crate::labels::{Labels, require_labels};
 use crate::loader::ImageLoader;
 use crate::masks::Masks;
-use crate::mix::Mixer;
+use crate::mix::{Mix, Mixer};
 use crate::numbering::{ClassOptions, Numbering, check_merging, count_classes};
 use crate::order::Order;
+use crate::pairing::Pairs;
 use crate::pipeline::{Format, Pipeline};
 use crate::preset::Preset;
 use crate::reducing::Hint;
 use crate::rows::ImageRows;
 use crate::seek::Checkpoints;
+use crate::source::Source;
 use crate::spec::{Shuffle, Spec};
+use crate::transform::Transform;
 
 impl Builder {
     /// The size of a classifier's output: the number of named classes, or else one more than the highest label that a
@@ -35,6 +40,7 @@ impl Builder {
 
     fn census(&self) -> Result<Census> {
         self.require_classes()?;
+        require_labels(&*self.source, "classes are to be counted")?;
         let mut census = Census::take(&*self.source)?;
         let has_no_class = census.failures() == self.source.len();
         if let Some(failure) = census.first_failure.take_if(|_| has_no_class) {
@@ -69,54 +75,115 @@ impl Builder {
     }
 
     fn job_with(&self, numbering: Numbering) -> Result<Job<Images>> {
-        check_merging(&*self.source, self.spec.offset_labels)?;
-        let (spec, source, steps) = (&self.spec, &*self.source, self.spec.steps()?);
+        let spec = &self.spec;
+        let source = &*self.source;
+        let steps = spec.steps()?;
         let has_boxes = matches!(spec.labels, Labels::Detection { .. });
         require(!has_boxes || steps.len() == 1, || {
             format!("detection labels hold the boxes of one view, but there are {} views", steps.len())
+        })?;
+        let moves_unseen = steps.iter().flat_map(|(_, steps)| steps).any(Transform::may_move_pixels_unseen);
+        require(!moves_unseen || (self.masks.is_none() && !has_boxes), || {
+            "masks and boxes cannot follow a step of your own; if it leaves each pixel where it is, say so with \
+             moves_pixels=False, or with Transform::custom_in_place in Rust"
+                .to_owned()
         })?;
         let offered = source.extras();
         for name in &spec.extras {
             require(offered.contains(name), || format!("extras has {name:?}, but the source offers {offered:?}"))?;
         }
+
         let format = Format { dtype: spec.dtype, layout: spec.layout, bgr: spec.bgr };
         let views = steps.iter().map(|(name, steps)| (name.as_deref(), &steps[..]));
-        let pipeline = Pipeline::new(spec.decoder(), format, views, self.conventions.size())?;
-        if spec.preset.is_some() && !matches!(spec.dtype, DType::U8 | DType::I8) && !pipeline.normalizes() {
-            log::warn!(
-                "the given steps replace all of the preset's, and have no `Normalize`, so the numbers are from 0 to 255"
-            );
-        }
-        let mix = spec.mixing();
-        if let Some(mix) = mix {
-            mix.check()?;
-            require(steps.len() == 1 && self.masks.is_none() && !has_boxes, || {
-                "mix takes one view, and neither masks nor detection labels".to_owned()
-            })?;
-        }
-        let shares = mix.map(|mix| Shares { classes: mix.classes, smoothing: mix.smoothing });
+        let size_of = |steps: &[Transform]| {
+            self.conventions.size().map_or_else(|| usual_size(source, &spec.decoder(), steps), Ok)
+        };
+        let pipeline = Pipeline::new(spec.decoder(), format, views, &size_of)?;
+        require(spec.mixing().is_none() || (steps.len() == 1 && self.masks.is_none() && !has_boxes), || {
+            "mix takes one view, and neither masks nor detection labels".to_owned()
+        })?;
+        let mix = spec.mixing().map(|mix| self.over_own_classes(mix)).transpose()?;
+        let labels = self.label_writer(numbering, mix)?;
+        let form =
+            Form { layout: spec.layout, bgr: spec.bgr, views: steps.len(), has_labels: labels.is_some(), has_boxes };
         let rows = ImageRows {
             source: Arc::clone(&self.source),
             conventions: Arc::clone(&self.conventions),
             mixer: mix.map(|mix| Mixer { mix, format, size: pipeline.outputs[0].size, channels: spec.channels }),
             pipeline,
             suffixes: steps.iter().map(|(name, _)| name.iter().map(|name| format!(".{name}")).collect()).collect(),
-            labels: LabelWriter::new(source, spec.labels, numbering, shares)?,
-            masks: self.masks.clone().map(|masks| Masks::pair(source, masks, spec.ignore_index)).transpose()?,
+            form,
+            labels,
+            masks: self.masks.clone().map(|masks| self.paired(masks)).transpose()?,
             extras: spec.extras.clone(),
             checkpoints: Checkpoints::new(spec.checkpoint_cache),
             uses_seek_files: spec.seek_files,
             reduces: spec.reduce.unwrap_or(spec.preset.is_some_and(Preset::reduces)),
             hint: Hint::new(spec.reduce.is_none()),
-            has_warned_of_boxes: false.into(),
         };
-        let form = Form { layout: spec.layout, bgr: spec.bgr, views: steps.len(), has_boxes };
         Ok(Job::fields(rows).map(move |fields| Ok(Images::new(fields, form))))
+    }
+
+    /// A mix that is checked, and has the data's number of classes unless it names its own.
+    fn over_own_classes(&self, mut mix: Mix) -> Result<Mix> {
+        require(self.spec.labels != Labels::None, || "mixing needs classes, but labels is \"none\"".to_owned())?;
+        require_labels(&*self.source, "mixing needs classes")?;
+        if mix.classes == 0 {
+            mix.classes = self.num_classes()?;
+        }
+        mix.check().map(|()| mix)
+    }
+
+    /// `None` if the batch has no labels.
+    fn label_writer(&self, numbering: Numbering, mix: Option<Mix>) -> Result<Option<LabelWriter>> {
+        let spec = &self.spec;
+        let source = &*self.source;
+        if !spec.classes.is_empty() && spec.labels != Labels::None {
+            require_labels(source, "classes is given")?;
+        }
+        let are_classes = !spec.classes.is_empty()
+            || spec.offset_labels == Some(true)
+            || spec.keep_classes.is_some()
+            || spec.per_class.is_some();
+        let choice = spec.labels.resolve(source, are_classes)?;
+        if choice == Labels::None {
+            return Ok(None);
+        }
+        check_merging(source, spec.offset_labels)?;
+        if numbering.lacks_a_name() && !matches!(choice, Labels::Detection { .. }) {
+            let census = self.census()?;
+            let check = |index| census.class(index).map_or(Ok(0), |class| numbering.merged(index, class));
+            (0..source.len()).try_for_each(|index| check(index).map(drop)).map_err(Error::Invalid)?;
+        }
+        spec.keypoints.iter().try_for_each(crate::Keypoints::check)?;
+        let boxes = BoxRules {
+            are_in_pixels: spec.boxes_in_pixels,
+            keypoints: spec.keypoints.clone(),
+            has_orientation: spec.exif.is_some(),
+            leave_out_margin: self.conventions.boxes_leave_out_margin(),
+        };
+        let shares = mix.map(|mix| Shares { classes: mix.classes, smoothing: mix.smoothing });
+        LabelWriter::new(source, spec.labels, choice, numbering, shares, boxes).map(Some)
+    }
+
+    fn paired(&self, masks: Arc<dyn Source>) -> Result<Masks> {
+        let spec = &self.spec;
+        Ok(Masks {
+            pairs: Pairs::new(&*self.source, &*masks, spec.masks_by)?,
+            source: masks,
+            ignore: spec.ignore_index,
+            may_be_lossy: spec.lossy_masks,
+            has_orientation: spec.exif.is_some(),
+        })
     }
 
     /// Checks the options and starts the threads.
     pub fn build(self) -> Result<ImageLoader> {
         let spec = &self.spec;
+        require(self.source.len() > 0 || self.order.is_some(), || match &spec.source[..] {
+            [] => "the source holds no images".to_owned(),
+            [first, ..] => format!("{} holds no images", storage::shown(first).display()),
+        })?;
         if spec.per_class.is_some() {
             require(self.order.is_none() && matches!(spec.shuffle, None | Some(Shuffle::All)), || {
                 "per_class decides the order: give no sampler, and no shuffle but true".to_owned()
@@ -141,8 +208,9 @@ impl Builder {
         if let Some(bytes) = spec.read_ahead {
             builder = builder.read_ahead(bytes);
         }
-        if self.order.is_none() && spec.shuffling() == Shuffle::Blocks {
-            // The first batches of an epoch touch all blocks of a mix, each with a request for every image.
+        // The first batches of an epoch touch all blocks of a mix, each with a request for every image.
+        let is_in_blocks = self.order.is_none() && spec.shuffling() == Shuffle::Blocks;
+        if is_in_blocks || self.source.may_change() {
             builder = builder.prefetch_across_epochs(false);
         }
         if let Some(limit) = spec.timeout {

@@ -1,6 +1,7 @@
 //! The options of a loader, set one by one.
 
 mod building;
+mod sizing;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -12,28 +13,22 @@ use pixels::Layout;
 
 use crate::census::ClassCounts;
 use crate::decode::Decoder;
-use crate::error::{Error, Result, require};
+use crate::error::{Result, require};
 use crate::labels::Labels;
 use crate::loader::ImageLoader;
 use crate::mix::Mix;
 use crate::order::Order;
 use crate::preset::Preset;
 use crate::rows::{Conventions, Usual};
-use crate::source::{self, Records, ShardOptions, Shards, Source};
+use crate::source::{self, ShardOptions, Source};
 use crate::spec::{Shuffle, Spec};
 use crate::transform::Transform;
-use crate::{BadSamples, DType, LastBatch};
+use crate::{BadSamples, DType, Keypoints, LastBatch, MasksBy};
 
 impl ImageLoader {
-    /// Starts a loader over `.rec` files or tar shards. See [`Records::open`] and [`Shards::open`] for what the path can be.
+    /// Starts a loader over whatever a path names. [`Spec::source`] says what that can be.
     pub fn open(path: impl AsRef<Path>) -> Result<Builder> {
-        let (options, paths) = (ShardOptions::default(), [path.as_ref().to_owned()]);
-        match options.find(&paths) {
-            Ok(Some(shards)) => Shards::open_all(&shards, &options, &|_, _| true).map(Self::builder),
-            Err(mixed @ Error::Invalid(_)) => Err(mixed),
-            // It has the better words for a path that is not there.
-            _ => Records::open(path).map(Self::builder),
-        }
+        Spec { source: vec![path.as_ref().to_owned()], ..Spec::default() }.builder()
     }
 
     /// Starts a loader over any source.
@@ -49,7 +44,7 @@ impl Spec {
         self.builder_over(source)
     }
 
-    /// Opens the source alone, so that several loaders can share it. `progress` is that of [`Shards::open_all`].
+    /// Opens the source alone, so that several loaders can share it. `progress` is that of [`Shards::open_all`](crate::Shards::open_all).
     pub fn open_source(&self, progress: &(dyn Fn(usize, usize) -> bool + Sync)) -> Result<Arc<dyn Source>> {
         require(!self.source.is_empty(), || "source is empty, but must name files or a folder".to_owned())?;
         source::open(&self.source, self.root.as_deref(), &self.shard_options(), progress)
@@ -57,7 +52,10 @@ impl Spec {
 
     /// As [`builder`](Self::builder), with this source in place of the one that the paths name.
     pub fn builder_over(self, source: Arc<dyn Source>) -> Result<Builder> {
-        let open_masks = || source::open(&self.masks, None, &self.shard_options(), &|_, _| true);
+        let open_masks = || {
+            let options = ShardOptions { label_field: None, ..self.shard_options() };
+            source::open(&self.masks, None, &options, &|_, _| true)
+        };
         let masks = if self.masks.is_empty() { None } else { Some(open_masks()?) };
         Ok(Builder { masks, ..Builder::new(source, self) })
     }
@@ -74,7 +72,7 @@ pub struct Builder {
     order: Option<Order>,
     class_counts: ClassCounts,
     pub(crate) conventions: Arc<dyn Conventions>,
-    /// Its paths are no longer looked at.
+    /// Its paths are no longer opened.
     pub(crate) spec: Spec,
 }
 
@@ -95,14 +93,13 @@ impl Builder {
         &*self.source
     }
 
-    /// Sets the steps, the shuffling and the mixing of a preset.
+    /// Takes the steps, the shuffling and the mixing from a preset, except those that are set before or after this.
     pub fn preset(mut self, preset: Preset) -> Self {
-        (self.spec.preset, self.spec.transforms, self.spec.views) = (Some(preset), None, None);
-        (self.spec.shuffle, self.order) = (None, None);
+        self.spec.preset = Some(preset);
         self
     }
 
-    /// Sets the steps. They must give all images one size.
+    /// Sets the steps. They must give all images one size, unless those have one already.
     pub fn transforms(mut self, transforms: impl IntoIterator<Item = Transform>) -> Self {
         (self.spec.transforms, self.spec.views) = (Some(transforms.into_iter().collect()), None);
         self
@@ -118,9 +115,35 @@ impl Builder {
 
     /// Adds a segmentation mask to each view. It takes the view's geometry with the nearest kernel, and none of its colour.
     ///
-    /// If both sources are files, an image's mask is the one with its stem. Otherwise it is the one with its index.
+    /// An image's mask is the one with its name. [`masks_by`](Self::masks_by) says more.
     pub fn masks(self, masks: impl Source) -> Self {
         Self { masks: Some(Arc::new(masks)), ..self }
+    }
+
+    /// Sets how masks are paired with their images.
+    pub fn masks_by(mut self, by: MasksBy) -> Self {
+        self.spec.masks_by = by;
+        self
+    }
+
+    /// Whether to take the levels of a mask that is a JPEG, or lossy in another way. By default it is a bad sample.
+    pub fn lossy_masks(mut self, are_taken: bool) -> Self {
+        self.spec.lossy_masks = are_taken;
+        self
+    }
+
+    /// Says whether the stored boxes and keypoints are in pixels. The batch has fractions either way. Until this is
+    /// called, they must look like fractions.
+    pub fn boxes_in_pixels(mut self, are_in_pixels: bool) -> Self {
+        self.spec.boxes_in_pixels = Some(are_in_pixels);
+        self
+    }
+
+    /// Says which values after each box are points. Until this is called, values that may be points are a bad sample
+    /// whenever the steps move the image.
+    pub fn keypoints(mut self, keypoints: Keypoints) -> Self {
+        self.spec.keypoints = Some(keypoints);
+        self
     }
 
     /// Sets the value of the pixels that padding and warps add to a mask. The default is 255.
@@ -171,7 +194,7 @@ impl Builder {
     }
 
     /// Numbers the source's [classes](Source::classes) by their places in this list, such as that of another loader.
-    /// A class that it lacks is an error. A source that does not name its classes keeps its numbers.
+    /// It is an error if an image has a class that it lacks. A source that does not name its classes keeps its numbers.
     pub fn classes(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.spec.classes = names.into_iter().map(Into::into).collect();
         self
@@ -180,7 +203,7 @@ impl Builder {
     /// Whether to number the classes of each `.rec` file after those of the files before, which reads all labels first.
     ///
     /// A file has one more than its highest class, or all that its `.classes` names. The shards of one set, and its `_val` part, count as one file.
-    /// Unless this is called, several InsightFace files get a warning.
+    /// Without it, files that name their classes are joined by name, and several InsightFace files are refused until this is called.
     pub fn offset_labels(mut self, offsets: bool) -> Self {
         self.spec.offset_labels = Some(offsets);
         self

@@ -19,7 +19,8 @@ use crate::limits::{MAX_PIXELS, admit};
 #[serde(default, deny_unknown_fields)]
 pub struct Decoder {
     pub(crate) channels: usize,
-    pub(crate) exif: bool,
+    /// `None` turns images too, but does not say which way up their masks and boxes are.
+    pub(crate) exif: Option<bool>,
     pub(crate) tolerant: bool,
     pub(crate) max_pixels: usize,
 }
@@ -39,7 +40,7 @@ pub struct ImageInfo {
 
 impl Default for Decoder {
     fn default() -> Self {
-        Self { channels: 3, exif: true, tolerant: false, max_pixels: MAX_PIXELS }
+        Self { channels: 3, exif: None, tolerant: false, max_pixels: MAX_PIXELS }
     }
 }
 
@@ -49,9 +50,10 @@ impl Decoder {
         Self { channels, ..self }
     }
 
-    /// Whether to turn images as their EXIF orientation says. On by default.
+    /// Whether to turn images as their EXIF orientation says. On by default. Where masks or boxes may have been drawn
+    /// either way up, such an image is a bad sample until this is called.
     pub fn exif(self, exif: bool) -> Self {
-        Self { exif, ..self }
+        Self { exif: Some(exif), ..self }
     }
 
     /// Whether to accept what can be saved of a cut or damaged JPEG. Off by default.
@@ -87,7 +89,8 @@ impl Decoder {
 
     /// From an image as it is stored to how it is meant to be seen.
     pub(crate) fn upright(&self, info: &ImageInfo) -> Geometry {
-        let (mut geometry, exif) = (Geometry::whole(info.size), if self.exif { info.orientation.to_exif() } else { 1 });
+        let mut geometry = Geometry::whole(info.size);
+        let exif = if self.exif.unwrap_or(true) { info.orientation.to_exif() } else { 1 };
         if exif >= 5 {
             geometry.transpose();
         }

@@ -26,8 +26,8 @@ use dataloader::{Sample, Sampler};
 use crate::error::require;
 use crate::rows::Conventions;
 use crate::{
-    Builder, DType, Decoder, Error, ImageLoader, Labels, LastBatch, MeanImage, Normalize, Result, Rng, Size, Source,
-    Transform,
+    Builder, DType, Decoder, Error, ImageLoader, Keypoints, Labels, LastBatch, MeanImage, Normalize, Result, Rng, Size,
+    Source, Transform,
 };
 pub use lists::Lists;
 use params::Iter;
@@ -56,6 +56,10 @@ impl Conventions for MxnetConventions {
 
     fn size(&self) -> Option<Size> {
         Some(self.size)
+    }
+
+    fn boxes_leave_out_margin(&self) -> bool {
+        true
     }
 }
 
@@ -97,6 +101,8 @@ impl Params {
     }
 
     /// A loader that does what `ImageDetRecordIter` does. See [`Labels::Detection`] for its label rows.
+    ///
+    /// Where `resize_mode` leaves a margin, their size and their boxes are those of the picture without it.
     pub fn image_det_record_iter(&self) -> Result<Builder> {
         self.detection(&|| true)
     }
@@ -117,6 +123,8 @@ impl Params {
         })?;
         let builder = builder
             .labels(Labels::Detection { width: Some(padded.max(longest) as usize), fill: self.label_pad_value as f32 });
+        // MXNet's format has no points, and its programs get further values as they are stored.
+        let builder = builder.keypoints(Keypoints::default());
 
         let mut steps = if self.augments("det_aug_default")? { self.detection_steps(size)? } else { Vec::new() };
         let normalize = self.normalize(|std| if std == 0.0 { 1.0 } else { std });
@@ -152,7 +160,7 @@ impl Params {
             (true, _) => Sampler::random(len),
         };
         let mut builder = ImageLoader::builder(part).sampler(sampler).seed(seed).batch_size(batch_size);
-        builder = builder.decoder(Decoder::default().channels(channels)).dtype(self.dtype.parse()?);
+        builder = builder.decoder(Decoder::default().channels(channels).exif(true)).dtype(self.dtype.parse()?);
         builder = builder.last_batch(if self.round_batch { LastBatch::Wrap } else { LastBatch::Pad });
         builder.spec.threads = self.preprocess_threads;
         let (size, seed_aug) = (Size::new(width, height), self.seed_aug.map(|seed| seed as u64));
@@ -173,6 +181,7 @@ impl Params {
             mean: [self.mean_r, self.mean_g, self.mean_b, self.mean_a].map(|mean| mean as f32),
             std: [self.std_r, self.std_g, self.std_b, self.std_a].map(|std| divisor(std as f32)),
             scale: self.scale as f32,
+            white: Some(255.0),
             ..Normalize::default()
         }
     }

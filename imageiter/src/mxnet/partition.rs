@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use dataloader::sampler::{Order, Sampler, fingerprint};
-use recordio::{Header, Label, Reader};
+use recordio::Reader;
 
 use super::{Iter, Params};
 use crate::error::require;
-use crate::source::{are_exact, warn_of_inexact};
-use crate::{BoxError, Records, Result, Source};
+use crate::{BoxError, EncodedImage, Label, Records, Result, Source};
 
 pub(super) struct Partition {
     records: Records,
@@ -18,7 +18,7 @@ pub(super) struct Partition {
     len: usize,
     fingerprint: u64,
     /// The path of `path_imglist`, and its labels by id.
-    list: Option<(String, HashMap<u64, Vec<f32>>)>,
+    list: Option<(String, HashMap<u64, Label>)>,
 }
 
 impl Partition {
@@ -31,9 +31,9 @@ impl Partition {
         } else {
             Reader::options().index(local(path_imgidx))
         };
-        let records = Records::new(
+        let records = Records::as_stored(Arc::new(
             options.images_only().open(path_imgrec.split(';').filter(|item| !item.is_empty()).flat_map(expand))?,
-        );
+        ));
 
         let (offsets, total) = (records.reader().index().offsets(), records.reader().size());
         let by_offset = if offsets.is_sorted() { Sampler::sequential(offsets.len()) } else { Sampler::sorted(offsets) }
@@ -57,13 +57,10 @@ impl Partition {
             .or((iter == Iter::Classification).then_some(1))
             .and_then(|width| usize::try_from(width).ok());
         let labels = |entry: recordio::ListEntry| {
-            (entry.id, entry.labels.iter().take(width.unwrap_or(usize::MAX)).map(|&label| label as f32).collect())
+            (entry.id, Label::Numbers(entry.labels.into_iter().take(width.unwrap_or(usize::MAX)).collect()))
         };
         let list = (!path_imglist.is_empty()).then(|| recordio::read_list(local(path_imglist))).transpose()?;
         let list_name = storage::shown(path_imglist.as_ref()).display().to_string();
-        if let Some(entry) = list.iter().flatten().find(|entry| !are_exact(&entry.labels)) {
-            warn_of_inexact(&list_name, entry);
-        }
         let list = list.map(|entries| (list_name, entries.into_iter().map(labels).collect()));
         Ok(Self { order: sampler.order(0, 0)?, len, fingerprint, records, list })
     }
@@ -76,14 +73,22 @@ impl Partition {
         self.order.get(index).unwrap_or(usize::MAX)
     }
 
-    fn relabel(&self, index: usize, header: &mut Header) -> Result<(), BoxError> {
-        if let Some((path, labels)) = &self.list {
-            let labels = labels
-                .get(&header.id)
-                .ok_or_else(|| format!("{}: its id {} is not in {path}", self.describe(index), header.id))?;
-            header.label = Label::Vector(labels.clone());
-        }
-        Ok(())
+    /// The list's, if there is one. MXNet's batches always have labels, so a record without one gives NaN.
+    fn relabelled(
+        &self,
+        index: usize,
+        id: impl FnOnce() -> Result<u64>,
+        own: Option<Label>,
+    ) -> Result<Option<Label>, BoxError> {
+        let Some((path, labels)) = &self.list else { return Ok(own.or(Some(Label::Number(f64::NAN)))) };
+        let id = id()?;
+        let listed =
+            labels.get(&id).ok_or_else(|| format!("{}: its id {id} is not in {path}", self.describe(index)))?;
+        Ok(Some(listed.clone()))
+    }
+
+    fn id(&self, index: usize) -> Result<u64> {
+        Ok(self.records.reader().header(self.record(index))?.id)
     }
 }
 
@@ -92,19 +97,17 @@ impl Source for Partition {
         self.len
     }
 
-    fn read<'a>(&'a self, index: usize, header: &mut Header, buffer: &'a mut Vec<u8>) -> Result<&'a [u8], BoxError> {
-        let image = self.records.read(self.record(index), header, buffer)?;
-        self.relabel(index, header).map(|()| image)
+    fn read<'a>(&'a self, index: usize, buffer: &'a mut Vec<u8>) -> Result<EncodedImage<'a>, BoxError> {
+        let EncodedImage { id, label, bytes } = self.records.read(self.record(index), buffer)?;
+        Ok(EncodedImage { id, label: self.relabelled(index, || Ok(id), label)?, bytes })
     }
 
-    fn header(&self, index: usize) -> Result<Header, BoxError> {
-        let mut header = self.records.header(self.record(index))?;
-        self.relabel(index, &mut header).map(|()| header)
+    fn label(&self, index: usize) -> Result<Option<Label>, BoxError> {
+        self.relabelled(index, || self.id(index), self.records.label(self.record(index))?)
     }
 
-    fn stored_header(&self, index: usize) -> Result<Header, BoxError> {
-        let mut header = self.records.stored_header(self.record(index))?;
-        self.relabel(index, &mut header).map(|()| header)
+    fn whole_label(&self, index: usize) -> Result<Option<Label>, BoxError> {
+        self.relabelled(index, || self.id(index), self.records.whole_label(self.record(index))?)
     }
 
     fn describe(&self, index: usize) -> String {
@@ -121,10 +124,6 @@ impl Source for Partition {
 
     fn seek_file(&self, index: usize) -> Option<&crate::SeekFile> {
         self.records.seek_file(self.record(index))
-    }
-
-    fn classes(&self) -> &[String] {
-        if self.list.is_some() { &[] } else { self.records.classes() }
     }
 
     fn extras(&self) -> Vec<String> {

@@ -8,6 +8,8 @@ use recordio::{Index, Label, ListEntry, Overwrite, Reader, index_path, is_same_f
 
 use super::Options;
 use super::division::{PlannedRec, validation_path};
+use crate::error::{Result, require};
+use crate::source::classes;
 use crate::{Files, SeekFile};
 
 #[derive(Default)]
@@ -19,7 +21,7 @@ pub(super) struct Earlier {
 }
 
 impl Earlier {
-    pub fn find(rec: &Path, planned: &[PlannedRec], files: &Files, options: &Options) -> Self {
+    pub fn find(rec: &Path, planned: &[PlannedRec], files: &Files, options: &Options) -> Result<Self> {
         let mut found = Self::default();
         let is_planned = |path: &Path| planned.iter().any(|planned| planned.rec.file_name() == path.file_name());
         let training = training_files(rec);
@@ -37,7 +39,7 @@ impl Earlier {
                     false => found.doubtful.push(validation),
                 }
             }
-            found.add_classes(classes, files);
+            found.add_classes(classes, &training, files)?;
         }
         if !options.writes_seek() {
             let replaced = planned.iter().filter(|planned| planned.rec.is_file());
@@ -49,20 +51,29 @@ impl Earlier {
         if options.overwrite == Overwrite::No {
             found.doubtful.append(&mut found.obsolete);
         }
-        found
+        Ok(found)
     }
 
-    fn add_classes(&mut self, classes: PathBuf, files: &Files) {
-        let Ok(old) = fs::read(&classes) else { return };
-        let (is_unnamed, is_unlabelled) =
-            (files.classes().is_empty(), files.entries.iter().all(|entry| entry.labels == [0.0]));
-        let has_other_names = |list: &PathBuf| fs::read(list.with_extension("classes")).is_ok_and(|new| new != old);
-        if is_unnamed && is_unlabelled && files.list.is_none() {
-            self.obsolete.push(classes);
-        } else if is_unnamed || files.list.as_ref().is_some_and(has_other_names) {
-            // The labels of a list may still be those that the file names.
-            self.doubtful.push(classes);
+    /// The names of the old records' classes would be taken for those of the new ones.
+    fn add_classes(&mut self, path: PathBuf, training: &[PathBuf], files: &Files) -> Result<()> {
+        if !files.classes().is_empty() || !path.is_file() {
+            return Ok(());
         }
+        let names = classes::read(&Default::default(), &path).unwrap_or_default();
+        let lies_in_its_folder = |entry: &ListEntry| {
+            let name = entry.labels.first().and_then(|&label| names.get(label as usize));
+            name.is_some_and(|name| Path::new(&entry.path).iter().any(|folder| folder == name.as_str()))
+        };
+        let came_from_folders = written_list(&training[0]).is_some_and(|list| list.iter().all(lies_in_its_folder));
+        require(came_from_folders || files.list.is_none(), || {
+            format!(
+                "{} names the classes of the records that would be replaced; delete it, or move it beside the list \
+                 and give it the list's name if it fits that too",
+                path.display()
+            )
+        })?;
+        self.obsolete.push(path);
+        Ok(())
     }
 
     fn add_with_companions(&mut self, rec: &Path) {
@@ -118,9 +129,14 @@ fn written_list(rec: &Path) -> Option<Vec<ListEntry>> {
     }
     let (entries, reader) = (recordio::read_list(list).ok()?, Reader::open(rec).ok()?);
     let is_stored = |(index, entry): (usize, &ListEntry)| {
-        reader.header(index).is_ok_and(|header| header.id == entry.id && header.label == Label::rounded(&entry.labels))
+        reader.header(index).is_ok_and(|header| header.id == entry.id && has_labels(&header.label, &entry.labels))
     };
     (entries.len() == reader.len() && entries.iter().enumerate().all(is_stored)).then_some(entries)
+}
+
+fn has_labels(stored: &Label, listed: &[f64]) -> bool {
+    let is_same = |(&stored, &listed): (&f32, &f64)| stored == listed as f32 || (stored.is_nan() && listed.is_nan());
+    stored.values().len() == listed.len() && stored.values().iter().zip(listed).all(is_same)
 }
 
 /// Whether it is the other part of the earlier training files, and holds images that are now packed for training.

@@ -13,7 +13,7 @@ use recordio::{ListEntry, Output, Overwrite, Writer};
 use crate::error::require;
 use crate::seek::SeekWriter;
 use crate::source::{classes, unless_bad};
-use crate::{Decoder, Encoding, Error, Files, Result, SeekFile, Shards, Source, Transform};
+use crate::{Decoder, Encoding, Error, Files, LabelKind, Result, SeekFile, Shards, Source, Transform};
 use earlier::Earlier;
 use prepare::{Prepared, Preparer};
 
@@ -58,6 +58,8 @@ pub struct Options {
     pub skip_bad: bool,
     /// Accepts integer labels that float32 rounds.
     pub round_labels: bool,
+    /// Packs shards without labels even if they have further fields, any of which might be the label.
+    pub drop_fields: bool,
     /// Writes only the `.rec` and the `.idx`.
     pub records_only: bool,
     /// Writes no `.seek` file.
@@ -85,7 +87,9 @@ pub struct Report {
     pub skipped: Vec<Error>,
 }
 
-/// Writes `rec`, and beside it the `.idx`, the `.lst`, the `.seek` and, for class folders, the names in `.classes`, one to a line.
+/// Writes `rec`, and beside it the `.idx`, the `.lst`, the `.seek` and any names of classes in `.classes`, one to a line.
+///
+/// An image without a label is stored with NaN in its place, and loads without one.
 ///
 /// The files appear together at the end, or not at all. A list that is the input is never written, and
 /// records are never replaced by none.
@@ -101,7 +105,8 @@ pub fn pack(
 
 /// As [`pack`], for the images and labels of tar shards. Ids count from 0, and the `.lst` holds each sample's key.
 ///
-/// A record has no room for other fields, so it warns if there are any.
+/// A record has no room for other fields. That is a warning if the shards have labels, and otherwise an error, unless
+/// [`Options::drop_fields`] is set.
 pub fn pack_shards(
     shards: Shards,
     rec: impl AsRef<Path>,
@@ -109,15 +114,28 @@ pub fn pack_shards(
     progress: impl FnMut(usize) -> bool,
 ) -> Result<Report> {
     let lost = shards.further_fields();
-    if !lost.is_empty() {
+    require(lost.is_empty() || options.drop_fields || shards.label_kind() == LabelKind::Classes, || {
+        format!(
+            "the shards have no labels, and a record has no room for their fields {lost:?}; give --label-field if one \
+             holds the class, or --drop-fields to pack the images alone"
+        )
+    })?;
+    if !lost.is_empty() && !options.drop_fields {
         log::warn!("the fields {lost:?} are not packed, since a record holds an image and labels");
     }
     let mut entries = Vec::with_capacity(shards.len());
     for index in 0..shards.len() {
-        let label = unless_bad(&shards, index)?.map_or(0.0, |header| header.label.values()[0]);
-        entries.push(ListEntry { id: index as u64, labels: vec![label.into()], path: index.to_string() });
+        let label = unless_bad(&shards, index, shards.label(index))?.flatten();
+        let labels = label.map_or(vec![f64::NAN], |label| label.to_numbers());
+        entries.push(ListEntry { id: index as u64, labels, path: index.to_string() });
     }
-    pack_from(Files::new("", entries), Some(shards), rec.as_ref(), options, progress)
+    pack_from(
+        Files::new("", entries).with_classes(shards.classes().to_vec()),
+        Some(shards),
+        rec.as_ref(),
+        options,
+        progress,
+    )
 }
 
 /// With `shards`, the files are only a list of their ids and labels.
@@ -151,10 +169,14 @@ fn pack_from(
         }
     }
     let mut outputs = Vec::new();
-    if !options.records_only && files.list.is_none() && !files.classes().is_empty() {
+    let names_path = rec.with_extension("classes");
+    let has_names_already = files.list.is_some()
+        && classes::read(&Default::default(), &names_path).is_ok_and(|names| names == files.classes());
+    if !options.records_only && !files.classes().is_empty() && !has_names_already {
         let write = |output: &mut Output| classes::write(files.classes(), output);
-        outputs.push(text_file(rec.with_extension("classes"), options.overwrite, write)?);
+        outputs.push(text_file(names_path, options.overwrite, write)?);
     }
+    let earlier = Earlier::find(rec, &recs, &files, options)?;
 
     let order = Sampler::subset(recs.iter().flat_map(|planned| planned.entries.iter().copied()).collect());
     let builder = Loader::builder(preparer.collate(collate::List), Plan::new(order, IMAGES_PER_TASK)?);
@@ -195,7 +217,6 @@ fn pack_from(
             })?);
         }
     }
-    let earlier = Earlier::find(rec, &recs, &files, options);
     if report.files.iter().all(|(_, records)| *records == 0) {
         refuse_to_empty(rec, &report, &earlier.obsolete)?;
     }

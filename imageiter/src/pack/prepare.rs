@@ -3,14 +3,18 @@
 use std::sync::Arc;
 
 use dataloader::{Coming, Dataset, Sample};
-use recordio::{Header, Label, ListEntry};
+use recordio::{Header, ListEntry};
 
 use super::{Content, Options};
+use crate::decode::mask::{self, mark_as_smoothed};
 use crate::error::require;
 use crate::program::Program;
 use crate::seek::Entry;
 use crate::source::{KEY, in_loader, indices, located};
-use crate::{BoxError, Decoder, Error, Files, Image, Result, Rng, Shards, Size, Source};
+use crate::{
+    BoxError, Decoder, Encoding, Error, Files, Image, Kernel, Label, LabelKind, Result, Rng, Shards, Size, Source,
+    Transform,
+};
 
 pub(super) struct Preparer {
     files: Arc<Files>,
@@ -32,14 +36,12 @@ pub(super) struct Prepared {
 
 impl Preparer {
     /// Checks whatever needs no image, so that a wrong option is not taken for a set of bad images.
-    pub fn new(mut files: Files, shards: Option<Shards>, options: &Options) -> Result<Self> {
+    pub fn new(files: Files, shards: Option<Shards>, options: &Options) -> Result<Self> {
         if let Content::Recoded { decoder, transforms, encoding } = &options.content {
             decoder.unwrap_or_default().check()?;
             Program::compile_for_bytes(transforms)?;
             Image::new(Size::square(1), 1, vec![0])?.encode(*encoding)?;
         }
-        // Packing has its own checks of labels.
-        files.has_told_of_rounding = Arc::new(true.into());
         let preparer = Self {
             files: Arc::new(files),
             shards,
@@ -52,7 +54,9 @@ impl Preparer {
         if !options.skip_bad {
             (0..preparer.len()).try_for_each(|index| preparer.check_entry(index))?;
         }
-        preparer.mention_labels_that_are_no_number();
+        if !matches!(preparer.source().label_kind(), LabelKind::Missing(_)) {
+            preparer.mention_labels_that_are_no_number();
+        }
         Ok(preparer)
     }
 
@@ -68,7 +72,7 @@ impl Preparer {
         }
         // The others get one warning for all images.
         let mut finite = entry.labels.iter().filter(|label| !self.round_labels && label.is_finite());
-        finite.try_for_each(|&label| Label::exact(&[label]).map(drop)).map_err(|cause| refusal(cause.into()))
+        finite.try_for_each(|&label| recordio::Label::exact(&[label]).map(drop)).map_err(|cause| refusal(cause.into()))
     }
 
     fn mention_labels_that_are_no_number(&self) {
@@ -102,12 +106,16 @@ impl Preparer {
 
     fn record(&self, index: usize, rng: &mut Rng) -> Result<Prepared> {
         self.check_entry(index)?;
-        let (mut header, mut buffer) = (Header::default(), Vec::new());
-        let (source, key) = (self.source(), self.key(index)?);
-        let bytes = source
-            .read(index, &mut header, &mut buffer)
-            .map_err(|cause| Error::of_image(source.describe(index), cause))?;
+        let source = self.source();
+        let key = self.key(index)?;
+        let mut buffer = Vec::new();
+        let image = source.read(index, &mut buffer).map_err(|cause| Error::of_image(source.describe(index), cause))?;
+        let header = Header::new(image.id, Label::for_record(image.label.as_ref()));
+        let bytes = image.bytes;
         located(source, index, || {
+            require(image.label.is_some() || matches!(source.label_kind(), LabelKind::Missing(_)), || {
+                "it has no label, as other images have".to_owned()
+            })?;
             let entry_of = |image: &[u8]| self.wants_checkpoints.then(|| Entry::of(image)).flatten();
             let (record, entry) = match &self.content {
                 Content::Unchecked => (header.pack(bytes), entry_of(bytes)),
@@ -124,7 +132,11 @@ impl Preparer {
                     };
                     let (decoder, program) =
                         (decoder.map_or_else(as_stored, Ok)?, Program::compile_for_bytes(transforms)?);
-                    let image = decoder.decode_by(bytes, &program, self.reduces, rng)?.encode(*encoding)?;
+                    let decoded = decoder.decode_by(bytes, &program, self.reduces, rng)?;
+                    let mut image = decoded.encode(*encoding)?;
+                    if matches!(encoding, Encoding::Png(_)) && is_smoothed(bytes, transforms, decoded.size()) {
+                        mark_as_smoothed(&mut image);
+                    }
                     (header.pack(&image), entry_of(&image))
                 }
             };
@@ -134,6 +146,17 @@ impl Preparer {
             Ok(Prepared { record, checkpoints: entry, key })
         })
     }
+}
+
+/// Whether the result of some steps has levels between those of the original.
+fn is_smoothed(original: &[u8], steps: &[Transform], result: Size) -> bool {
+    let blends = |step: &Transform| match step {
+        Transform::Resize { filter, .. } | Transform::ResizeShort { filter, .. } => filter.kernel != Kernel::Nearest,
+        _ => false,
+    };
+    let shorter_side = |size: Size| size.width.min(size.height);
+    let is_scaled = Decoder::default().info(original).is_ok_and(|info| shorter_side(info.size) != shorter_side(result));
+    (is_scaled && steps.iter().any(blends)) || mask::loss(original).is_some()
 }
 
 impl Dataset for Preparer {

@@ -1,9 +1,11 @@
-//! The `.classes` file that packing writes: one name to a line.
+//! The `.classes` file, as packing writes it or people save it: one name to a line.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use storage::Storage;
+
+use crate::error::{Error, Result};
 
 /// Starts a line that holds its name with `%` escapes. No folder's name has a slash, so no plain line starts so.
 const ESCAPED: &str = "/%/";
@@ -11,11 +13,18 @@ const ESCAPED: &str = "/%/";
 /// What a plain line would lose, after the sign that escapes it.
 const ESCAPES: [(&str, &str); 4] = [("%", "%25"), ("\n", "%0A"), ("\r", "%0D"), ("\u{feff}", "%EF%BB%BF")];
 
+/// A first line of just one of these is more likely a column's title than a class.
+const TITLES: [&str; 9] =
+    ["class", "classes", "class_name", "class name", "classname", "name", "names", "label", "labels"];
+
 pub(crate) fn write(names: &[String], mut sink: impl Write) -> io::Result<()> {
+    let plain: String = names.iter().flat_map(|name| [name, "\n"]).collect();
+    let is_read_back =
+        |text: &str| !text.contains(['\r', '\x1a']) && parse(text.as_bytes()).is_ok_and(|read| read == names);
+    if is_read_back(&plain) {
+        return sink.write_all(plain.as_bytes());
+    }
     names.iter().try_for_each(|name| {
-        if !name.contains(['\n', '\r']) && !name.starts_with('\u{feff}') {
-            return writeln!(sink, "{name}");
-        }
         let escaped = ESCAPES.iter().fold(name.clone(), |text, (plain, escape)| text.replace(plain, escape));
         writeln!(sink, "{ESCAPED}{escaped}")
     })
@@ -24,6 +33,53 @@ pub(crate) fn write(names: &[String], mut sink: impl Write) -> io::Result<()> {
 fn name_in(line: &str) -> String {
     let Some(escaped) = line.strip_prefix(ESCAPED) else { return line.to_owned() };
     ESCAPES.iter().rev().fold(escaped.to_owned(), |text, (plain, escape)| text.replace(escape, plain))
+}
+
+/// The names, if the file is as packing writes it. Then a space at the end of a name is the folder's own.
+fn as_packed(bytes: &[u8]) -> Option<Vec<String>> {
+    let text = str::from_utf8(bytes).ok()?.strip_suffix('\n')?;
+    if text.contains(['\r', '\0']) || text.starts_with('\u{feff}') {
+        return None;
+    }
+    let lines: Vec<_> = text.split('\n').collect();
+    let names: Vec<_> = lines.iter().map(|line| name_in(line)).collect();
+    let is_decorated = |line: &&str| line.trim() != *line || unquoted(line) != *line;
+    let is_by_hand = lines.contains(&"") || lines.iter().all(is_decorated) || lines[0].starts_with("# ");
+    let are_folders = names.is_sorted_by(|before, after| before < after) && !is_by_hand;
+    (are_folders || lines.iter().all(|line| line.starts_with(ESCAPED))).then_some(names)
+}
+
+fn unquoted(line: &str) -> &str {
+    line.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(line)
+}
+
+/// An error has the number of its line, and the reason.
+fn parse(bytes: &[u8]) -> Result<Vec<String>, (usize, String)> {
+    if let Some(names) = as_packed(bytes) {
+        return Ok(names);
+    }
+    let text = recordio::read_text(bytes, Path::new("")).map_err(|error| match error {
+        recordio::Error::Line { line, reason, .. } => (line, reason),
+        other => (1, other.to_string()),
+    })?;
+    let mut names = Vec::new();
+    for (line, number) in text.trim_end().lines().zip(1..) {
+        let name = unquoted(line.trim());
+        let doubt =
+            |what: &str| (number, format!("{what}; delete the line, or put {ESCAPED} before it if it is a class"));
+        if line.starts_with(ESCAPED) {
+            names.push(name_in(line));
+        } else if line.is_empty() || (names.is_empty() && line.starts_with("# ")) {
+            continue;
+        } else if name.is_empty() {
+            return Err(doubt("the line is blank, but not empty"));
+        } else if names.is_empty() && TITLES.iter().any(|title| title.eq_ignore_ascii_case(name)) {
+            return Err(doubt(&format!("{name:?} may be a title")));
+        } else {
+            names.push(name.to_owned());
+        }
+    }
+    Ok(names)
 }
 
 /// The file of the set that a shard or a validation part belongs to.
@@ -48,18 +104,11 @@ pub(super) fn path_for(storage: &Storage, data: &Path) -> PathBuf {
     path_for_set(data).filter(|_| matches!(storage.open_if_there(&own), Ok(None))).unwrap_or(own)
 }
 
-/// The file is no part of the data, so it may be missing, and one that cannot be read is a warning.
-pub(super) fn read(storage: &Storage, path: &Path) -> Vec<String> {
-    let text =
-        storage.open_if_there(path).and_then(|file| file.map(|file| io::read_to_string(file.reader(0))).transpose());
-    let text = text.unwrap_or_else(|error| {
-        log::warn!("{}: {error}; the classes have no names", storage::shown(path).display());
-        None
-    });
-    text.unwrap_or_default()
-        .trim_start_matches('\u{feff}')
-        .trim_end_matches(['\r', '\n'])
-        .lines()
-        .map(name_in)
-        .collect()
+/// The file may be missing, and then there are no names.
+pub(crate) fn read(storage: &Storage, path: &Path) -> Result<Vec<String>> {
+    let Some(file) = storage.open_if_there(path).map_err(Error::io(path))? else { return Ok(Vec::new()) };
+    let mut bytes = Vec::new();
+    file.reader(0).read_to_end(&mut bytes).map_err(Error::io(path))?;
+    parse(&bytes)
+        .map_err(|(line, reason)| Error::Invalid(format!("{}, line {line}: {reason}", storage::shown(path).display())))
 }

@@ -2,18 +2,18 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use dataloader::sampler::fingerprint;
-use recordio::{Header, Label, ListEntry};
+use recordio::ListEntry;
 use storage::Storage;
 
-use super::{KEY, PATH, Source, classes, folder};
+use super::folder::{FolderClasses, Listing};
+use super::image_files::ByName;
+use super::{EncodedImage, KEY, Label, LabelKind, PATH, Source, classes, fits_float32};
 use crate::error::require;
 use crate::{BoxError, Error, Result};
 
-/// Image files under one root, each with an id and labels.
+/// Image files under one root, each with an id, and perhaps with labels.
 #[derive(Clone, Debug)]
 pub struct Files {
     /// As it was given, for messages.
@@ -26,23 +26,27 @@ pub struct Files {
     ignored: Vec<PathBuf>,
     /// The true paths of the entries whose names are not Unicode.
     paths_beyond_text: HashMap<usize, PathBuf>,
-    /// Whether the user knows that labels are rounded.
-    pub(crate) has_told_of_rounding: Arc<AtomicBool>,
+    kind: LabelKind,
+    /// Whether a folder has taken the numbers of its classes from the one for training beside it.
+    is_renumbered: bool,
 }
 
 impl Files {
     /// Files as a program lists them. Their paths are relative to `root`, unless they are absolute.
+    ///
+    /// They have no labels if each entry has none, or just NaN, which is how a `.lst` says so.
     pub fn new(root: impl Into<PathBuf>, entries: Vec<ListEntry>) -> Self {
         let root = root.into();
         Self {
             absolute_root: std::path::absolute(Path::new(".").join(&root)).unwrap_or_else(|_| root.clone()),
             root,
+            kind: kind_of(&entries),
             entries,
             list: None,
             classes: Vec::new(),
             ignored: Vec::new(),
             paths_beyond_text: HashMap::new(),
-            has_told_of_rounding: Arc::default(),
+            is_renumbered: false,
         }
     }
 
@@ -52,36 +56,50 @@ impl Files {
         require(!storage::is_remote(&root), || {
             format!("{}: single images are not read from a server; pack them", storage::shown(&root).display())
         })?;
-        let entries = recordio::read_list(list)?;
-        Ok(Self {
-            list: Some(list.to_owned()),
-            classes: classes::read(&storage, &classes::path_for(&storage, list)),
-            ..Self::new(root, entries)
-        })
+        let files = Self { list: Some(list.to_owned()), ..Self::new(root, recordio::read_list(list)?) };
+        Ok(files.with_classes(classes::read(&storage, &classes::path_for(&storage, list))?))
     }
 
-    /// A folder of class folders, or of bare images, which all get the label 0.
+    pub(crate) fn with_classes(self, classes: Vec<String>) -> Self {
+        let kind = if self.kind == LabelKind::Numbers && !classes.is_empty() { LabelKind::Classes } else { self.kind };
+        Self { classes, kind, ..self }
+    }
+
+    /// A folder of class folders, or of bare images, which have no labels.
     ///
-    /// Classes are numbered in the order of their names, empty ones too, and are searched to any depth. Images are
-    /// known by their extension. Hidden files and what systems leave behind, such as `__MACOSX`, are passed over. Images
-    /// beside the class folders are an error. It warns if it finds no image, or files that may be images of other kinds.
+    /// Classes are numbered in the order of their names, empty ones too, and are searched to any depth. A folder such
+    /// as `val` takes the numbers of the classes that it shares with the `train` beside it. Images are known by their
+    /// extension, or else by their content. Hidden files and what systems leave behind, such as `__MACOSX`, are passed
+    /// over. It is an error if there is no image, if images lie beside the class folders, or if the folders are splits.
     pub fn folder(root: impl Into<PathBuf>) -> Result<Self> {
         let root = root.into();
-        Ok(Self::of_listing(folder::list(&root)?, root))
+        Self::of_listing(Listing::of(&root)?, root)
     }
 
-    pub(super) fn of_listing(listing: folder::Listing, root: PathBuf) -> Self {
-        listing.warn(&root);
+    pub(super) fn of_listing(listing: Listing, root: PathBuf) -> Result<Self> {
+        require(!listing.images.is_empty(), || match listing.ignored.first() {
+            Some(first) => format!("{} holds no images, but other files such as {}", root.display(), first.display()),
+            None => format!("{} holds no images", root.display()),
+        })?;
         let mut files = Self::new(root, Vec::new());
-        for (index, (path, class)) in listing.images.into_iter().enumerate() {
+        let mut labels = Vec::new();
+        match listing.classes()? {
+            FolderClasses::Named { names, labels: of_subfolders } => {
+                files.is_renumbered = !of_subfolders.iter().copied().eq(0..of_subfolders.len());
+                (files.kind, files.classes, labels) = (LabelKind::Classes, names, of_subfolders);
+            }
+            FolderClasses::Missing(why) => files.kind = LabelKind::Missing(why),
+        }
+        for (index, (path, subfolder)) in listing.images.into_iter().enumerate() {
             let text = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-            files.entries.push(ListEntry { id: index as u64, labels: vec![class as f64], path: text });
+            let label = subfolder.and_then(|place| labels.get(place)).map_or(f64::NAN, |&class| class as f64);
+            files.entries.push(ListEntry { id: index as u64, labels: vec![label], path: text });
             if path.to_str().is_none() {
                 files.paths_beyond_text.insert(index, path);
             }
         }
-        (files.classes, files.ignored) = (listing.classes, listing.ignored);
-        files
+        files.ignored = listing.ignored;
+        Ok(files)
     }
 
     /// Id, labels and path of each image.
@@ -122,18 +140,24 @@ pub(super) fn read_image_file(path: &Path, buffer: &mut Vec<u8>) -> io::Result<(
     File::open(path)?.read_to_end(buffer).map(drop)
 }
 
-/// Whether float32 holds these labels: any fraction to within its precision, and whole numbers exactly.
-pub(crate) fn are_exact(labels: &[f64]) -> bool {
-    labels.iter().all(|&label| (label as f32).is_finite() && (label.fract() != 0.0 || f64::from(label as f32) == label))
+fn kind_of(entries: &[ListEntry]) -> LabelKind {
+    let is_unlabelled = |entry: &ListEntry| entry.labels.len() <= 1 && entry.labels.iter().all(|label| label.is_nan());
+    let is_whole = |entry: &ListEntry| Label::of_numbers(&entry.labels).as_whole().is_ok();
+    let needs_int64 = |entry: &ListEntry| !entry.labels.iter().all(|&label| fits_float32(label));
+    if !entries.is_empty() && entries.iter().all(is_unlabelled) {
+        LabelKind::Missing("its list has NaN in the place of each".to_owned())
+    } else if entries.iter().any(needs_int64) && entries.iter().all(is_whole) {
+        LabelKind::Classes
+    } else {
+        LabelKind::Numbers
+    }
 }
 
-pub(crate) fn warn_of_inexact(place: &str, entry: &ListEntry) {
-    log::warn!(
-        "{place}: the labels {:?} of id {} load as {:?}, and others may change too; labels are float32, exact up to 16777216",
-        entry.labels,
-        entry.id,
-        Label::rounded(&entry.labels).values()
-    );
+/// A path as [`Source::names`] has it. The key of a shard's sample has no extension to lose.
+pub(super) fn name_of(path: &str) -> String {
+    let is_of_image = |extension: &str| matches!(ByName::of(extension), ByName::Decoded | ByName::NotDecoded);
+    let stem = path.rsplit_once('.').filter(|(_, extension)| is_of_image(extension)).map_or(path, |(stem, _)| stem);
+    stem.replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 impl Source for Files {
@@ -141,25 +165,32 @@ impl Source for Files {
         self.entries.len()
     }
 
-    fn read<'a>(&'a self, index: usize, header: &mut Header, buffer: &'a mut Vec<u8>) -> Result<&'a [u8], BoxError> {
-        *header = self.header(index)?;
+    fn read<'a>(&'a self, index: usize, buffer: &'a mut Vec<u8>) -> Result<EncodedImage<'a>, BoxError> {
         let relative = self.relative_path(index)?;
         read_image_file(&self.absolute_root.join(relative), buffer)
-            .map_err(|cause| Error::Io { path: self.root.join(relative), cause })?;
-        Ok(buffer)
+            .map_err(|cause| Error::io(&self.root.join(relative))(cause))?;
+        Ok(EncodedImage { id: self.entry(index)?.id, label: self.label(index)?, bytes: buffer })
     }
 
-    fn header(&self, index: usize) -> Result<Header, BoxError> {
-        let entry = self.entry(index)?;
-        if !are_exact(&entry.labels) && !self.has_told_of_rounding.swap(true, Ordering::Relaxed) {
-            warn_of_inexact(&self.describe(index), entry);
-        }
-        Ok(Header::new(entry.id, Label::rounded(&entry.labels)))
+    fn label(&self, index: usize) -> Result<Option<Label>, BoxError> {
+        let labels = &self.entry(index)?.labels;
+        let has_none = labels.is_empty() || matches!(self.kind, LabelKind::Missing(_));
+        Ok((!has_none).then(|| Label::of_numbers(labels)))
+    }
+
+    fn label_kind(&self) -> LabelKind {
+        self.kind.clone()
+    }
+
+    fn names(&self) -> Result<Option<Vec<String>>, BoxError> {
+        Ok(Some(self.entries.iter().map(|entry| name_of(&entry.path)).collect()))
     }
 
     fn describe(&self, index: usize) -> String {
-        self.entry(index)
-            .map_or_else(|error| error.to_string(), |entry| self.root.join(&entry.path).display().to_string())
+        match self.entry(index) {
+            Ok(entry) => storage::shown(&self.root.join(&entry.path)).display().to_string(),
+            Err(error) => error.to_string(),
+        }
     }
 
     fn classes(&self) -> &[String] {
@@ -178,6 +209,9 @@ impl Source for Files {
     }
 
     fn fingerprint(&self) -> u64 {
-        fingerprint(self.entries.iter().flat_map(|entry| entry.path.bytes().map(u64::from).chain([entry.id])))
+        let paths = self.entries.iter().flat_map(|entry| entry.path.bytes().map(u64::from).chain([entry.id]));
+        // The paths tell the labels, unless those come from another folder.
+        let labels = self.entries.iter().filter(|_| self.is_renumbered).map(|entry| entry.labels[0].to_bits());
+        fingerprint(paths.chain(labels))
     }
 }

@@ -1,28 +1,35 @@
 //! Where encoded images come from.
 
+mod class_sets;
 pub(crate) mod classes;
 mod files;
 mod folder;
-mod headers;
+mod image_files;
+mod label;
 mod open;
+mod probing;
 mod records;
 mod remote;
 mod sequence;
 mod shards;
+mod splits;
+
+use std::ops::Range;
 
 use dataloader::Coming;
-use recordio::Header;
 
 use crate::{BoxError, SeekFile};
+pub(crate) use class_sets::Stretch;
 pub use files::Files;
-pub(crate) use files::{are_exact, warn_of_inexact};
 pub(crate) use folder::as_listed;
-pub(crate) use headers::{label_counts, unless_bad};
+pub(crate) use label::fits_float32;
+pub use label::{EncodedImage, Label, LabelKind};
+pub use open::Unpacked;
 pub(crate) use open::open;
+pub(crate) use probing::{first_labels, label_counts, label_kind, spread_over, unless_bad};
 pub use records::Records;
-pub(crate) use records::Stretch;
 pub(crate) use remote::{in_loader, indices};
-pub use sequence::{Sequence, SequenceItem};
+pub use sequence::{Items, Sequence, SequenceImage, SequenceItem};
 pub use shards::{ShardOptions, Shards};
 
 /// The extra that is the path of an image's file.
@@ -31,28 +38,42 @@ pub(crate) const PATH: &str = "path";
 /// The extra that names an image within its source.
 pub(crate) const KEY: &str = "key";
 
-/// Encoded images with their labels, by index.
+/// Encoded images with their labels, if they have any, by index.
 #[allow(clippy::len_without_is_empty)]
 pub trait Source: Send + Sync + 'static {
     /// The number of images.
     fn len(&self) -> usize;
 
-    /// Sets `header` to the id and labels of an image, and returns its bytes, from `buffer` or from the source's own
-    /// memory. Both arguments arrive as an earlier call left them. An error should name its place.
-    fn read<'a>(&'a self, index: usize, header: &mut Header, buffer: &'a mut Vec<u8>) -> Result<&'a [u8], BoxError>;
+    /// One image, whose bytes lie in `buffer` or in the source's own memory. The buffer arrives as an earlier call left
+    /// it. An error should name its place.
+    fn read<'a>(&'a self, index: usize, buffer: &'a mut Vec<u8>) -> Result<EncodedImage<'a>, BoxError>;
 
-    /// The id and labels alone. Override it if that is cheaper than reading the image.
-    fn header(&self, index: usize) -> Result<Header, BoxError> {
-        let mut header = Header::default();
-        self.read(index, &mut header, &mut Vec::new())?;
-        Ok(header)
+    /// The label alone. Override it if that is cheaper than reading the image.
+    fn label(&self, index: usize) -> Result<Option<Label>, BoxError> {
+        Ok(self.read(index, &mut Vec::new())?.label)
     }
 
-    /// As [`header`](Self::header), with the labels that the source usually leaves out, as [`Records`] do of faces.
+    /// The labels of some images in a row. Override it if that is cheaper than asking for each.
+    fn labels(&self, indices: Range<usize>) -> Vec<Result<Option<Label>, BoxError>> {
+        indices.map(|index| self.label(index)).collect()
+    }
+
+    /// As [`label`](Self::label), with the numbers that the source usually leaves out, as [`Records`] do of faces.
     /// It is asked when [more labels](crate::Labels::Exactly) are wanted than `read` gave.
     #[doc(hidden)]
-    fn stored_header(&self, index: usize) -> Result<Header, BoxError> {
-        self.header(index)
+    fn whole_label(&self, index: usize) -> Result<Option<Label>, BoxError> {
+        self.label(index)
+    }
+
+    /// What it knows of its labels. By default they are classes if it [names](Self::classes) any.
+    fn label_kind(&self) -> LabelKind {
+        if self.classes().is_empty() { LabelKind::Numbers } else { LabelKind::Classes }
+    }
+
+    /// The name of each image, if they have names: a path without its extension, with `/` between folders.
+    /// [Masks](crate::Builder::masks) are paired with their images by it.
+    fn names(&self) -> Result<Option<Vec<String>>, BoxError> {
+        Ok(None)
     }
 
     /// Names an image in messages.
@@ -73,6 +94,11 @@ pub trait Source: Send + Sync + 'static {
     /// The stored checkpoints that should hold an image's.
     fn seek_file(&self, _index: usize) -> Option<&SeekFile> {
         None
+    }
+
+    /// Whether it may hold other images or labels in the next epoch, so that none of that may be made ahead.
+    fn may_change(&self) -> bool {
+        false
     }
 
     /// Is told that an image will be read soon. It must not wait.

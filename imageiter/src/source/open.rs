@@ -7,52 +7,132 @@ use std::sync::Arc;
 use recordio::{ForeignKind, Reader};
 use storage::has_extension;
 
+use super::folder::Listing;
 use super::shards::Progress;
 use super::{Files, Records, ShardOptions, Shards, Source};
-use crate::error::{Error, Result, require};
+use crate::error::{Error, ErrorKind, Result, require};
 
 /// So many files of a folder without images are looked at, to say what they are.
 const SAMPLED_FILES: usize = 32;
 
+/// `root` is where the paths of a `.lst` start.
 pub(crate) fn open(
     paths: &[PathBuf],
     root: Option<&Path>,
     options: &ShardOptions,
     progress: Progress<'_>,
 ) -> Result<Arc<dyn Source>> {
+    let no_shards =
+        || require(options.label_field.is_none(), || "label_column goes with a table or with tar shards".to_owned());
     if let [list] = paths
         && has_extension(list, "lst")
     {
+        no_shards()?;
         return Ok(Arc::new(Files::list(list, root.or(list.parent()).unwrap_or(Path::new("")))?));
     }
     require(root.is_none(), || "root goes with a .lst file".to_owned())?;
-    if let Some(shards) = options.find(paths)? {
-        return Ok(Arc::new(Shards::open_all(&shards, options, progress)?));
-    }
     match paths {
-        [folder] if folder.is_dir() && options.storage.expand(folder, &["rec"]).is_err() => {
-            let listing = super::folder::list(folder)?;
-            if listing.images.is_empty() {
-                refuse_other_data(folder, &listing.ignored)?;
-            }
-            Ok(Arc::new(Files::of_listing(listing, folder.clone())))
+        [folder] if holds(folder, "rec") => {
+            no_shards()?;
+            Ok(Arc::new(records_in_folder(folder, options, progress)?))
         }
-        _ => {
-            let reader = Reader::options().images_only().storage(options.storage.clone()).open(paths)?;
-            Ok(Arc::new(Records::new(reader)))
-        }
+        [folder] if folder.is_dir() => match Unpacked::in_folder(folder, options, progress)? {
+            Unpacked::Files(files) => no_shards().map(|()| Arc::new(files) as _),
+            Unpacked::Shards(shards) => Ok(Arc::new(shards)),
+        },
+        _ => match options.find(paths)? {
+            Some(shards) => Ok(Arc::new(Shards::open_all(&shards, options, progress)?)),
+            None => no_shards().and_then(|()| Ok(Arc::new(open_records(paths, options)?) as _)),
+        },
     }
 }
 
-/// Only the content counts, since tables in text lie beside many a set of images. Misnamed images get a warning.
+/// Images that are not in records.
+#[derive(Debug)]
+#[allow(missing_docs, reason = "each variant is its type")]
+pub enum Unpacked {
+    Files(Files),
+    Shards(Shards),
+}
+
+impl Unpacked {
+    /// The images or the tar shards of a folder. `progress` is that of [`Shards::open_all`].
+    ///
+    /// Archives are often left beside what was unpacked from them, so shards are taken only if they hold more than
+    /// the loose images beside them.
+    pub fn in_folder(folder: &Path, options: &ShardOptions, progress: Progress<'_>) -> Result<Self> {
+        let listing = Listing::of(folder);
+        let (images, has_class_folders) = extent(&listing);
+        if holds(folder, "tar") && !has_class_folders {
+            match shards_in_folder(folder, options, progress) {
+                Ok(shards) if images == 0 || shards.len() > images => return Ok(Self::Shards(shards)),
+                Err(error) if images == 0 || error.kind() == ErrorKind::Interrupted => return Err(error),
+                _ => {}
+            }
+        }
+        let listing = listing?;
+        if listing.images.is_empty() {
+            refuse_other_data(folder, &listing.ignored)?;
+        }
+        Files::of_listing(listing, folder.to_owned()).map(Self::Files)
+    }
+}
+
+/// A stray `.rec` must not hide the images or the shards beside it, nor a stray picture the records.
+fn records_in_folder(folder: &Path, options: &ShardOptions, progress: Progress<'_>) -> Result<Records> {
+    let records = open_records(&[folder.to_owned()], options)?;
+    let (images, has_class_folders) = extent(&Listing::of(folder));
+    let samples = match holds(folder, "tar") {
+        true => shards_in_folder(folder, options, progress).map_or(0, |shards| shards.len()),
+        false => 0,
+    };
+    let (count, rival) = if has_class_folders || images >= records.len().max(1) {
+        (images, "image files")
+    } else if samples > records.len() {
+        (samples, "samples in .tar files")
+    } else {
+        return Ok(records);
+    };
+    Err(Error::Invalid(format!(
+        "{} holds {} records in .rec files and also {count} {rival}; give {} for the records, or move those away",
+        folder.display(),
+        records.len(),
+        folder.join("*.rec").display()
+    )))
+}
+
+/// The number of images, and whether they lie in class folders. A broken link or a closed folder beside records or
+/// shards is no reason to refuse those.
+fn extent(listing: &Result<Listing>) -> (usize, bool) {
+    listing.as_ref().map_or((0, false), |listing| (listing.images.len(), listing.filled_subfolders().len() > 1))
+}
+
+fn holds(folder: &Path, extension: &str) -> bool {
+    let mut entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.any(|entry| !storage::is_litter(&entry.file_name()) && has_extension(&entry.path(), extension))
+}
+
+fn shards_in_folder(folder: &Path, options: &ShardOptions, progress: Progress<'_>) -> Result<Shards> {
+    Shards::open_all(&options.find_in_folder(folder)?, options, progress)
+}
+
+fn open_records(paths: &[PathBuf], options: &ShardOptions) -> Result<Records> {
+    Records::new(Reader::options().images_only().storage(options.storage.clone()).open(paths)?)
+}
+
+/// Says how to load what a folder without images holds. Only the content tells a table, since tables in text lie beside
+/// many a set of images.
 fn refuse_other_data(folder: &Path, files: &[PathBuf]) -> Result<()> {
+    let folder = folder.display();
+    if let Some(packed) = files.iter().find(|file| has_extension(file, "rec") || has_extension(file, "tar")) {
+        let packed = packed.display();
+        return Err(Error::Invalid(format!("{folder} holds no images; give the folder that holds {packed}")));
+    }
     for file in files.iter().filter(|file| file.is_file()).take(SAMPLED_FILES) {
         let mut start = Vec::new();
         let _ = std::fs::File::open(file).and_then(|file| file.take(512).read_to_end(&mut start));
-        if let Some(ForeignKind { name, advice, .. }) = ForeignKind::of(Path::new(""), &start)
-            && image::guess_format(&start).is_err()
-        {
-            let (folder, file) = (folder.display(), file.display());
+        if let Some(ForeignKind { name, advice, .. }) = ForeignKind::of(Path::new(""), &start) {
+            let file = file.display();
             return Err(Error::Invalid(format!("{folder} holds no images, and {file} is {name}; {advice}")));
         }
     }

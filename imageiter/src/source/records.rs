@@ -1,33 +1,28 @@
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::io::Write;
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use dataloader::Coming;
 use dataloader::sampler::fingerprint;
-use recordio::{Header, Label, Reader};
-use storage::Storage;
+use recordio::{Header, Key, Reader};
 
-use super::{KEY, Source, classes, remote};
-use crate::{BoxError, Result, SeekFile};
+use super::class_sets::{ClassSets, Stretch};
+use super::files::name_of;
+use super::{EncodedImage, KEY, Label, LabelKind, Source, remote};
+use crate::{BoxError, Error, Result, SeekFile};
 
 /// The images of `.rec` files. Of an InsightFace file, these are the images alone, each with its class as the one label.
+///
+/// Files whose `.classes` differ are joined by name, so that a class has one number in all of them.
 #[derive(Debug)]
 pub struct Records {
     reader: Arc<Reader>,
     fingerprint: u64,
     /// One for each file of the reader.
     seek_files: Vec<Option<SeekFile>>,
-    classes: Vec<String>,
-}
-
-/// Images in a row that come from one file.
-pub(crate) struct Stretch {
-    pub indices: Range<usize>,
-    /// Counts the files, with those that were packed together as one.
-    pub set: usize,
+    pub(crate) class_sets: ClassSets,
 }
 
 impl Records {
@@ -38,23 +33,30 @@ impl Records {
 
     /// As [`open`](Self::open), for several paths in a row.
     pub fn open_all(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
-        Ok(Self::new(Reader::options().images_only().open(paths)?))
+        Self::new(Reader::options().images_only().open(paths)?)
     }
 
-    /// Takes every record of a reader for an image.
-    pub fn new(reader: Reader) -> Self {
-        Self::sharing(Arc::new(reader))
+    /// Takes every record of a reader for an image, and reads the `.classes` files.
+    pub fn new(reader: Reader) -> Result<Self> {
+        let class_sets = ClassSets::of(&reader)?;
+        let mut records = Self::as_stored(Arc::new(reader));
+        let joined = class_sets.sets.iter().filter_map(|set| set.joined.as_ref()).flatten();
+        if joined.clone().next().is_some() {
+            records.fingerprint = fingerprint(joined.map(|&class| class.into()).chain([records.fingerprint]));
+        }
+        Ok(Self { class_sets, ..records })
     }
 
-    pub(crate) fn sharing(reader: Arc<Reader>) -> Self {
+    /// With the labels as the files hold them, and no names.
+    pub(crate) fn as_stored(reader: Arc<Reader>) -> Self {
         // The offsets give every record's length, which sets files of compressed images apart without reading them.
         // Paths are left out, so that files can move.
         let fingerprint = fingerprint(reader.index().offsets().iter().copied().chain([reader.size()]));
-        let (storage, recs): (_, Vec<_>) = (reader.storage(), reader.addresses().map(Path::to_owned).collect());
+        let recs: Vec<_> = reader.addresses().map(Path::to_owned).collect();
         let Ok(seek_files) = storage::for_each_path(&recs, |rec| {
-            Ok::<_, Infallible>(SeekFile::open_in(storage, &SeekFile::path_for(rec)))
+            Ok::<_, Infallible>(SeekFile::open_in(reader.storage(), &SeekFile::path_for(rec)))
         });
-        Self { seek_files, classes: class_names(storage, &recs), reader, fingerprint }
+        Self { seek_files, class_sets: ClassSets::default(), reader, fingerprint }
     }
 
     /// The reader.
@@ -62,62 +64,29 @@ impl Records {
         &self.reader
     }
 
-    fn set_of_each_file(&self) -> Vec<usize> {
-        let mut sets = HashMap::new();
-        let set_of = |rec: &Path| {
-            let next = sets.len();
-            *sets.entry(classes::path_for_set(rec).unwrap_or_else(|| storage::beside(rec, "classes"))).or_insert(next)
-        };
-        self.reader.paths().map(set_of).collect()
-    }
-
-    /// For each set, the number of classes that it names, which its open files may not all have.
-    ///
-    /// It warns where that is unknown of a part that others are numbered after.
-    pub(crate) fn named_class_counts(&self) -> Vec<usize> {
-        let (storage, mut sets) = (self.reader.storage(), Vec::<Vec<&Path>>::new());
-        for (rec, set) in self.reader.addresses().zip(self.set_of_each_file()) {
-            sets.resize(sets.len().max(set + 1), Vec::new());
-            sets[set].push(rec);
-        }
-        let count = |(number, files): (usize, &Vec<&Path>)| {
-            let named = classes::read(storage, &classes::path_for(storage, files[0])).len();
-            if named == 0 && number + 1 < sets.len() && !classes::are_whole_set(files) {
-                log::warn!(
-                    "{} is a part of a set that has no .classes file; if the part lacks the set's highest class, the \
-                     files after it get other labels than after the whole set",
-                    storage::shown(files[0]).display()
-                );
-            }
-            named
-        };
-        sets.iter().enumerate().map(count).collect()
-    }
-
     pub(crate) fn stretches(&self) -> Vec<Stretch> {
-        let (set_of_file, mut stretches, mut start) = (self.set_of_each_file(), Vec::new(), 0);
-        while let Some(file) = self.reader.file_of(start) {
-            let end = (start..self.len()).find(|&index| self.reader.file_of(index) != Some(file)).unwrap_or(self.len());
-            stretches.push(Stretch { indices: start..end, set: set_of_file[file] });
-            start = end;
-        }
-        stretches
+        self.class_sets.stretches(&self.reader)
     }
 
-    fn keep_class_of_face(&self, header: &mut Header) {
-        if let (Label::Vector(labels), true) = (&mut header.label, self.reader.has_faces()) {
-            labels.truncate(1);
+    fn label_in(&self, index: usize, header: &Header) -> Result<Option<Label>, BoxError> {
+        let Some(mut label) = Label::of_record(&header.label) else { return Ok(None) };
+        if self.reader.has_faces() {
+            label = label.first();
         }
+        let set = self.reader.file_of(index).and_then(|file| self.class_sets.set_of_file(file));
+        if let Some(set) = set.filter(|set| set.joined.is_some()) {
+            let change = |own| set.joined_class(own);
+            let changed = if label.has_boxes() { label.renumber_objects(change) } else { label.renumber(change) };
+            changed.map_err(|why| Error::Image { place: self.describe(index), cause: why.into() })?;
+        }
+        Ok(Some(label))
     }
-}
 
-/// Files that name their classes differently have no names together.
-fn class_names(storage: &Storage, recs: &[PathBuf]) -> Vec<String> {
-    let Ok(mut files) = storage::for_each_path(recs, |rec| Ok::<_, Infallible>(classes::path_for(storage, rec)));
-    files.dedup();
-    let mut names = files.iter().map(|file| classes::read(storage, file));
-    let first = names.next().unwrap_or_default();
-    if names.all(|other| other == first) { first } else { Vec::new() }
+    /// The paths in the `.lst` beside a file, by key. Any list that cannot be read tells none.
+    fn listed_names(rec: &Path) -> HashMap<u64, String> {
+        let entries = recordio::read_list(storage::beside(rec, "lst")).unwrap_or_default();
+        entries.into_iter().map(|entry| (entry.id, name_of(&entry.path))).collect()
+    }
 }
 
 impl Source for Records {
@@ -125,24 +94,42 @@ impl Source for Records {
         self.reader.len()
     }
 
-    fn read<'a>(&'a self, index: usize, header: &mut Header, buffer: &'a mut Vec<u8>) -> Result<&'a [u8], BoxError> {
-        match header.refill(self.reader.read(index, buffer)?) {
-            Ok(image) => {
-                self.keep_class_of_face(header);
-                Ok(image)
-            }
+    fn read<'a>(&'a self, index: usize, buffer: &'a mut Vec<u8>) -> Result<EncodedImage<'a>, BoxError> {
+        match Header::unpack(self.reader.read(index, buffer)?) {
+            Ok((header, bytes)) => Ok(EncodedImage { id: header.id, label: self.label_in(index, &header)?, bytes }),
             Err(damage) => Err(recordio::Error::Damaged { at: self.reader.location(index)?, damage }.into()),
         }
     }
 
-    fn header(&self, index: usize) -> Result<Header, BoxError> {
-        let mut header = self.reader.header(index)?;
-        self.keep_class_of_face(&mut header);
-        Ok(header)
+    fn label(&self, index: usize) -> Result<Option<Label>, BoxError> {
+        self.label_in(index, &self.reader.header(index)?)
     }
 
-    fn stored_header(&self, index: usize) -> Result<Header, BoxError> {
-        Ok(self.reader.header(index)?)
+    fn whole_label(&self, index: usize) -> Result<Option<Label>, BoxError> {
+        match self.reader.has_faces() {
+            true => Ok(Label::of_record(&self.reader.header(index)?.label)),
+            false => self.label(index),
+        }
+    }
+
+    fn label_kind(&self) -> LabelKind {
+        let has_names = self.class_sets.sets.iter().any(|set| !set.names.is_empty());
+        if has_names || self.reader.has_faces() { LabelKind::Classes } else { LabelKind::Numbers }
+    }
+
+    /// Those in the `.lst` beside each file, if it lists all of that file's keys.
+    fn names(&self) -> Result<Option<Vec<String>>, BoxError> {
+        let mut names = Vec::with_capacity(self.len());
+        let recs: Vec<_> = self.reader.addresses().collect();
+        for Stretch { indices, .. } in self.stretches() {
+            let listed = Self::listed_names(recs[self.reader.file_of(indices.start).unwrap_or(0)]);
+            for index in indices {
+                let Some(Key::Int(key)) = self.reader.index().key(index) else { return Ok(None) };
+                let Some(name) = listed.get(&(key as u64)) else { return Ok(None) };
+                names.push(name.clone());
+            }
+        }
+        Ok(Some(names))
     }
 
     fn describe(&self, index: usize) -> String {
@@ -162,7 +149,7 @@ impl Source for Records {
     }
 
     fn classes(&self) -> &[String] {
-        &self.classes
+        &self.class_sets.names
     }
 
     fn records(&self) -> Option<&Records> {

@@ -1,42 +1,69 @@
 //! Images that the user's code hands over, many at a time.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 
 use dataloader::Coming;
 use dataloader::sampler::fingerprint;
-use recordio::{Header, Label, ListEntry};
 use twox_hash::XxHash3_64;
 
-use super::Source;
-use super::files::{are_exact, read_image_file, warn_of_inexact};
+use super::files::{name_of, read_image_file};
+use super::{EncodedImage, Label, LabelKind, Source};
 use crate::{BoxError, Error, Result};
 
 /// Enough to hide the cost of a call, and few enough that several workers fetch at once.
 const GROUP_LEN: usize = 32;
 
-/// One image of a [`Sequence`], with its labels.
+/// The image of a [`SequenceItem`].
 #[non_exhaustive]
-pub enum SequenceItem {
+pub enum SequenceImage {
     /// The encoded image.
-    Bytes(Box<dyn AsRef<[u8]> + Send + Sync>, Vec<f64>),
+    Bytes(Box<dyn AsRef<[u8]> + Send + Sync>),
     /// Its file.
-    Path(PathBuf, Vec<f64>),
+    Path(PathBuf),
 }
 
-type Fetch = dyn Fn(&[usize]) -> Result<Vec<SequenceItem>, BoxError> + Send + Sync;
+/// One image of a [`Sequence`], and its label if it has one.
+pub type SequenceItem = (SequenceImage, Option<Label>);
+
+/// What a [`Sequence`] reads. A function of some indices is one.
+pub trait Items: Send + Sync + 'static {
+    /// The item of each index, in their order. A loader's workers call it, with up to 32 indices.
+    fn fetch(&self, indices: &[usize]) -> Result<Vec<SequenceItem>, BoxError>;
+
+    /// The labels alone. Override it if that is cheaper.
+    fn labels(&self, indices: &[usize]) -> Result<Vec<Option<Label>>, BoxError> {
+        let mut labels = Vec::with_capacity(indices.len());
+        for group in indices.chunks(GROUP_LEN) {
+            labels.extend(self.fetch(group)?.into_iter().map(|(_, label)| label));
+        }
+        Ok(labels)
+    }
+
+    /// The path of each image's file, if all have one. Masks are paired with their images by it.
+    fn paths(&self) -> Result<Option<Vec<PathBuf>>, BoxError> {
+        Ok(None)
+    }
+}
+
+impl<F: Fn(&[usize]) -> Result<Vec<SequenceItem>, BoxError> + Send + Sync + 'static> Items for F {
+    fn fetch(&self, indices: &[usize]) -> Result<Vec<SequenceItem>, BoxError> {
+        self(indices)
+    }
+}
 
 /// Images from a place where each visit has a cost, such as a database or an interpreter. An image's id is its index.
 ///
 /// ```
-/// use imageiter::{ImageLoader, SequenceItem, Preset, Sequence};
+/// use imageiter::{ImageLoader, Label, Preset, Sequence, SequenceImage};
 ///
 /// # let photo = imageiter::Image::new(imageiter::Size::square(8), 1, vec![0; 64])?.encode(imageiter::Encoding::Jpeg(90))?;
-/// let rows = vec![(photo, 7.0)];
-/// let sequence = Sequence::new(rows.len(), move |indices| {
-///     Ok(indices.iter().map(|&index| SequenceItem::Bytes(Box::new(rows[index].0.clone()), vec![rows[index].1])).collect())
+/// let rows = vec![(photo, 7)];
+/// let sequence = Sequence::new(rows.len(), move |indices: &[usize]| {
+///     let item = |(photo, class): (Vec<u8>, i64)| (SequenceImage::Bytes(Box::new(photo)), Some(Label::Whole(class)));
+///     Ok(indices.iter().map(|&index| item(rows[index].clone())).collect())
 /// });
 /// let mut loader = ImageLoader::builder(sequence).preset(Preset::Val).build()?;
 /// assert_eq!(loader.iter().next().unwrap()?.labels()[[0, 0]], 7.0);
@@ -44,11 +71,11 @@ type Fetch = dyn Fn(&[usize]) -> Result<Vec<SequenceItem>, BoxError> + Send + Sy
 /// ```
 pub struct Sequence {
     len: usize,
-    fetch: Box<Fetch>,
+    items: Box<dyn Items>,
+    kind: LabelKind,
     classes: Vec<String>,
     fingerprint: OnceLock<u64>,
     announced: Arc<Announced>,
-    has_told_of_rounding: AtomicBool,
 }
 
 #[derive(Default)]
@@ -92,28 +119,30 @@ impl Drop for Groups {
 }
 
 impl Sequence {
-    /// `fetch` gives the item of each index, in their order. A loader's workers call it, with up to 32 indices.
-    pub fn new(
-        len: usize,
-        fetch: impl Fn(&[usize]) -> Result<Vec<SequenceItem>, BoxError> + Send + Sync + 'static,
-    ) -> Self {
+    /// Its labels may be any numbers, until it is told more.
+    pub fn new(len: usize, items: impl Items) -> Self {
         Self {
             len,
-            fetch: Box::new(fetch),
+            items: Box::new(items),
+            kind: LabelKind::Numbers,
             classes: Vec::new(),
             fingerprint: OnceLock::new(),
             announced: Arc::default(),
-            has_told_of_rounding: AtomicBool::new(false),
         }
     }
 
-    /// Names the classes, by label.
+    /// Says what its labels are.
+    pub fn with_label_kind(self, kind: LabelKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    /// Says that its labels are classes, and names them by label.
     pub fn with_classes(self, classes: Vec<String>) -> Self {
-        Self { classes, ..self }
+        Self { classes, kind: LabelKind::Classes, ..self }
     }
 
     fn fetch_all(&self, indices: &[usize]) -> Result<Vec<SequenceItem>, BoxError> {
-        match (self.fetch)(indices)? {
+        match self.items.fetch(indices)? {
             items if items.len() == indices.len() => Ok(items),
             items => Err(format!("{} items were asked for, but {} were given", indices.len(), items.len()).into()),
         }
@@ -137,23 +166,11 @@ impl Sequence {
         work(&self.fetch_all(&[index])?[0])
     }
 
-    fn header_of(
-        &self,
-        index: usize,
-        (SequenceItem::Bytes(_, labels) | SequenceItem::Path(_, labels)): &SequenceItem,
-    ) -> Header {
-        if !are_exact(labels) && !self.has_told_of_rounding.swap(true, Ordering::Relaxed) {
-            let entry = ListEntry { id: index as u64, labels: labels.clone(), path: String::new() };
-            warn_of_inexact(&self.describe(index), &entry);
-        }
-        Header::new(index as u64, Label::rounded(labels))
-    }
-
     /// Folders are left out, so that files can move.
     fn hash_of(&self, index: usize) -> u64 {
-        let hash = |item: &SequenceItem| match item {
-            SequenceItem::Bytes(image, _) => Ok(XxHash3_64::oneshot((**image).as_ref())),
-            SequenceItem::Path(path, _) => {
+        let hash = |(image, _): &SequenceItem| match image {
+            SequenceImage::Bytes(image) => Ok(XxHash3_64::oneshot((**image).as_ref())),
+            SequenceImage::Path(path) => {
                 Ok(XxHash3_64::oneshot(path.file_name().unwrap_or_default().as_encoded_bytes()))
             }
         };
@@ -166,20 +183,43 @@ impl Source for Sequence {
         self.len
     }
 
-    fn read<'a>(&'a self, index: usize, header: &mut Header, buffer: &'a mut Vec<u8>) -> Result<&'a [u8], BoxError> {
-        self.with_item(index, |item| {
-            *header = self.header_of(index, item);
-            match item {
-                SequenceItem::Bytes(image, _) => (**image).as_ref().clone_into(buffer),
-                SequenceItem::Path(path, _) => read_image_file(path, buffer).map_err(Error::io(path))?,
+    fn read<'a>(&'a self, index: usize, buffer: &'a mut Vec<u8>) -> Result<EncodedImage<'a>, BoxError> {
+        let label = self.with_item(index, |(image, label)| {
+            match image {
+                SequenceImage::Bytes(image) => (**image).as_ref().clone_into(buffer),
+                SequenceImage::Path(path) => read_image_file(path, buffer).map_err(Error::io(path))?,
             }
-            Ok(())
+            Ok(label.clone())
         })?;
-        Ok(buffer)
+        Ok(EncodedImage { id: index as u64, label, bytes: buffer })
     }
 
-    fn header(&self, index: usize) -> Result<Header, BoxError> {
-        self.with_item(index, |item| Ok(self.header_of(index, item)))
+    fn label(&self, index: usize) -> Result<Option<Label>, BoxError> {
+        if index >= self.len {
+            return Err(recordio::Error::OutOfRange { index, len: self.len }.into());
+        }
+        self.items.labels(&[index])?.pop().ok_or_else(|| "a label was asked for, but none was given".into())
+    }
+
+    fn labels(&self, indices: Range<usize>) -> Vec<Result<Option<Label>, BoxError>> {
+        match self.items.labels(&Vec::from_iter(indices.clone())) {
+            Ok(labels) if labels.len() == indices.len() => labels.into_iter().map(Ok).collect(),
+            // Each is asked for alone, so that only the bad one fails.
+            _ => indices.map(|index| self.label(index)).collect(),
+        }
+    }
+
+    fn may_change(&self) -> bool {
+        true
+    }
+
+    fn label_kind(&self) -> LabelKind {
+        self.kind.clone()
+    }
+
+    fn names(&self) -> Result<Option<Vec<String>>, BoxError> {
+        let paths = self.items.paths()?;
+        Ok(paths.map(|paths| paths.iter().map(|path| name_of(&path.to_string_lossy())).collect()))
     }
 
     fn describe(&self, index: usize) -> String {

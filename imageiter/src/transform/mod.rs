@@ -161,13 +161,16 @@ impl OneOf {
 
 /// See [`Transform::custom`].
 #[derive(Clone)]
-pub struct Custom(Arc<Edit>);
+pub struct Custom {
+    edit: Arc<Edit>,
+    may_move_pixels: bool,
+}
 
 type Edit = dyn Fn(&mut Image, &mut Rng) -> Result<(), BoxError> + Send + Sync;
 
 impl Custom {
     pub(crate) fn call(&self, image: &mut Image, rng: &mut Rng) -> Result<()> {
-        self.0(image, rng).map_err(Error::Transform)
+        (self.edit)(image, rng).map_err(Error::Transform)
     }
 }
 
@@ -190,8 +193,42 @@ impl fmt::Debug for Custom {
 
 impl Transform {
     /// A step that changes or replaces the image. If it changes the size, a later step must fix the size again.
+    ///
+    /// Masks and boxes cannot follow it, so a loader that has any refuses it.
     pub fn custom(edit: impl Fn(&mut Image, &mut Rng) -> Result<(), BoxError> + Send + Sync + 'static) -> Self {
-        Self::Custom(Custom(Arc::new(edit)))
+        Self::Custom(Custom { edit: Arc::new(edit), may_move_pixels: true })
+    }
+
+    /// As [`custom`](Self::custom), for a step that leaves each pixel where it is, so that masks and boxes still fit.
+    pub fn custom_in_place(
+        edit: impl Fn(&mut Image, &mut Rng) -> Result<(), BoxError> + Send + Sync + 'static,
+    ) -> Self {
+        Self::Custom(Custom { edit: Arc::new(edit), may_move_pixels: false })
+    }
+
+    /// Whether it, or any step within it, passes a test.
+    fn any(&self, test: &dyn Fn(&Self) -> bool) -> bool {
+        match self {
+            Self::Sometimes { transform, .. } => transform.any(test),
+            Self::Compose(steps) | Self::OneOf(OneOf { steps, .. }) => steps.iter().any(|step| step.any(test)),
+            single => test(single),
+        }
+    }
+
+    pub(crate) fn has_stage(&self, stage: Stage) -> bool {
+        self.any(&|step| step.stage() == stage)
+    }
+
+    pub(crate) fn may_move_pixels_unseen(&self) -> bool {
+        self.any(&|step| matches!(step, Self::Custom(custom) if custom.may_move_pixels))
+    }
+
+    /// Itself, or the steps that it composes.
+    pub(crate) fn flattened(self) -> Vec<Self> {
+        match self {
+            Self::Compose(steps) => steps.into_iter().flat_map(Self::flattened).collect(),
+            single => vec![single],
+        }
     }
 
     /// The name of its variant.

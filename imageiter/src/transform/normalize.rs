@@ -10,6 +10,7 @@ use crate::{DType, Result, Rng, Size};
 
 options! {
     /// Makes each number `((pixel − mean) × contrast + illumination) × scale / std`, on the pixels' scale of 0 to 255.
+    /// Statistics on torchvision's scale of 0 to 1 are [taken as such](Self::white).
     ///
     /// That holds for the float dtypes. A `uint8` batch holds the pixels as they are. An `int8` batch holds
     /// `pixel − round(mean)`, clamped; with no `Normalize` in the pipeline, that mean is 128.
@@ -26,6 +27,9 @@ options! {
         contrast: f32 = 0.0,
         /// For each image, the illumination is a uniform number from minus this to this.
         illumination: f32 = 0.0,
+        /// The value of a white pixel on the scale of `mean` and `std`. With `None` it is 1 if the means of the colours
+        /// and their deviations are all from 0 to 1, and a mean lies between the two. Otherwise it is 255.
+        white: Option<f32> = None,
     }
 }
 
@@ -45,6 +49,7 @@ impl Normalize {
         let are_finite = |values: &[f32]| values.iter().all(|value| value.is_finite());
         checks::that(are_finite(&self.mean), "mean", self.mean, "finite")?;
         checks::that(are_finite(&self.std) && !self.std.contains(&0.0), "std", self.std, "finite, and not 0")?;
+        checks::that(self.white.is_none_or(|white| white.is_normal() && white > 0.0), "white", self.white, "above 0")?;
         [("scale", self.scale), ("contrast", self.contrast), ("illumination", self.illumination)]
             .into_iter()
             .try_for_each(|(name, value)| checks::that(value.is_finite(), name, value, "finite"))
@@ -56,16 +61,31 @@ impl Normalize {
         Op::Normalize { contrast, illumination }
     }
 
+    /// The mean and the deviation on the pixels' scale.
+    fn in_levels(&self) -> ([f32; 4], [f32; 4]) {
+        if self.mean_image.is_some() {
+            return ([0.0; 4], self.std);
+        }
+        let are_fractions = self.mean[..3].iter().chain(&self.std[..3]).all(|value| (0.0..=1.0).contains(value));
+        let looks_like_unit = are_fractions && self.mean[..3].iter().any(|mean| mean.fract() != 0.0);
+        let to_levels = 255.0 / self.white.unwrap_or(if looks_like_unit { 1.0 } else { 255.0 });
+        // A scale of 1/255 already brings the difference to the deviation's scale.
+        let is_scaled = self.white.is_none() && (self.scale * 255.0 - 1.0).abs() < 0.01;
+        let for_std = if is_scaled { 1.0 } else { to_levels };
+        // Alpha may have been left at the deviation of 255 that brings it from 0 to 1.
+        let std = self.std.map(|std| if std == 255.0 && self.white.is_none() { std } else { std * for_std });
+        (self.mean.map(|mean| mean * to_levels), std)
+    }
+
     /// For each channel of one image, with what was drawn for it.
     pub(crate) fn scaling(&self, dtype: DType, contrast: f32, illumination: f32) -> Scaling {
-        let mean = if self.mean_image.is_some() { [0.0; 4] } else { self.mean };
+        let (mean, std) = self.in_levels();
         match dtype {
             DType::U8 => Scaling::plain(dtype),
             DType::I8 => Scaling { scale: [1.0; 4], shift: mean.map(|mean| -mean.round()) },
             _ => {
-                let scale = self.std.map(|std| (1.0 + contrast) * self.scale / std);
-                let shift =
-                    |channel: usize| illumination * self.scale / self.std[channel] - mean[channel] * scale[channel];
+                let scale = std.map(|std| (1.0 + contrast) * self.scale / std);
+                let shift = |channel: usize| illumination * self.scale / std[channel] - mean[channel] * scale[channel];
                 Scaling { scale, shift: std::array::from_fn(shift) }
             }
         }

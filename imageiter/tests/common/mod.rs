@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use imageiter::recordio::{Header, Label};
-use imageiter::{BoxError, Encoding, Image, ImageLoader, Size, Source};
+use imageiter::{BoxError, EncodedImage, Encoding, Image, ImageLoader, Label, Size, Source};
 
 pub fn testdata(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata").join(name)
@@ -54,9 +53,10 @@ impl Source for InMemory {
         self.0.len()
     }
 
-    fn read<'a>(&'a self, index: usize, header: &mut Header, _: &'a mut Vec<u8>) -> Result<&'a [u8], BoxError> {
-        *header = Header::new(index as u64, Label::Vector(self.0[index].0.clone()));
-        Ok(&self.0[index].1)
+    fn read<'a>(&'a self, index: usize, _: &'a mut Vec<u8>) -> Result<EncodedImage<'a>, BoxError> {
+        let (labels, bytes) = &self.0[index];
+        let label = Label::Numbers(labels.iter().map(|&label| label.into()).collect());
+        Ok(EncodedImage { id: index as u64, label: Some(label), bytes })
     }
 }
 

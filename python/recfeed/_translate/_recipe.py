@@ -145,7 +145,7 @@ class _Walk:
                 raise ArgumentError(
                     f"{self.place} has recfeed's Normalize, which takes pixels, beside a step that scales them"
                 )
-            recipe.steps.append(T.Normalize(values.mean, values.std))
+            recipe.steps.append(T.Normalize(values.mean, values.std, white=255))
         recipe.steps += self.late_steps
         has_own_floats = any(isinstance(leaf, T.Normalize) for leaf in leaves(recipe.steps))
         if values.is_tensor and not (values.dtype == "uint8" and has_own_floats):

@@ -10,7 +10,7 @@ from .. import _recfeed
 from .._items import IMAGE, LABEL
 from .._places import PathLike, Places, absolute
 from .._records import position
-from .._sources import open_source, paths_or_items
+from .._sources import Paths, open_source, paths_or_items
 
 _FUNCTION = takes.FUNCTION.or_none()
 
@@ -19,6 +19,7 @@ class ImageDataset(Dataset):
     """As torchvision's `ImageFolder`, over any source of `recfeed.ImageLoader`.
 
     An item is `transform` of an RGB image of Pillow's, and `target_transform` of its class, which is the first label.
+    The images of a source without labels all have the class 0.
     """
 
     def __init__(
@@ -37,7 +38,7 @@ class ImageDataset(Dataset):
     ) -> None:
         self._places = Places.taken(root, index_folder, cache, cache_size, patience).made_absolute()
         given = paths_or_items(source, self._places.root, image_column, label_column)
-        self._given = [*map(absolute, given)] if isinstance(given, list) else given
+        self._given = given._replace(paths=[*map(absolute, given.paths)]) if isinstance(given, Paths) else given
         self.transform = _FUNCTION.take("transform", transform)
         self.target_transform = _FUNCTION.take("target_transform", target_transform)
         self.classes = self._source.classes()
@@ -66,12 +67,18 @@ class ImageDataset(Dataset):
         target = self._target(index, labels)
         return image if self.transform is None else self.transform(image), target
 
-    def _class(self, index: int, labels: Sequence[float]) -> int:
-        if not labels or not labels[0].is_integer():
+    @cached_property
+    def _is_unlabelled(self) -> bool:
+        return self._source.labels(0) is None and self._source.labels(len(self) - 1) is None
+
+    def _class(self, index: int, labels: Sequence[float] | None) -> int:
+        if labels is None and self._is_unlabelled:
+            return 0
+        if not labels or not float(labels[0]).is_integer():
             raise ValueError(f"{self._source.describe(index)}: its labels are {labels}, but a class is a whole number")
         return int(labels[0])
 
-    def _target(self, index: int, labels: Sequence[float]) -> Any:
+    def _target(self, index: int, labels: Sequence[float] | None) -> Any:
         # Programs relabel a data set by changing its `targets`.
         target = self.targets[index] if "targets" in vars(self) else self._class(index, labels)
         return target if self.target_transform is None else self.target_transform(target)

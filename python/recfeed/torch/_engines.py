@@ -46,7 +46,13 @@ class _ImageEngine(Engine):
         super().__init__(work)
         batches = self._batches
         # Pillow does not turn an image as its EXIF says.
-        spec = {"dtype": work.dtype, "channels": work.channels, "exif": False, "labels": "first"}
+        spec = {
+            "dtype": work.dtype,
+            "channels": work.channels,
+            "exif": False,
+            "labels": "first",
+            "offset_labels": False,
+        }
         options = takes.to_json(spec | {"threads": work.threads, "timeout": work.timeout, "reduce": work.reduce})
         try:
             source = _recfeed.Source.of_files(work.source) if isinstance(work.source, list) else work.source
@@ -55,8 +61,8 @@ class _ImageEngine(Engine):
         except (_recfeed.Error, ValueError) as error:
             raise NotNative(str(error)) from None
 
-    def next(self) -> tuple[Any, list[list[float]]]:
-        """The images, and the first label of each."""
+    def next(self) -> tuple[Any, list[Any]]:
+        """The images, and for each a list of its first label, or None."""
         fetched = self._native.next_batch()
         assert fetched is not None, "no more is asked for than was started"
         tensors = {
@@ -64,7 +70,7 @@ class _ImageEngine(Engine):
             for array in fetched.arrays
             if array.name != "ids"
         }
-        return tensors["data"], tensors["labels"].tolist()
+        return tensors["data"], tensors["labels"].tolist() if "labels" in tensors else [None] * len(tensors["data"])
 
 
 class _UnchangingLoader(DataLoader):

@@ -5,7 +5,7 @@ import inspect
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Annotated, Any, Literal, get_type_hints
+from typing import Annotated, Any, Literal, NamedTuple, get_type_hints
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,7 +15,7 @@ from .. import _recfeed
 from .._arguments import ArgumentError, Kind, to_json
 
 Image = NDArray[np.uint8]
-# A step as JSON, a named tuple of steps, or a function of an image and a seed.
+# A step as JSON, a named tuple of steps, or a `UsersStep`.
 NativeStep = Any
 # Keeps a function alive, and gives what Rust may hold of it.
 Lend = Callable[[Any], Any]
@@ -111,6 +111,11 @@ def as_image(image: ArrayLike) -> Image:
     return np.atleast_3d(array)
 
 
+class UsersStep(NamedTuple):
+    edit: Callable[[Image, int], Image]
+    moves_pixels: bool
+
+
 def keep(function: Any) -> Any:
     """The `Lend` of a call that ends before its steps do."""
     return function
@@ -120,7 +125,8 @@ def keep(function: Any) -> Any:
 class Transform:
     """Call one on an array of shape (height, width, channels) to try it out.
 
-    A subclass runs natively, unless it has a `__call__` of its own, which then runs as a `Custom` does.
+    A subclass runs natively, unless it has a `__call__` of its own, which then runs as a `Custom` does, and may
+    set `moves_pixels` as that has it.
     """
 
     def _fields(self) -> dict[str, Any]:
@@ -139,9 +145,10 @@ class Transform:
     def _step(self, lend: Lend = keep) -> NativeStep:
         if type(self).__call__ is Transform.__call__:
             return self._native(lend)
+        moves_pixels = takes.FLAG.take("moves_pixels", getattr(self, "moves_pixels", True))
         if "seed" in inspect.signature(self).parameters:
-            return lend(lambda image, seed: as_image(self(image, seed=seed)))
-        return lend(lambda image, _: as_image(self(image)))
+            return UsersStep(lend(lambda image, seed: as_image(self(image, seed=seed))), moves_pixels)
+        return UsersStep(lend(lambda image, _: as_image(self(image))), moves_pixels)
 
     def __call__(self, image: Image, seed: int | None = None) -> Image:
         """With no `seed`, one is drawn from NumPy's global generator."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _arguments as takes
 from .._arguments import Kind
-from ._base import Image, Lend, NativeStep, Transform, Weights, as_image, keep
+from ._base import Image, Lend, NativeStep, Transform, UsersStep, Weights, as_image, keep
 
 
 class _Sequence(NamedTuple):
@@ -65,10 +65,16 @@ class OneOf(Transform):
 
 @dataclass(frozen=True)
 class Custom(Transform):
-    """Your own function of an image and the sample's generator. It holds the GIL, so threads gain little on it."""
+    """Your own function of an image and the sample's generator. It holds the GIL, so threads gain little on it.
+
+    Masks and boxes cannot follow it. To use it with them, promise with `moves_pixels=False` that they need not.
+    """
 
     function: Annotated[Callable[[Image, np.random.Generator], Image], takes.FUNCTION]
+    moves_pixels: bool = True
 
     def _native(self, lend: Lend) -> NativeStep:
-        function = self._fields()["function"]
-        return lend(lambda image, seed: as_image(function(image, np.random.default_rng(seed))))
+        fields = self._fields()
+        function = fields["function"]
+        edit = lend(lambda image, seed: as_image(function(image, np.random.default_rng(seed))))
+        return UsersStep(edit, fields["moves_pixels"])

@@ -49,6 +49,8 @@ _KEEP = Kind("'center', or a share from 0 to 1", _keep)
 
 @dataclass(frozen=True)
 class Resize(Transform):
+    """Stretches to a size. Before a crop, one number is the shorter side, and the ratio is kept, as in torchvision."""
+
     size: Size
     filter: FilterOrKernel = Filter()
 

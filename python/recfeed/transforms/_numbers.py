@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 
 from .. import _arguments as takes
 from .._arguments import Kind
-from .._warnings import warn
-from ._base import SIZE, Counts, Lend, NativeStep, Range, Transform
+from ._base import SIZE, Counts, Range, Transform
 
 _PER_CHANNEL = takes.one_or_list_of(takes.NUMBER, "a number, or one for each of 3 or 4 channels", (1, 3, 4))
 PerChannel = Annotated[float | Sequence[float], _PER_CHANNEL]
@@ -31,7 +30,10 @@ _MEAN_IMAGE = Kind("finite numbers of shape (channels, height, width)", _mean_im
 
 @dataclass(frozen=True)
 class Normalize(Transform):
-    """On the scale of 0 to 255. `mean_image` has the shape (channels, height, width)."""
+    """`mean` and `std` are on the scale of 0 to 255, or on torchvision's if all lie from 0 to 1.
+
+    `white=255` or `white=1` says which is meant. `mean_image` has the shape (channels, height, width).
+    """
 
     mean: PerChannel = 0
     std: PerChannel = 1
@@ -39,6 +41,7 @@ class Normalize(Transform):
     contrast: float = 0
     illumination: float = 0
     mean_image: Annotated[ArrayLike | None, _MEAN_IMAGE] = None
+    white: Annotated[float | None, takes.NUMBER.or_none()] = None
 
     @staticmethod
     def imagenet() -> "Normalize":
@@ -48,16 +51,6 @@ class Normalize(Transform):
     def _fields(self) -> dict[str, Any]:
         fields = super()._fields()
         return fields | {"mean": four(fields["mean"], 0), "std": four(fields["std"], 255)}
-
-    def _native(self, lend: Lend) -> NativeStep:
-        fields = self._fields()
-        mean, std = fields["mean"][:3], fields["std"][:3]
-        if fields["scale"] == 1 and min(mean) >= 0 and 0 < max(mean) <= 1 and all(0 < one < 1 for one in std):
-            warn(
-                "Normalize gets pixels from 0 to 255, but its mean and std look like those of pixels from 0 to 1; "
-                "multiply both by 255, or use Normalize.imagenet()"
-            )
-        return super()._native(lend)
 
 
 def _erased(value: Any) -> object:

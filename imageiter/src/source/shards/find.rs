@@ -36,6 +36,12 @@ impl ShardOptions {
     }
 }
 
+impl ShardOptions {
+    pub(crate) fn find_in_folder(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        self.storage.expand(folder, &["tar"]).map_err(Error::io(folder))
+    }
+}
+
 /// An address of IPv6 has two colons too.
 fn split(path: &Path) -> Vec<PathBuf> {
     match path.to_str().filter(|text| text.contains(".tar::") && !path.exists()) {

@@ -1,128 +1,159 @@
-//! The samples of a tar archive, by WebDataset's rules: adjacent files with one key.
+//! The members of a tar archive, with the keys and fields that WebDataset reads in their names.
 
 use std::ffi::OsStr;
 use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::ops::Range;
 
-use crate::source::folder::IMAGES;
+use crate::source::image_files::{ByName, SIGNATURE_LEN, starts_as_image};
 
 pub(super) const BLOCK_LEN: u64 = 512;
 
 /// The crate reads long names and PAX records whole, whatever length their header claims.
 const MAX_HEADERS_LEN: u64 = 4 << 20;
 
-pub(super) const MAX_FIELDS: usize = 1024;
-pub(super) const MAX_CLASS_LEN: usize = 256;
+const MAX_CLASS_LEN: u64 = 256;
 
-/// One file of a sample. Its offsets count from where the walk began.
+/// A file, a link or a folder. Its offsets count from where the walk began.
 pub(super) struct Member {
-    /// What follows the first dot of its last name, in lower case.
+    pub path: Vec<u8>,
+    /// Where the first dot of its last name is, or else the end.
+    key_len: usize,
+    /// What follows that dot, in lower case.
     pub field: String,
-    pub data: Range<u64>,
-}
-
-pub(super) struct Run {
-    pub key: Vec<u8>,
     /// From its first header to the end of its last block.
     pub span: Range<u64>,
-    pub members: Vec<Member>,
+    pub content: Content,
 }
 
-impl Run {
-    pub fn key(&self) -> String {
-        String::from_utf8_lossy(&self.key).into_owned()
+pub(super) enum Content {
+    File {
+        data: Range<u64>,
+        /// Whether its name says nothing, and its bytes are those of an image.
+        is_unnamed_image: bool,
+        /// The number in it, if it is a plain `cls` field that holds one.
+        class: Option<i64>,
+    },
+    /// To the member of this [plain path](plain_path).
+    Link(Vec<u8>),
+    Folder,
+}
+
+impl Member {
+    pub fn key(&self) -> &[u8] {
+        &self.path[..self.key_len]
     }
 
-    pub fn field(&self, name: &str) -> Option<&Member> {
-        self.members.iter().find(|member| member.field == name)
+    pub fn shown_key(&self) -> String {
+        String::from_utf8_lossy(self.key()).into_owned()
     }
 
-    /// A field such as `jpg` goes before one such as `seg.png`, and JPEG before other formats.
-    pub fn image(&self) -> io::Result<Option<&Member>> {
-        if let Some(plain) = IMAGES.iter().find_map(|name| self.field(name)) {
-            return Ok(Some(plain));
+    pub fn by_name(&self) -> ByName {
+        ByName::of(last_extension(&self.field))
+    }
+
+    /// Whether it is hidden, or what archivers and systems add.
+    pub fn is_litter(&self) -> bool {
+        let is_litter = |name| str::from_utf8(name).is_ok_and(|name| storage::is_litter(OsStr::new(name)));
+        let is_meta = |name: &[u8]| name.len() >= 4 && name.starts_with(b"__") && name.ends_with(b"__");
+        // A hidden folder may well hold the data, as `.cache` does.
+        let is_hidden = |name: &[u8]| name.starts_with(b".");
+        names(&self.path).next().is_none_or(is_meta)
+            || names(&self.path).next_back().is_some_and(is_litter)
+            || names(&self.path).any(|name| !is_hidden(name) && is_litter(name))
+    }
+
+    /// The folder that it is, or else the one that it lies in.
+    pub fn folder(&self) -> String {
+        let mut names: Vec<_> = names(&self.path).collect();
+        if !matches!(self.content, Content::Folder) {
+            names.pop();
         }
-        let is_image = |member: &&Member| member.field.rsplit('.').next().is_some_and(|last| IMAGES.contains(&last));
-        let mut images = self.members.iter().filter(is_image);
-        match (images.next(), images.next()) {
-            (Some(first), Some(second)) => Err(invalid(format!(
-                "the sample {:?} has the images {:?} and {:?}, and none with a plain field such as \"jpg\"; a key ends at \
-                 the first dot of a name",
-                self.key(),
-                first.field,
-                second.field
-            ))),
-            (only, _) => Ok(only),
+        String::from_utf8_lossy(&names.join(&b'/')).into_owned()
+    }
+}
+
+pub(super) fn last_extension(field: &str) -> &str {
+    field.rsplit('.').next().unwrap_or(field)
+}
+
+fn names(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    path.split(|&byte| byte == b'/').filter(|name| !matches!(*name, [] | b"." | b".."))
+}
+
+/// A path without `.`, `..` and needless slashes.
+pub(super) fn plain_path(path: &[u8]) -> Vec<u8> {
+    let mut kept = Vec::new();
+    for name in path.split(|&byte| byte == b'/') {
+        match name {
+            b"" | b"." => {}
+            b".." if kept.last().is_some_and(|&last| last != b"..") => drop(kept.pop()),
+            _ => kept.push(name),
         }
     }
+    kept.join(&b'/')
 }
 
 pub(super) fn invalid(reason: String) -> io::Error {
     io::Error::new(ErrorKind::InvalidData, reason)
 }
 
-fn key_and_field(path: &[u8]) -> Option<(&[u8], String)> {
-    let names = || path.split(|&byte| byte == b'/').filter(|name| !matches!(*name, [] | b"." | b".."));
-    let is_litter = |name| str::from_utf8(name).is_ok_and(|name| storage::is_litter(OsStr::new(name)));
-    let is_meta =
-        names().next().is_some_and(|first| first.len() >= 4 && first.starts_with(b"__") && first.ends_with(b"__"));
-    // A hidden folder may well hold the data, as `.cache` does.
-    let is_hidden_folder = |name: &[u8]| name.starts_with(b".");
-    let last = names().next_back()?;
-    if is_meta || is_litter(last) || names().any(|name| !is_hidden_folder(name) && is_litter(name)) {
-        return None;
-    }
-    let start = path.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1);
-    let dot = start + path[start..].iter().position(|&byte| byte == b'.')?;
-    Some((&path[..dot], String::from_utf8_lossy(&path[dot + 1..]).to_lowercase()))
-}
-
-/// Hands each run of the `len` bytes that follow in `source` to `take`, and gives the end of the last member of any kind.
+/// Lists the members in the `len` bytes that follow in `source`, and gives the end of the last entry of any kind.
 ///
-/// `peek` sees the content of each member before that.
+/// `goes_on` is asked at each. Stopping is an error of the kind `Interrupted`.
 pub(super) fn walk(
     source: impl Read + Seek,
     len: u64,
     buffer_len: usize,
-    mut peek: impl FnMut(&Member, &mut dyn Read) -> io::Result<()>,
-    mut take: impl FnMut(Run) -> io::Result<()>,
-) -> io::Result<u64> {
+    goes_on: &dyn Fn() -> bool,
+) -> io::Result<(Vec<Member>, u64)> {
     let allowance = std::cell::Cell::new(MAX_HEADERS_LEN);
     let source = BufReader::with_capacity(buffer_len, source);
     let mut archive = tar::Archive::new(Stretch { source, position: 0, len, allowance: &allowance });
     // Shards that were joined with `cat` have end markers between them.
     archive.set_ignore_zeros(true);
-    let (mut run, mut end): (Option<Run>, _) = (None, 0);
+    let mut members = Vec::new();
+    let mut end = 0;
     for entry in archive.entries_with_seek()? {
+        if !goes_on() {
+            return Err(ErrorKind::Interrupted.into());
+        }
         let mut entry = entry.map_err(|error| at_header(error, end, len))?;
         let data = entry.raw_file_position()..entry.raw_file_position().saturating_add(entry.size());
         if data.end > len {
             return Err(cut());
         }
-        let start = std::mem::replace(&mut end, data.end.next_multiple_of(BLOCK_LEN));
-        let kind = entry.header().entry_type();
-        let path = entry.path_bytes().into_owned();
-        if let Some((key, field)) = key_and_field(&path).filter(|_| kind.is_file() || kind.is_contiguous()) {
-            if let Some(finished) = run.take_if(|run| run.key != key) {
-                take(finished)?;
-            }
-            let run = run.get_or_insert_with(|| Run { key: key.to_owned(), span: start..end, members: Vec::new() });
-            if run.field(&field).is_some() {
-                return Err(invalid(format!("the sample {:?} has the field {field:?} twice", run.key())));
-            }
-            if run.members.len() == MAX_FIELDS {
-                return Err(invalid(format!("the sample {:?} has more than {MAX_FIELDS} fields", run.key())));
-            }
-            let member = Member { field, data };
-            allowance.set(u64::MAX);
-            peek(&member, &mut entry)?;
-            run.span.end = end;
-            run.members.push(member);
-        }
+        let span = end..data.end.next_multiple_of(BLOCK_LEN);
+        end = span.end;
         allowance.set(MAX_HEADERS_LEN);
+
+        let path = entry.path_bytes().into_owned();
+        let name_start = path.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1);
+        let dot = path[name_start..].iter().position(|&byte| byte == b'.');
+        let key_len = dot.map_or(path.len(), |dot| name_start + dot);
+        let field = String::from_utf8_lossy(path.get(key_len + 1..).unwrap_or_default()).to_lowercase();
+        let target = entry.link_name_bytes().unwrap_or_default().into_owned();
+        let content = match entry.header().entry_type() {
+            tar::EntryType::Regular | tar::EntryType::Continuous => file(&field, data, &mut entry)?,
+            tar::EntryType::Link => Content::Link(plain_path(&target)),
+            tar::EntryType::Symlink if target.starts_with(b"/") => Content::Link(plain_path(&target)),
+            tar::EntryType::Symlink => Content::Link(plain_path(&[&path[..name_start], &target].concat())),
+            tar::EntryType::Directory => Content::Folder,
+            _ => continue,
+        };
+        members.push(Member { path, key_len, field, span, content });
     }
-    run.map_or(Ok(()), take)?;
-    Ok(end)
+    Ok((members, end))
+}
+
+/// It reads the start of the few files whose names do not say enough.
+fn file(field: &str, data: Range<u64>, content: impl Read) -> io::Result<Content> {
+    let is_unknown = ByName::of(last_extension(field)) == ByName::Unknown;
+    let mut start = Vec::new();
+    if field == "cls" || is_unknown {
+        content.take(SIGNATURE_LEN.max(MAX_CLASS_LEN + 1)).read_to_end(&mut start)?;
+    }
+    let class = if field == "cls" { class(field, &start).ok() } else { None };
+    Ok(Content::File { data, is_unnamed_image: is_unknown && starts_as_image(&start), class })
 }
 
 pub(super) fn cut() -> io::Error {
@@ -166,16 +197,13 @@ impl<R: Read + Seek> Seek for Stretch<'_, R> {
     }
 }
 
-/// The number in a `cls` field.
-pub(super) fn class(text: &[u8]) -> Result<f32, String> {
-    let quoted = || format!("{:?}", String::from_utf8_lossy(&text[..text.len().min(40)]));
-    let number =
-        str::from_utf8(text).ok().and_then(|text| text.trim_start_matches('\u{feff}').trim().parse::<f64>().ok());
-    match number.filter(|_| text.len() <= MAX_CLASS_LEN) {
-        Some(number) if number.fract() == 0.0 && f64::from(number as f32) == number => Ok(number as f32),
-        Some(number) if number.fract() == 0.0 => {
-            Err(format!("its cls is {}, but labels are exact only up to 16777216", quoted()))
-        }
-        _ => Err(format!("its cls is {}, but must be a whole number", quoted())),
-    }
+/// The whole number in a field such as `cls`.
+pub(super) fn class(field: &str, content: &[u8]) -> Result<i64, String> {
+    let text = str::from_utf8(content).ok().filter(|text| text.len() as u64 <= MAX_CLASS_LEN).unwrap_or_default();
+    let text = text.trim_start_matches('\u{feff}').trim();
+    let as_float = || crate::Label::Number(text.parse().ok()?).as_whole().ok();
+    text.parse().ok().or_else(as_float).ok_or_else(|| {
+        let start = String::from_utf8_lossy(&content[..content.len().min(40)]);
+        format!("its {field} is {start:?}, but must be a whole number")
+    })
 }

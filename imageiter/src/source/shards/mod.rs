@@ -1,9 +1,14 @@
 //! WebDataset's tar shards, read in place.
 
+mod contents;
 mod find;
+mod grouping;
+mod labelling;
 mod members;
+mod reading;
 mod shard;
 mod table;
+mod tidx;
 
 use std::collections::BTreeSet;
 use std::io;
@@ -13,14 +18,18 @@ use std::sync::{Mutex, PoisonError};
 
 use dataloader::Coming;
 use dataloader::sampler::fingerprint;
-use recordio::{Header, Label};
 use storage::Storage;
 
-use super::folder::IMAGES;
-use super::{KEY, Source, remote};
+use super::image_files::ByName;
+use super::{EncodedImage, KEY, Label, LabelKind, Source, remote};
 use crate::{BoxError, Error, Result, SeekFile};
-use members::{Member, invalid};
-use shard::{Shard, stale};
+use labelling::Labelling;
+use members::invalid;
+use reading::stale;
+use shard::{Origin, Shard};
+
+/// From this many bytes on, a scan takes long enough to be told of.
+const LONG_SCAN: u64 = 100_000_000;
 
 /// Gets the shards that are open and their total, from several threads, and stops the work by returning `false`.
 pub(crate) type Progress<'a> = &'a (dyn Fn(usize, usize) -> bool + Sync);
@@ -33,13 +42,16 @@ pub struct ShardOptions {
     pub storage: Storage,
     /// Holds the `.tidx` and `.seek` files, in place of the shards' own folders.
     pub index_folder: Option<PathBuf>,
+    /// The field that holds each sample's class, in place of `cls`.
+    pub label_field: Option<String>,
     /// Scans each shard, even if it has a `.tidx`.
-    pub(crate) ignores_index: bool,
+    pub(crate) always_scans: bool,
 }
 
 /// The images of WebDataset's tar shards. It takes 16 bytes a sample.
 ///
-/// An image's id is its index, and its label is its field `cls`, or 0 if no sample has one.
+/// An image's id is its index. Its class is in the field `cls`, or in the only one that ends so. Shards of nothing but
+/// images may have class folders instead. Without either, there are no labels.
 #[derive(Debug)]
 pub struct Shards {
     shards: Vec<Shard>,
@@ -47,6 +59,7 @@ pub struct Shards {
     starts: Vec<usize>,
     len: usize,
     fields: BTreeSet<String>,
+    labelling: Labelling,
     fingerprint: u64,
 }
 
@@ -78,44 +91,76 @@ impl Shards {
             done.fetch_add(1, Ordering::Relaxed);
             Ok::<_, Error>(shard)
         })?;
-        let all = Self::of(shards, fields.into_inner().unwrap_or_else(PoisonError::into_inner));
-        all.warn(options);
+        let all = Self::of(shards, fields.into_inner().unwrap_or_else(PoisonError::into_inner), options)?;
+        if !options.always_scans {
+            all.tell_of_scans();
+        }
+        all.tell_of_keys_without_image();
         Ok(all)
     }
 
-    fn of(shards: Vec<Shard>, fields: BTreeSet<String>) -> Self {
-        let (mut starts, mut len) = (Vec::with_capacity(shards.len()), 0);
+    fn of(shards: Vec<Shard>, fields: BTreeSet<String>, options: &ShardOptions) -> Result<Self> {
+        let mut starts = Vec::with_capacity(shards.len());
+        let mut len = 0;
         for shard in &shards {
             starts.push(len);
             len += shard.table.places.len();
         }
-        let fingerprint = fingerprint(shards.iter().map(|shard| shard.identity.number()));
-        Self { shards, starts, len, fields, fingerprint }
+        let labelling = Labelling::find(&shards, &fields, options.label_field.as_deref())?;
+        // The same bytes are other data if their labels are found elsewhere than in a `cls` beside each image.
+        let elsewhere = match &labelling {
+            Labelling::Field(field) if field != "cls" => field.bytes().map(u64::from).collect(),
+            Labelling::Folders { names, .. } => vec![names.len() as u64],
+            _ => shards.iter().map(|shard| shard.table.pieces.len() as u64).filter(|&count| count > 0).collect(),
+        };
+        let fingerprint = fingerprint(shards.iter().map(|shard| shard.identity.number()).chain(elsewhere));
+        Ok(Self { shards, starts, len, fields, labelling, fingerprint })
     }
 
-    fn warn(&self, options: &ShardOptions) {
-        let mut complaints = self.shards.iter().filter_map(|shard| shard.complaint.as_ref());
-        if let Some(first) = complaints.next() {
-            let count = 1 + complaints.count();
+    /// What is wrong with each `.tidx` that was not used.
+    pub(crate) fn faults_of_indexes(&self) -> impl Iterator<Item = &str> {
+        self.shards.iter().filter_map(|shard| match &shard.origin {
+            Origin::ScanAfterFault(fault) => Some(fault.as_str()),
+            _ => None,
+        })
+    }
+
+    fn tell_of_scans(&self) {
+        if let Some(first) = self.faults_of_indexes().next() {
+            let count = self.faults_of_indexes().count();
             log::warn!(
                 "{first}; {count} such shards were scanned, until `recfeed index --force` writes their indexes again"
             );
         }
+        let bytes_of = |is_counted: fn(&Shard) -> bool| -> u64 {
+            self.shards.iter().filter(|shard| is_counted(shard)).map(|shard| shard.object.size()).sum()
+        };
+        let fetched = bytes_of(|shard| shard.origin == Origin::Scan && shard.object.is_remote());
+        if fetched >= LONG_SCAN {
+            let megabytes = fetched / 1_000_000;
+            log::warn!(
+                "{megabytes} MB of shards were fetched to find their samples; `recfeed index` stores that for next time"
+            );
+        }
+        let in_doubt = bytes_of(|shard| shard.origin == Origin::ScanInDoubt);
+        if in_doubt >= LONG_SCAN {
+            let megabytes = in_doubt / 1_000_000;
+            log::warn!(
+                "{megabytes} MB of shards were scanned, since their indexes may be out of date, as after a copy; \
+                 `recfeed index --force` spares that next time"
+            );
+        }
+    }
+
+    fn tell_of_keys_without_image(&self) {
         if let Some(first) = self.shards.iter().find(|shard| shard.table.imageless > 0) {
             log::warn!(
-                "{} samples have no image and are left out, the first in {}; the files of one key must follow each other",
+                "{} keys have no image, and so are no samples; the first is in {}",
                 self.shards.iter().map(|shard| shard.table.imageless).fold(0, u64::saturating_add),
                 first.object.name().display()
             );
         } else if let Some(empty) = self.shards.iter().find(|shard| shard.table.places.is_empty()) {
             log::warn!("{} holds no samples", empty.object.name().display());
-        }
-        let fetched = self.shards.iter().filter(|shard| shard.was_scanned && shard.object.is_remote());
-        let megabytes = fetched.map(|shard| shard.object.size()).sum::<u64>() / 1_000_000;
-        if megabytes >= 100 && !options.ignores_index {
-            log::warn!(
-                "{megabytes} MB of shards were fetched to find their samples; `recfeed index` stores that for next time"
-            );
         }
     }
 
@@ -131,44 +176,92 @@ impl Shards {
 
     /// The fields that are neither the label nor a format of images.
     pub(crate) fn further_fields(&self) -> Vec<&str> {
-        self.fields.iter().map(String::as_str).filter(|field| *field != "cls" && !IMAGES.contains(field)).collect()
+        let is_label = |field: &str| matches!(&self.labelling, Labelling::Field(label) if label == field);
+        let is_image = |field: &str| matches!(ByName::of(field), ByName::Decoded | ByName::NotDecoded);
+        self.fields.iter().map(String::as_str).filter(|field| !is_label(field) && !is_image(field)).collect()
     }
 
     /// For a source of one shard.
     pub(crate) fn write_only_table(&self, sink: impl io::Write) -> io::Result<()> {
-        self.shards[0].table.write(self.shards[0].identity, &self.fields, sink)
+        let Shard { table, identity, stamp, .. } = &self.shards[0];
+        tidx::write(table, &self.fields, *identity, *stamp, sink)
     }
 
-    fn place(&self, index: usize) -> Result<(&Shard, usize), BoxError> {
+    /// Whether each field of a sample holds what its name says. An error does not name the sample.
+    pub(crate) fn check_fields(&self, index: usize, buffer: &mut Vec<u8>) -> Result<(), BoxError> {
+        let (shard, sample) = self.locate(index)?;
+        let fields = self.shards[shard].read(sample, buffer)?;
+        for name in fields.all() {
+            contents::check(name, &buffer[fields.field(name)?.unwrap_or_default()])?;
+        }
+        Ok(())
+    }
+
+    /// The number of a sample's shard, and its own within that.
+    fn locate(&self, index: usize) -> Result<(usize, usize), BoxError> {
         if index >= self.len {
             return Err(recordio::Error::OutOfRange { index, len: self.len }.into());
         }
-        let number = self.starts.partition_point(|&start| start <= index) - 1;
-        Ok((&self.shards[number], index - self.starts[number]))
+        let shard = self.starts.partition_point(|&start| start <= index) - 1;
+        Ok((shard, index - self.starts[shard]))
+    }
+
+    fn place(&self, index: usize) -> Result<(&Shard, usize), BoxError> {
+        self.locate(index).map(|(shard, sample)| (&self.shards[shard], sample))
     }
 
     fn failure(&self, index: usize) -> impl FnOnce(io::Error) -> BoxError {
         move |cause| Error::Image { place: self.describe(index), cause: cause.into() }.into()
     }
 
-    fn label(&self, cls: Option<&[u8]>) -> io::Result<f32> {
-        match cls {
-            Some(text) => members::class(text).map_err(invalid),
-            None if self.fields.contains("cls") => Err(invalid("it has no cls, as other samples have".to_owned())),
-            None => Ok(0.0),
-        }
+    /// `content_of` gives that of the sample's field, if it has it. It is not called where the table knows the label.
+    fn label_with(
+        &self,
+        (shard, sample): (usize, usize),
+        content_of: impl FnOnce(&str) -> io::Result<Option<Vec<u8>>>,
+    ) -> io::Result<Option<Label>> {
+        let table = &self.shards[shard].table;
+        let in_table = table.places[sample].label;
+        let class = match &self.labelling {
+            Labelling::Missing(_) => return Ok(None),
+            Labelling::Folders { classes, .. } => classes[shard][in_table as usize].into(),
+            Labelling::Field(field) if field == "cls" && table.folders.is_empty() && in_table.is_finite() => {
+                in_table as i64
+            }
+            Labelling::Field(field) => match content_of(field)? {
+                Some(content) => members::class(field, &content).map_err(invalid)?,
+                None => return Ok(None),
+            },
+        };
+        Ok(Some(Label::Whole(class)))
     }
 
-    fn image_and_label<'a>(
+    fn read_sample<'a>(
         &self,
-        shard: &Shard,
-        sample: usize,
+        index: usize,
+        at: (usize, usize),
         buffer: &'a mut Vec<u8>,
-    ) -> io::Result<(&'a [u8], f32)> {
-        let run = shard.read(sample, buffer)?;
-        let content = |member: &Member| &buffer[member.data.start as usize..member.data.end as usize];
-        let label = self.label(run.field("cls").map(content))?;
-        Ok((content(run.image()?.ok_or_else(stale)?), label))
+    ) -> io::Result<EncodedImage<'a>> {
+        let fields = self.shards[at.0].read(at.1, buffer)?;
+        let content_of = |field: &str| Ok(fields.field(field)?.map(|part| buffer[part].to_vec()));
+        let label = self.label_with(at, content_of)?;
+        if let (Labelling::Field(field), Some(Label::Whole(class))) = (&self.labelling, &label)
+            && fields.field(field)?.is_none_or(|part| members::class(field, &buffer[part]) != Ok(*class))
+        {
+            return Err(stale());
+        }
+        Ok(EncodedImage { id: index as u64, label, bytes: &buffer[fields.image()?] })
+    }
+
+    fn read_field(shard: &Shard, sample: usize, name: &str, out: &mut Vec<u8>) -> io::Result<()> {
+        let fields = shard.read_headers(sample)?;
+        if name == KEY {
+            out.extend_from_slice(fields.key());
+            return Ok(());
+        }
+        let missing = || invalid(format!("the sample {:?} has no field {name:?}", fields.name()));
+        shard.read_part(sample, fields.field(name)?.ok_or_else(missing)?, out)?;
+        contents::check(name, out).map_err(|why| invalid(format!("the sample {:?}: {why}", fields.name())))
     }
 }
 
@@ -177,21 +270,42 @@ impl Source for Shards {
         self.len
     }
 
-    fn read<'a>(&'a self, index: usize, header: &mut Header, buffer: &'a mut Vec<u8>) -> Result<&'a [u8], BoxError> {
-        let (shard, sample) = self.place(index)?;
-        let (image, label) = self.image_and_label(shard, sample, buffer).map_err(self.failure(index))?;
-        *header = Header::new(index as u64, Label::Scalar(label));
-        Ok(image)
+    fn read<'a>(&'a self, index: usize, buffer: &'a mut Vec<u8>) -> Result<EncodedImage<'a>, BoxError> {
+        self.read_sample(index, self.locate(index)?, buffer).map_err(self.failure(index))
     }
 
-    fn header(&self, index: usize) -> Result<Header, BoxError> {
+    fn label(&self, index: usize) -> Result<Option<Label>, BoxError> {
         let (shard, sample) = self.place(index)?;
-        let label = match shard.table.places[sample].label {
-            known if known.is_finite() => Ok(known),
-            absent if absent.is_nan() => self.label(None),
-            _ => self.image_and_label(shard, sample, &mut Vec::new()).map(|(_, label)| label),
+        let content_of = |field: &str| {
+            let Some(part) = shard.read_headers(sample)?.field(field)? else { return Ok(None) };
+            let mut content = Vec::new();
+            shard.read_part(sample, part, &mut content)?;
+            Ok(Some(content))
         };
-        Ok(Header::new(index as u64, Label::Scalar(label.map_err(self.failure(index))?)))
+        self.label_with(self.locate(index)?, content_of).map_err(self.failure(index))
+    }
+
+    fn label_kind(&self) -> LabelKind {
+        match &self.labelling {
+            Labelling::Missing(why) => LabelKind::Missing(why.clone()),
+            _ => LabelKind::Classes,
+        }
+    }
+
+    fn classes(&self) -> &[String] {
+        match &self.labelling {
+            Labelling::Folders { names, .. } => names,
+            _ => &[],
+        }
+    }
+
+    /// The keys, for which all headers are read.
+    fn names(&self) -> Result<Option<Vec<String>>, BoxError> {
+        let mut names = Vec::with_capacity(self.len);
+        for shard in &self.shards {
+            names.extend(shard.names().map_err(Error::io(shard.object.name()))?);
+        }
+        Ok(Some(names))
     }
 
     fn describe(&self, index: usize) -> String {
@@ -221,8 +335,7 @@ impl Source for Shards {
 
     fn will_need(&self, index: usize) {
         if let Ok((shard, sample)) = self.place(index) {
-            let range = shard.range(sample);
-            shard.object.will_need(range.start, range.end - range.start);
+            shard.ranges(sample).for_each(|range| shard.object.will_need(range.start, range.end - range.start));
         }
     }
 
@@ -230,7 +343,7 @@ impl Source for Shards {
         self.shards.iter().any(|shard| shard.object.is_remote()).then(|| {
             remote::ranges(indices, |index, ahead| {
                 if let Ok((shard, sample)) = self.place(index) {
-                    ahead.add(&shard.object, shard.range(sample));
+                    shard.ranges(sample).for_each(|range| ahead.add(&shard.object, range));
                 }
             })
         })
@@ -242,14 +355,6 @@ impl Source for Shards {
 
     fn extra(&self, index: usize, name: &str, out: &mut Vec<u8>) -> Result<(), BoxError> {
         let (shard, sample) = self.place(index)?;
-        let run = shard.read_field(sample, name, out).map_err(self.failure(index))?;
-        if name == KEY {
-            run.key.clone_into(out);
-        } else if run.field(name).is_none() {
-            return Err(self.failure(index)(invalid(format!("the sample {:?} has no field {name:?}", run.key()))));
-        } else if name.rsplit('.').next() == Some("txt") && str::from_utf8(out).is_err() {
-            return Err(self.failure(index)(invalid(format!("the {name} of the sample {:?} is not UTF-8", run.key()))));
-        }
-        Ok(())
+        Self::read_field(shard, sample, name, out).map_err(self.failure(index))
     }
 }

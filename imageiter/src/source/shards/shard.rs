@@ -1,14 +1,14 @@
 //! One tar shard, and the files that go with it.
 
-use std::io::{self, Cursor, ErrorKind, Read};
+use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use storage::Object;
 
 use super::ShardOptions;
-use super::members::{self, Member, Run, invalid};
-use super::table::{Identity, Place, Table};
+use super::table::Table;
+use super::tidx::{Identity, Stamp, StoredTable};
 use crate::{Error, Result, SeekFile};
 
 /// Files that are left out may lie between two samples. They are fetched too if they are short, so that requests join.
@@ -18,11 +18,22 @@ const MAX_JOINED_GAP: u64 = 1 << 16;
 pub(super) struct Shard {
     pub object: Object,
     pub identity: Identity,
+    pub stamp: Stamp,
     pub table: Table,
-    pub was_scanned: bool,
-    /// Why its stored index was not used.
-    pub complaint: Option<String>,
+    pub origin: Origin,
     pub seek_file: Option<SeekFile>,
+}
+
+/// Where a shard's table has come from.
+#[derive(Debug, PartialEq)]
+pub(super) enum Origin {
+    Index,
+    /// A scan, since there is no index.
+    Scan,
+    /// A scan, since the index might have been out of date.
+    ScanInDoubt,
+    /// A scan, since the index is wrong for this reason.
+    ScanAfterFault(String),
 }
 
 impl ShardOptions {
@@ -48,78 +59,41 @@ impl Shard {
     pub fn open(path: &Path, options: &ShardOptions, goes_on: &dyn Fn() -> bool) -> Result<Self> {
         let object = options.storage.open(path).map_err(Error::io(path))?;
         let identity = Identity::of(&object).map_err(Error::io(path))?;
-        let (index, mut complaint) = (options.side_file(path, identity, "tidx"), None);
-        let stored = match options.ignores_index {
-            true => None,
-            false => options.storage.open_if_there(&index).map_err(Error::io(&index))?,
+        let stamp = Stamp::of(&object).map_err(Error::io(path))?;
+        let scan = || match Table::scan(&object, goes_on) {
+            Err(error) if error.kind() == ErrorKind::Interrupted => Err(recordio::Error::Interrupted.into()),
+            scanned => scanned.map_err(Error::io(path)),
         };
-        let stored = match stored.map(|file| Table::read(file.reader(0), file.size(), identity)).transpose() {
-            Err(error) if error.kind() == ErrorKind::InvalidData => {
-                complaint = Some(format!("{}: {error}", storage::shown(&index).display()));
-                None
-            }
-            read => read.map_err(Error::io(&index))?,
+        let index_path = options.side_file(path, identity, "tidx");
+        let fault = |why: &dyn std::fmt::Display| {
+            Origin::ScanAfterFault(format!("{}: {why}", storage::shown(&index_path).display()))
         };
-        let was_scanned = stored.is_none();
-        let table = match stored.map_or_else(|| Table::scan(&object, goes_on), Ok) {
-            Err(error) if error.kind() == ErrorKind::Interrupted => return Err(recordio::Error::Interrupted.into()),
-            found => found.map_err(Error::io(path))?,
-        };
+        let index = options.storage.open_if_there(&index_path).map_err(Error::io(&index_path))?;
+        let (table, origin) =
+            match index.map(|index| (StoredTable::read(index.reader(0), index.size(), identity), index)) {
+                None => (scan()?, Origin::Scan),
+                Some((Err(error), _)) if error.kind() == ErrorKind::InvalidData => (scan()?, fault(&error)),
+                Some((Err(error), _)) => return Err(Error::io(&index_path)(error)),
+                Some((Ok(stored), _)) if !stored.is_complete() => (scan()?, Origin::ScanInDoubt),
+                Some((Ok(stored), index)) => {
+                    if !options.always_scans && stored.is_fresh(&object, &index).map_err(Error::io(path))? {
+                        (stored.table, Origin::Index)
+                    } else {
+                        let table = scan()?;
+                        let is_right = table.has_the_samples_of(&stored.table);
+                        (table, if is_right { Origin::ScanInDoubt } else { fault(&"its shard has changed since") })
+                    }
+                }
+            };
         let seek_file = SeekFile::open_in(&options.storage, &options.side_file(path, identity, "seek"));
-        Ok(Self { object, identity, table, was_scanned, complaint, seek_file })
+        Ok(Self { object, identity, stamp, table, origin, seek_file })
     }
 
-    pub fn range(&self, sample: usize) -> Range<u64> {
-        let Place { start, len, .. } = self.table.places[sample];
-        let end = start + u64::from(len);
+    /// What to fetch for a sample.
+    pub fn ranges(&self, sample: usize) -> impl Iterator<Item = Range<u64>> {
         let next = self.table.places.get(sample + 1).map(|next| next.start);
-        start..next.filter(|next| next - end <= MAX_JOINED_GAP).unwrap_or(end)
-    }
-
-    /// Reads all of a sample into `buffer`. Its headers are parsed again, so a wrong index gives no wrong data.
-    pub fn read(&self, sample: usize, buffer: &mut Vec<u8>) -> io::Result<Run> {
-        let Place { start, len, .. } = self.table.places[sample];
-        if buffer.len() < len as usize {
-            buffer.reserve_exact(len as usize - buffer.len());
-            buffer.resize(len as usize, 0);
-        }
-        let bytes = &mut buffer[..len as usize];
-        self.object.read_exact_at(bytes, start).map_err(changed)?;
-        only_run(Cursor::new(bytes), len.into(), 0, |_, _| Ok(()))
-    }
-
-    /// Reads the headers of a sample, and appends one field to `out`.
-    pub fn read_field(&self, sample: usize, field: &str, out: &mut Vec<u8>) -> io::Result<Run> {
-        let Place { start, len, .. } = self.table.places[sample];
-        only_run(self.object.reader(start), len.into(), 4096, |member, content| match member.field == field {
-            true => content.read_to_end(out).map(drop),
-            false => Ok(()),
+        self.table.spans(sample).map(move |span| {
+            span.start..next.filter(|&next| (span.end..=span.end + MAX_JOINED_GAP).contains(&next)).unwrap_or(span.end)
         })
     }
-}
-
-fn only_run(
-    source: impl Read + io::Seek,
-    len: u64,
-    buffer_len: usize,
-    peek: impl FnMut(&Member, &mut dyn Read) -> io::Result<()>,
-) -> io::Result<Run> {
-    let (mut only, mut count) = (None, 0);
-    let take = |run| {
-        (only, count) = (Some(run), count + 1);
-        Ok(())
-    };
-    members::walk(source, len, buffer_len, peek, take).map_err(changed)?;
-    only.filter(|run| count == 1 && run.span == (0..len)).ok_or_else(stale)
-}
-
-fn changed(error: io::Error) -> io::Error {
-    if matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::UnexpectedEof) { stale() } else { error }
-}
-
-pub(super) fn stale() -> io::Error {
-    invalid(
-        "the shard has changed since it was indexed; open it again, after `recfeed index --force` if it has a .tidx"
-            .to_owned(),
-    )
 }

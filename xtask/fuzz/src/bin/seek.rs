@@ -11,7 +11,7 @@ fn batch(rec: &Path) -> Vec<u8> {
     let (size, filter) = (Size::square(4), Filter::default());
     let crop = Transform::RandomResizedCrop { size, area: (0.1, 0.3), ratio: (1.0, 1.0), filter };
     let mut loader = ImageLoader::open(rec).unwrap().transforms([crop]).threads(0).build().unwrap();
-    loader.iter().next().unwrap().unwrap().tensors()[0].bytes().to_vec()
+    loader.iter().next().unwrap().unwrap().fields().tensors()[0].bytes().to_vec()
 }
 
 static WITHOUT: LazyLock<(PathBuf, Vec<u8>)> = LazyLock::new(|| {

@@ -4,17 +4,19 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use imageiter::recordio::Header;
-use imageiter::{Shards, Source};
+use imageiter::{Label, Shards, Source};
 use recfeed_fuzz::file;
 
-type Samples = Vec<(Vec<u8>, Vec<f32>)>;
+type Samples = Vec<(Vec<u8>, Option<Label>)>;
 
 fn samples(shard: &Path) -> Samples {
-    let (shards, mut header) = (Shards::open(shard).unwrap(), Header::default());
+    let shards = Shards::open(shard).unwrap();
     let read = |index| {
-        let _ = (shards.header(index), shards.extra(index, "txt", &mut Vec::new()), shards.describe(index));
-        Some((shards.read(index, &mut header, &mut Vec::new()).ok()?.to_vec(), header.label.values().to_vec()))
+        let _ = (shards.label(index), shards.extra(index, "txt", &mut Vec::new()), shards.describe(index));
+        let mut buffer = Vec::new();
+        let image = shards.read(index, &mut buffer).ok()?;
+        // An index that hides the field `cls` gives no label, which is no wrong one.
+        image.label.is_some().then(|| (image.bytes.to_vec(), image.label))
     };
     (0..shards.len()).filter_map(read).collect()
 }
