@@ -17,7 +17,7 @@ use crate::look_ahead::LookAhead;
 use crate::memory::{Layout, Part, Pool, RecentBatches};
 use crate::task::{Task, TaskMemory, Work};
 use crate::window::Pending;
-use crate::{BadSamples, Batch, Error, Plan, Result, State, Stats};
+use crate::{BadSamples, Batch, Bookmark, Error, Plan, Result, State, Stats};
 
 /// The window's own lists take some 50 bytes a row, and no worker gains from more rows ahead than this.
 const MAX_ROWS_AHEAD: usize = 1 << 22;
@@ -142,6 +142,32 @@ impl Engine {
         self.epoch_start = Cursor { position: usual.position.min(cursor.position), ..usual };
     }
 
+    pub fn bookmark(&self) -> Bookmark {
+        Bookmark {
+            next: self.next,
+            epoch_start: self.epoch_start,
+            saved: self.saved,
+            is_mid_loop: self.is_mid_loop(),
+            bad_in_epoch: self.bad_in_epoch,
+            batches: self.stats.batches,
+            bad_samples: self.stats.bad_samples,
+        }
+    }
+
+    pub fn go_back(&mut self, bookmark: Bookmark) {
+        self.jump(bookmark.next);
+        (self.epoch_start, self.saved) = (bookmark.epoch_start, bookmark.saved);
+        (self.stats.batches, self.stats.bad_samples) = (bookmark.batches, bookmark.bad_samples);
+        self.bad_in_epoch = bookmark.bad_in_epoch;
+        if bookmark.is_mid_loop {
+            self.phase = Phase::Looping;
+        }
+    }
+
+    pub fn samples(&self) -> usize {
+        self.work.len()
+    }
+
     pub fn state(&self) -> State {
         Place(Arc::clone(&self.identity), self.saved).state()
     }
@@ -186,7 +212,11 @@ impl Engine {
         let cursor = self.window.back().map_or(self.next, |last| last.after);
         if self.is_mid_loop() && cursor.epoch == self.next.epoch {
             let held = self.window.iter().filter_map(|pending| pending.coming.as_ref()).map(|coming| coming.bytes());
-            self.look_ahead.extend(&*self.work, &self.plan, cursor, held.sum());
+            // A user's sampler may not fail again, as after Ctrl-C, so its error is not left for the window to meet.
+            if let Err(error) = self.look_ahead.extend(&*self.work, &self.plan, cursor, held.sum()) {
+                let failed = self.unplanned_batch(cursor, error);
+                self.window.push_back(failed);
+            }
         }
     }
 
@@ -225,16 +255,20 @@ impl Engine {
                 pending(self.plan.next_epoch(step.next), step.samples)
             }
             Ok(step) => pending(step.next, step.samples),
-            Err(error) => {
-                let error = match error {
-                    sampler::Error::Memory(_) => Error::Memory(error.to_string()),
-                    other => other.into(),
-                };
-                let mut failed = pending(self.plan.next_epoch(cursor), Vec::new());
-                failed.fail(0, error);
-                failed
-            }
+            Err(error) => self.unplanned_batch(cursor, error),
         })
+    }
+
+    /// The error takes the place of the rest of its epoch.
+    fn unplanned_batch(&mut self, cursor: Cursor, error: sampler::Error) -> Pending {
+        let error = match error {
+            sampler::Error::Memory(_) => Error::Memory(error.to_string()),
+            other => other.into(),
+        };
+        self.next_id += 1;
+        let mut failed = Pending::new(self.next_id, cursor, self.plan.next_epoch(cursor), Vec::new());
+        failed.fail(0, error);
+        failed
     }
 
     fn submit(&mut self, pending: &mut Pending) -> Result<()> {

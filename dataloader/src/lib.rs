@@ -24,6 +24,7 @@
 
 mod bad_samples;
 mod batch;
+mod bookmark;
 mod builder;
 pub mod collate;
 mod coming;
@@ -51,6 +52,8 @@ mod window;
 
 pub use bad_samples::BadSamples;
 pub use batch::Batch;
+#[doc(hidden)]
+pub use bookmark::Bookmark;
 pub use builder::{Builder, default_threads};
 pub use coming::Coming;
 pub use dataset::Dataset;

@@ -4,7 +4,7 @@ use std::{fmt, process};
 use crate::engine::Engine;
 use crate::error::indices;
 use crate::job::Assemble;
-use crate::{Batch, Error, Result, State, Stats, catch_panic};
+use crate::{Batch, Bookmark, Error, Result, State, Stats, catch_panic};
 
 /// Hands out batches of type `B` in the order of a plan. Each loop over it is one epoch.
 ///
@@ -121,6 +121,26 @@ impl<B> Loader<B> {
     /// Workers, batch size and ranks may differ from those of the loader that saved it.
     pub fn load_state(&mut self, state: &State) -> Result<()> {
         self.own_engine()?.load_state(state)
+    }
+
+    /// For a binding that may be interrupted while it passes a batch on. See [`go_back`](Self::go_back).
+    #[doc(hidden)]
+    pub fn bookmark(&self) -> Bookmark {
+        self.engine().bookmark()
+    }
+
+    /// Goes on as if nothing had been taken or started since the bookmark. What was made ahead is made again.
+    #[doc(hidden)]
+    pub fn go_back(&mut self, bookmark: Bookmark) {
+        if let Ok(engine) = self.own_engine() {
+            engine.go_back(bookmark);
+        }
+    }
+
+    /// The length of the data set.
+    #[doc(hidden)]
+    pub fn samples(&self) -> usize {
+        self.engine().samples()
     }
 
     /// The number of threads or processes. It is 0 if the caller does the work.

@@ -44,16 +44,21 @@ impl LookAhead {
     }
 
     /// Announces the batches of the epoch from `next` on, as far as the budget leaves room beside `held` bytes.
-    pub fn extend(&mut self, work: &dyn Work, plan: &Plan, next: Cursor, held: u64) {
-        let Some(room) = self.budget.map(|budget| budget.saturating_sub(held)) else { return };
+    /// It fails if the batch at `next` cannot be planned.
+    pub fn extend(&mut self, work: &dyn Work, plan: &Plan, next: Cursor, held: u64) -> sampler::Result<()> {
+        let Some(room) = self.budget.map(|budget| budget.saturating_sub(held)) else { return Ok(()) };
         if self.batches.front().map_or(self.end, |front| front.at) != next {
             self.clear();
             self.end = next;
         }
         let has_room = |this: &Self| this.bytes + this.batches.back().map_or(0, |last| last.coming.bytes()) < room;
         while has_room(self) && self.samples < MAX_SAMPLES {
-            // An error is reported when the window gets there.
-            let Ok(Some(step)) = plan.step(self.end) else { break };
+            let step = match plan.step(self.end) {
+                Ok(Some(step)) => step,
+                Err(error) if self.end == next => return Err(error),
+                // A later error is reported when the window gets there.
+                _ => break,
+            };
             let Some(coming) = self.announce(work, &step.samples) else { break };
             (self.bytes, self.samples) = (self.bytes + coming.bytes(), self.samples + step.samples.len());
             self.batches.push_back(Announced { at: self.end, samples: step.samples.len(), coming });
@@ -65,6 +70,7 @@ impl LookAhead {
             batch.coming.start();
             (self.started, self.started_bytes) = (self.started + 1, self.started_bytes + batch.coming.bytes());
         }
+        Ok(())
     }
 
     /// The data of the batch that enters the window, started.

@@ -24,6 +24,23 @@ fn the_bytes_are_the_same_for_any_threads_and_either_kind_of_job() {
 }
 
 #[test]
+fn a_sampler_that_fails_once_is_heard_and_leaves_the_state_before_its_epoch() {
+    for threads in [0, 2] {
+        let has_failed = Mutex::new(false);
+        let sampler = Sampler::custom(4, move |_| match std::mem::replace(&mut *has_failed.lock().unwrap(), true) {
+            false => Err("not now".into()),
+            true => Ok(0..4),
+        });
+        let plan = Plan::new(sampler, 2).unwrap();
+        let mut loader = Loader::builder(vec![0_u8; 4].batched(), plan).threads(threads).build().unwrap();
+        let start = loader.state();
+        let errors: Vec<_> = loader.iter().map(|batch| batch.unwrap_err().to_string()).collect();
+        assert!(errors.len() == 1 && errors[0].contains("not now"), "{errors:?}");
+        assert_eq!(loader.state(), start);
+    }
+}
+
+#[test]
 fn a_state_saved_after_any_batch_gives_the_rest() {
     for policy in [LastBatch::Keep, LastBatch::Discard, LastBatch::Rollover, LastBatch::Pad, LastBatch::Wrap] {
         let (noise, plan) = (Noise::new(23), || shuffled(23, 5).last_batch(policy));

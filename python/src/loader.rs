@@ -22,13 +22,23 @@ pub enum Engine {
 struct Place {
     state: State,
     upcoming_epoch: u64,
+    bookmark: dataloader::Bookmark,
 }
+
+impl Place {
+    fn of<B>(loader: &dataloader::Loader<B>) -> Self {
+        Self { state: loader.state(), upcoming_epoch: loader.epoch(), bookmark: loader.bookmark() }
+    }
+}
+
+#[pyclass(frozen, module = "recfeed._recfeed")]
+struct Bookmark(dataloader::Bookmark);
 
 impl Engine {
     fn place(&self) -> Place {
         match self {
-            Self::Dataset(loader) => Place { state: loader.state(), upcoming_epoch: loader.epoch() },
-            Self::Images(loader) => Place { state: loader.state(), upcoming_epoch: loader.epoch() },
+            Self::Dataset(loader) => Place::of(loader),
+            Self::Images(loader) => Place::of(loader),
         }
     }
 }
@@ -106,6 +116,27 @@ impl Loader {
             outcome
         })
     }
+
+    /// Waits for the next batch, and answers signals up to the moment when it is there.
+    fn wait(&self, py: Python<'_>) -> PyResult<()> {
+        loop {
+            let is_ready = match answering_signals(|| with_engine!(self, py, |loader| loader.advance(POLL))) {
+                Ok(is_ready) => is_ready?,
+                Err(interruption) => {
+                    // The read that was given up has spoilt its batch.
+                    with_engine!(self, py, |loader| {
+                        let here = loader.bookmark();
+                        loader.go_back(here);
+                    })?;
+                    return Err(interruption);
+                }
+            };
+            py.check_signals()?;
+            if is_ready {
+                return Ok(());
+            }
+        }
+    }
 }
 
 #[pymethods]
@@ -115,9 +146,7 @@ impl Loader {
     }
 
     fn next_batch(&self, py: Python<'_>) -> PyResult<Option<Fetched>> {
-        while !answering_signals(|| with_engine!(self, py, |loader| loader.advance(POLL)))?? {
-            py.check_signals()?;
-        }
+        self.wait(py)?;
         // Before the batch is taken, so that none is lost where warnings are errors.
         warnings::deliver(py)?;
         let next = self.locked(py, |engine| {
@@ -128,6 +157,29 @@ impl Loader {
             })
         })?;
         next.transpose().or_raise()?.map(|taken| Fetched::new(py, taken)).transpose()
+    }
+
+    fn bookmark(&self) -> PyResult<Bookmark> {
+        Ok(Bookmark(self.outside()?.place.bookmark))
+    }
+
+    /// If nothing has moved, the batches that were made ahead are kept. A closed loader stays as it is.
+    fn go_back(&self, py: Python<'_>, bookmark: &Bookmark) -> PyResult<()> {
+        if self.outside()?.place.bookmark == bookmark.0 {
+            return Ok(());
+        }
+        self.locked(py, |engine| {
+            match engine {
+                Some(Engine::Dataset(loader)) => loader.go_back(bookmark.0),
+                Some(Engine::Images(loader)) => loader.go_back(bookmark.0),
+                None => {}
+            }
+            Ok(())
+        })
+    }
+
+    fn samples(&self, py: Python<'_>) -> PyResult<usize> {
+        with_engine!(self, py, |loader| loader.samples())
     }
 
     fn classes(&self, py: Python<'_>) -> PyResult<Vec<String>> {
