@@ -13,7 +13,10 @@ pub enum Error {
     #[error("{0}")]
     Invalid(String),
     /// A saved state belongs to something else.
-    #[error("the state was saved with {what} {saved}, but this loader has {current}")]
+    #[error(
+        "the state was saved with {what} {saved}, but this loader has {current}, so its place would mean other samples; \
+         to go on from the start of an epoch, call set_epoch and load no state"
+    )]
     #[non_exhaustive]
     Mismatch { what: &'static str, saved: String, current: String },
     /// A user's own sampler failed.

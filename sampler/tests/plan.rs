@@ -94,6 +94,7 @@ fn a_state_brings_its_seed_and_another_one_is_refused_with_both_values() {
 
     let refusal = |sampler, state: &_, dataset| plan(sampler).resume(state, dataset).unwrap_err().to_string();
     assert!(refusal(Sampler::random(10), &state, "dogs").contains("data set cats, but this loader has dogs"));
+    assert!(refusal(Sampler::random(10), &state, "dogs").contains("call set_epoch"));
     assert!(refusal(Sampler::sequential(10), &state, "cats").contains("shuffled(0..10), but this loader has 0..10"));
     state.cursor = i64::MIN;
     assert!(refusal(Sampler::random(10), &state, "cats").contains("no place in epoch 2"));
