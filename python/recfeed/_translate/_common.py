@@ -1,5 +1,6 @@
 """What the tables of both libraries share."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -33,6 +34,17 @@ def library_and_name(step: object) -> tuple[str, str]:
     return "", type(step).__qualname__
 
 
+def is_altered(step: object) -> bool:
+    """Whether hooks, or methods that were replaced on the object, make it do more than its class says."""
+    attributes = getattr(step, "__dict__", {})
+    if "_forward_hooks" not in attributes:
+        return False
+    modules = sys.modules["torch.nn.modules.module"]
+    hooks = [attributes["_forward_hooks"], attributes["_forward_pre_hooks"]]
+    hooks += [modules._global_forward_hooks, modules._global_forward_pre_hooks]
+    return any(hooks) or any(callable(getattr(type(step), name, None)) for name in attributes)
+
+
 def refusal(place: str, step: object, why: str) -> ArgumentError:
     name = getattr(step, "__qualname__", None) or f"{type(step).__module__}.{type(step).__qualname__}"
     advice = "wrap it in recfeed.transforms.Custom, as a function of a uint8 array"
@@ -48,6 +60,9 @@ class Values:
     mean: Any = 0.0
     std: Any = 1.0
     is_normalized: bool = False
+    channels: int = 3
+    # Until `is_tensor`, whether the recipe was written for images of Pillow's or for tensors. None if it does not tell.
+    takes_pillow: bool | None = None
 
     def level(self, value: Any) -> Any:
         """The pixel that has a value."""
@@ -89,11 +104,16 @@ def to_tensor(step: Any, values: Values) -> Any:
     return []
 
 
+_FLOATS = ("float32", "float16", "bfloat16")
+
+
+def _name_of_dtype(dtype: Any) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
 def to_dtype(dtype: Any, scales: bool, values: Values) -> Any:
-    name = str(dtype).removeprefix("torch.")
-    require(
-        name in ("float32", "float16", "bfloat16") or name == values.dtype, f"it converts {values.dtype} to {dtype}"
-    )
+    name = _name_of_dtype(dtype)
+    require(name in _FLOATS or name == values.dtype, f"it converts {values.dtype} to {dtype}")
     if scales and values.dtype == "uint8" != name:
         values.std = 255.0
     values.dtype = name
@@ -103,5 +123,7 @@ def to_dtype(dtype: Any, scales: bool, values: Values) -> Any:
 def to_floats(step: Any, values: Values) -> Any:
     """`ToTensor`, which leaves a tensor as it is."""
     if not values.is_tensor:
-        to_dtype("float32", True, values)
+        default = sys.modules["torch"].get_default_dtype()
+        require(_name_of_dtype(default) in _FLOATS, f"it gives PyTorch's default dtype, which is {default}")
+        to_dtype(default, True, values)
     return to_tensor(step, values)

@@ -10,9 +10,9 @@ import numpy as np
 from .. import transforms as T
 from .._arguments import ArgumentError
 from ..transforms._flow import STEPS
-from ._common import Untranslatable, Values, library_and_name, refusal, require
+from ._common import Untranslatable, Values, is_altered, library_and_name, refusal, require
 from ._timm import TIMM
-from ._torchvision import AFTER_NORMALIZE, V1, V2
+from ._torchvision import AFTER_NORMALIZE, MAKE_TENSORS, V1, V2
 
 _TABLES = {"v1": V1, "v2": V2, "timm": TIMM}
 
@@ -28,10 +28,19 @@ class Recipe:
 
 def translate(place: str, steps: object) -> Recipe:
     """Our own steps pass through. `place` is the argument, for messages."""
-    walk = _Walk(place)
-    for step in _in_order(steps):
+    in_order = list(_in_order(steps))
+    walk = _Walk(place, _takes_pillow(in_order))
+    for step in in_order:
         walk.add(step)
     return walk.finish()
+
+
+def _takes_pillow(steps: list[Any]) -> bool | None:
+    """`Normalize` fails on an image of Pillow's, so a recipe that has it and makes no tensor is given one."""
+    names = {name for library, name in map(library_and_name, steps) if library}
+    if names & MAKE_TENSORS:
+        return True
+    return False if "Normalize" in names else None
 
 
 def _is_list(value: object) -> bool:
@@ -41,7 +50,9 @@ def _is_list(value: object) -> bool:
 def _in_order(steps: Any) -> Iterator[Any]:
     """Lists within lists, and the libraries' forms of them, as one."""
     kind = type(steps)
-    if library_and_name(steps) in [("v1", "Compose"), ("v2", "Compose")]:
+    if is_altered(steps):
+        yield steps
+    elif library_and_name(steps) in [("v1", "Compose"), ("v2", "Compose")]:
         yield from _in_order(steps.transforms)
     elif _is_list(steps) or (kind.__module__.startswith("torch.nn.") and kind.__name__ in ("Sequential", "ModuleList")):
         for step in steps:
@@ -61,8 +72,10 @@ def leaves(step: Any) -> Iterator[Any]:
 
 
 class _Walk:
-    def __init__(self, place: str) -> None:
-        self.place, self.values, self.recipe = place, Values(), Recipe()
+    def __init__(self, place: str, takes_pillow: bool | None) -> None:
+        self.place, self.values, self.recipe = place, Values(takes_pillow=takes_pillow), Recipe()
+        # The step that has left one channel, and our steps before it.
+        self.greying: tuple[Any, list[Any]] | None = None
         # From the first erasing on. They follow the one `Normalize`.
         self.late_steps: list[Any] = []
 
@@ -70,8 +83,11 @@ class _Walk:
         before = dataclasses.replace(self.values)
         try:
             ours = self._native(step)
-            if library_and_name(step) in [("v1", "Grayscale"), ("v2", "Grayscale")] and step.num_output_channels == 1:
-                self._load_as_grey()
+            if self.values.channels < before.channels:
+                self.greying = step, self.recipe.steps + self.late_steps
+            elif self.values.channels > before.channels:
+                require(not self.late_steps, "it follows erasing of one channel")
+                self.greying = None
             if self.values.std is not before.std:
                 self.late_steps = [self._rescaled(late, before) for late in self.late_steps]
         except Untranslatable as why:
@@ -90,6 +106,7 @@ class _Walk:
             return step
         if not callable(step):
             return STEPS.take(self.place, step)
+        require(not is_altered(step), "a forward hook, or a method that was replaced, may do anything")
         if library in ("v1", "v2") and name == "RandomApply":
             return T.Sometimes(step.p, self._nested(name, step.transforms))
         if library in ("v1", "v2") and name == "RandomChoice":
@@ -107,14 +124,12 @@ class _Walk:
             try:
                 ours.append(self._native(step if callable(step) else STEPS.take(within, step)))
                 is_same = self.values.std is before.std and self.values.dtype == before.dtype
-                require(
-                    is_same and getattr(step, "num_output_channels", 3) == 3, "it changes the form of only some images"
-                )
+                require(is_same and self.values.channels == before.channels, "it changes the form of only some images")
             except Untranslatable as why:
                 raise refusal(f"{self.place}: {within}", step, str(why)) from None
         return ours
 
-    def _load_as_grey(self) -> None:
+    def _load_as_grey(self, step: Any, earlier: list[Any]) -> None:
         """Decoding to grey is the same, if only geometry has come before."""
         geometry = (
             T.Resize,
@@ -125,9 +140,10 @@ class _Walk:
             T.FlipHorizontal,
             T.FlipVertical,
         )
-        for leaf in leaves(self.recipe.steps):
+        for leaf in leaves(earlier):
             has_grey_fill = isinstance(leaf, (T.PadSides, T.Warp)) and np.ptp(leaf.fill) == 0
-            require(isinstance(leaf, geometry) or has_grey_fill, "it gives one channel, after steps that need three")
+            if not (isinstance(leaf, geometry) or has_grey_fill):
+                raise refusal(self.place, step, "it gives one channel, after steps that need three")
         self.recipe.is_grey = True
 
     def _rescaled(self, late: Any, before: Values) -> Any:
@@ -140,6 +156,8 @@ class _Walk:
 
     def finish(self) -> Recipe:
         recipe, values = self.recipe, self.values
+        if self.greying:
+            self._load_as_grey(*self.greying)
         if np.any(values.mean != 0) or np.any(values.std != 1):
             if any(isinstance(leaf, T.Normalize) for leaf in leaves(recipe.steps + self.late_steps)):
                 raise ArgumentError(

@@ -57,6 +57,7 @@ def _jitter(step: Any, values: Values) -> Any:
 
 def _normalize(step: Any, values: Values) -> Any:
     require(values.dtype != "uint8", "it needs floats, as from ToTensor")
+    require(np.broadcast(step.mean, step.std).size <= values.channels, "it has more values than there are channels")
     values.mean, values.std = values.level(step.mean), values.std * np.asarray(step.std, float)
     values.is_normalized = True
     return []
@@ -71,6 +72,34 @@ def _weights_preset(step: Any, values: Values) -> Any:
     resize = T.ResizeShort(step.resize_size[0], values.filter(step.interpolation, step.antialias))
     to_dtype("float32", True, values)
     return [resize, T.CropOrPad(step.crop_size), to_tensor(step, values), _normalize(step, values)]
+
+
+def _convert(dtype: Any, scales: bool, values: Values) -> Any:
+    """v2 passes an image of Pillow's on as it is."""
+    if values.is_tensor or values.takes_pillow is False:
+        return to_dtype(dtype, scales, values)
+    require(values.takes_pillow, "it converts only tensors, so put ToImage before it")
+    return []
+
+
+def _convert_v1(step: Any, values: Values) -> Any:
+    require(values.is_tensor or not values.takes_pillow, "it takes only tensors, so put PILToTensor before it")
+    return to_dtype(step.dtype, True, values)
+
+
+def _grayscale(step: Any, values: Values) -> Any:
+    values.channels = step.num_output_channels
+    return T.Grayscale()
+
+
+def _grayscale_v1(step: Any, values: Values) -> Any:
+    """It never gives a tensor more channels than it has."""
+    return [] if values.is_tensor and values.channels == 1 else _grayscale(step, values)
+
+
+def _rgb(step: Any, values: Values) -> Any:
+    values.channels = 3
+    return []
 
 
 def _nothing(step: Any, values: Values) -> Any:
@@ -88,6 +117,8 @@ AFTER_NORMALIZE = {
 }
 AFTER_NORMALIZE |= {"RandomErasing", "Normalize", "ToDtype", "ConvertImageDtype", "ToPureTensor", "Identity"}
 
+MAKE_TENSORS = {"ToTensor", "PILToTensor", "ToImage", "ImageClassification", "MaybeToTensor", "MaybePILToTensor"}
+
 V1: dict[str, Translator] = {
     "Resize": _resize,
     "CenterCrop": lambda step, values: T.CropOrPad(step.size, fill=values.fill(0)),
@@ -101,7 +132,7 @@ V1: dict[str, Translator] = {
     "RandomRotation": _rotation,
     "RandomAffine": _affine,
     "ColorJitter": _jitter,
-    "Grayscale": lambda step, _: T.Grayscale(),
+    "Grayscale": _grayscale_v1,
     "RandomGrayscale": lambda step, _: T.Sometimes(step.p, T.Grayscale()),
     "GaussianBlur": lambda step, _: T.GaussianBlur(step.sigma, step.kernel_size[::-1]),
     "RandomInvert": lambda step, _: T.Sometimes(step.p, T.Invert()),
@@ -118,7 +149,7 @@ V1: dict[str, Translator] = {
     "RandomErasing": _erasing,
     "ToTensor": to_floats,
     "PILToTensor": to_tensor,
-    "ConvertImageDtype": lambda step, values: to_dtype(step.dtype, True, values),
+    "ConvertImageDtype": _convert_v1,
     "Normalize": _normalize,
     "ImageClassification": _weights_preset,
 }
@@ -127,8 +158,10 @@ V2: dict[str, Translator] = V1 | {
     "RandomCrop": _random_crop_v2,
     "AutoAugment": lambda step, values: T.AutoAugment(step._policies, **_brush(step, values)),
     "ToImage": to_tensor,
-    "ToDtype": lambda step, values: to_dtype(step.dtype, step.scale, values),
+    "ToDtype": lambda step, values: _convert(step.dtype, step.scale, values),
+    "ConvertImageDtype": lambda step, values: _convert(step.dtype, True, values),
     "ToPureTensor": _nothing,
     "Identity": _nothing,
-    "RGB": _nothing,
+    "Grayscale": _grayscale,
+    "RGB": _rgb,
 }

@@ -1,5 +1,6 @@
 """Each step against the library's own, on Pillow images. Blur and all that follows `ToTensor` are its tensor form."""
 
+import contextlib
 import re
 import subprocess
 import sys
@@ -115,6 +116,13 @@ RECIPES = {
     ),
     "resized last": (v2.Compose([*TO_FLOATS, v2.Normalize(MEAN, STD), v2.Resize((30, 30), antialias=False)]), 1 / 58),
     "grey": (v1.Compose([v1.Resize((20, 30)), v1.Grayscale(), v1.ToTensor(), v1.Normalize([0.5], [0.5])]), 1 / 127),
+    "grey, then RGB": (v2.Compose([CROP, v2.Grayscale(), v2.RGB(), *TO_FLOATS, v2.Normalize(MEAN, STD)]), 1 / 58),
+    "grey, then three": (v1.Compose([CROP, v1.RandomInvert(1), v1.Grayscale(), v1.Grayscale(3), v1.PILToTensor()]), 1),
+    "grey tensor in v1": (v1.Compose([CROP, v1.Grayscale(), v1.PILToTensor(), v1.Grayscale(3)]), 1),
+    "grey tensor in v2": (v2.Compose([CROP, v2.Grayscale(), v2.PILToTensor(), v2.Grayscale(3)]), 1),
+    "Pillow's is not converted": (v2.Compose([CROP, v2.ToDtype(torch.float32, scale=True), v2.ToImage()]), 1),
+    "nor in the older way": (v2.Compose([CROP, v2.ConvertImageDtype(), v2.PILToTensor()]), 1),
+    "Pillow's is scaled later": (v2.Compose([CROP, v2.ToDtype(torch.float16), v1.ToTensor()]), 1 / 255),
     "weights": (torchvision.models.ResNet50_Weights.DEFAULT.transforms(crop_size=40, resize_size=45), 1 / 58),
     "timm": (timm.data.create_transform(40, interpolation="bicubic"), 1 / 58),
     "timm squash": (timm.data.create_transform(40, crop_mode="squash", use_prefetcher=True), 1),
@@ -129,6 +137,44 @@ def test_a_recipe_gives_the_librarys_dtype_shape_and_scale(name, folder):
     ours = next(iter(recfeed.ImageLoader(folder, transforms=recipe, framework="torch"))).data
     theirs = torch.stack([torch.as_tensor(recipe(picture)) for picture in pictures()])
     assert ours.dtype == theirs.dtype and worst_mean_difference(ours.numpy(), theirs.numpy()) < level
+
+
+def test_a_recipe_that_can_only_be_for_tensors_is_given_them(folder):
+    recipe = v2.Compose([CROP, v2.ToDtype(torch.float32, scale=True), v2.Normalize(MEAN, STD)])
+    ours = next(iter(recfeed.ImageLoader(folder, transforms=recipe))).data
+    assert worst_mean_difference(ours, [recipe(v2.ToImage()(picture)) for picture in pictures()]) < 1 / 58
+
+
+def test_to_tensor_gives_pytorchs_default_dtype_or_is_refused(folder):
+    def data():
+        return next(iter(recfeed.ImageLoader(folder, transforms=recipe, framework="torch"))).data
+
+    recipe = v1.Compose([CROP, v1.ToTensor()])
+    try:
+        torch.set_default_dtype(torch.bfloat16)
+        torch.testing.assert_close(data(), torch.stack([recipe(picture) for picture in pictures()]))
+        torch.set_default_dtype(torch.float64)
+        with pytest.raises(ValueError, match="default dtype, which is torch.float64"):
+            data()
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+@pytest.mark.parametrize(
+    "alter",
+    [
+        lambda recipe: recipe.register_forward_hook(lambda *_: None),
+        lambda recipe: recipe.transforms[0].register_forward_pre_hook(lambda *_: None),
+        lambda recipe: recipe.transforms[1].transforms[0].register_forward_hook(lambda *_: None),
+        lambda recipe: torch.nn.modules.module.register_module_forward_hook(lambda *_: None),
+        lambda recipe: setattr(recipe.transforms[0], "forward", abs),
+    ],
+)
+def test_a_step_with_a_hook_is_not_translated(alter, folder):
+    recipe = v2.Compose([v2.CenterCrop(40), v2.RandomApply([v1.RandomInvert()])])
+    recfeed.ImageLoader(folder, transforms=recipe)
+    with alter(recipe) or contextlib.nullcontext(), pytest.raises(ValueError, match="forward hook"):
+        recfeed.ImageLoader(folder, transforms=recipe)
 
 
 def test_erasing_before_normalize_keeps_its_colour(folder):
@@ -188,6 +234,11 @@ class Crop(v1.CenterCrop):
         (v1.RandomApply([v1.Lambda(abs)]), "Lambda"),
         (v1.RandomRotation(5, expand=True), "RandomRotation.*expands"),
         (v2.RandomApply(TO_FLOATS), "ToDtype"),
+        (v2.ToDtype(torch.float32, scale=True), "ToDtype.*ToImage"),
+        (v1.Compose([v1.ConvertImageDtype(torch.float32), v1.ToTensor()]), "ConvertImageDtype.*only tensors"),
+        (v2.Compose([v2.Grayscale(), v2.RandomApply([v2.RGB()])]), "RGB.*only some"),
+        (v2.Compose([v2.RandomInvert(), v2.Grayscale()]), "Grayscale.*need three"),
+        (v2.Compose([v2.Grayscale(), *TO_FLOATS, v2.Normalize(MEAN, STD)]), "Normalize.*channels"),
         (v1.Compose([v1.ToTensor(), v1.Normalize(MEAN, STD), v1.ColorJitter(0.1)]), "ColorJitter.*follows Normalize"),
     ],
 )
