@@ -1,6 +1,5 @@
 import dataclasses
 import functools
-import hashlib
 import json
 import pickle
 import weakref
@@ -13,7 +12,6 @@ from . import _arguments as takes
 from . import _collate, _job, _pickling, _recfeed
 from ._loader import Loader, Options, Stats, UsersOrder, apart_from_batch
 from ._ranks import seed_of_rank
-from ._warnings import warn
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -55,8 +53,9 @@ class DataLoader(Loader[Any]):
     By default arrays, tensors and numbers are stacked, tuples, lists and dicts are collated field by field, and
     anything else is listed. `collate` gets the list of items instead.
 
-    Each loop sees the data set as it is when the loop starts. `constant=True` promises that it never changes, so it is
-    not pickled again for each loop, and batches are made ahead across epochs.
+    Each loop sees the data set, and the plain values of the program's own modules, as they are when the loop starts.
+    `constant=True` promises that they never change, so nothing is pickled again, and batches are made ahead across
+    epochs.
     """
 
     def __init__(
@@ -80,6 +79,7 @@ class DataLoader(Loader[Any]):
         self._threads, self._processes, self._last_batch = threads, processes, settings.get("last_batch")
         self._options, self._order = _native_options(settings, self._stream_rank), order
         self._retired_totals = dict.fromkeys(_TOTALS, 0)
+        self._pickler = _pickling.JobPickler()
         self._job, self._lengths = self._new_job(), self._current_lengths()
         pickled, self._digest = self._pickled(self._job)
         self._of_epoch = self._epoch_reader()
@@ -93,10 +93,9 @@ class DataLoader(Loader[Any]):
     def _current_lengths(self) -> tuple[int, int | None]:
         return len(self.dataset), None if self._sampler is None else len(self._sampler)
 
-    def _pickled(self, job: _job.Job) -> tuple[bytes, bytes]:
+    def _pickled(self, job: _job.Job) -> tuple[bytes, _pickling.Digests]:
         """The job for worker processes, and its digest. Other workers share the data set with the caller."""
-        pickled = _pickling.dumps(job) if self._processes else b""
-        return pickled, hashlib.sha256(pickled).digest()
+        return self._pickler.dumps(job) if self._processes else (b"", _pickling.Digests())
 
     def _epoch_reader(self) -> Callable[[int], list[Any]] | None:
         if self._order and self._last_batch == "rollover":
@@ -111,15 +110,10 @@ class DataLoader(Loader[Any]):
         # Rust gets a weak reference, as in `_lend`.
         return _recfeed.data_loader(weakref.proxy(job), self._options, order, launch)
 
-    def _follow_dataset(self) -> None:
+    def _follow_dataset(self, keeps_place: bool = True) -> None:
         """Goes on with a new engine if the data set is no longer the one that the workers have."""
         job, lengths = self._new_job(), self._current_lengths()
-        try:
-            pickled, digest = self._pickled(job)
-        except TypeError as error:
-            # It may have opened a file in this process since the workers got it.
-            warn(f"the workers miss any change to the data set: {error}")
-            return
+        pickled, digest = self._pickled(job)
         if (lengths, digest) == (self._lengths, self._digest):
             self._job.dataset, self._job.seeds_generators = job.dataset, job.seeds_generators
             return
@@ -128,24 +122,36 @@ class DataLoader(Loader[Any]):
         # This ends a loop that was left, so that the state is the place where the next one starts.
         old.set_epoch(old.epoch())
         state, stats = json.loads(old.state()), self.stats()
+        if lengths != self._lengths and keeps_place:
+            self._check_that_no_epoch_is_half_done(state)
         of_epoch = self._of_epoch if lengths == self._lengths else self._epoch_reader()
-        native = self._new_native(job, pickled, of_epoch, is_first=False)
+        # A module that was imported before the first loop must not change what the data set's generators give.
+        is_first = not self._loops_begun and (lengths, digest.job) == (self._lengths, self._digest.job)
+        native = self._new_native(job, pickled, of_epoch, is_first)
         if lengths != self._lengths:
-            if int(state["cursor"]) > 0 and self._last_batch != "wrap":
-                warn("the data set's length has changed, so the resumed epoch starts over")
             state = json.loads(native.state()) | {"seed": state["seed"], "epoch": state["epoch"], "cursor": 0}
         native.load_state(json.dumps(state))
         if self._users:
             self._users.forget(also_resumed=lengths != self._lengths)
-        self._native, self._job, self._of_epoch = native, job, of_epoch
+        self._native, self._job, self._of_epoch, self._callers_state = native, job, of_epoch, None
         self._lengths, self._digest, self._loop = lengths, digest, self._loop + 1
         self._retired_totals = {name: getattr(stats, name) for name in _TOTALS}
         self._never_delivered = dict.fromkeys(self._never_delivered, 0)
         old.close()
 
-    def _follow_length(self) -> None:
+    def _check_that_no_epoch_is_half_done(self, state: Mapping[str, Any]) -> None:
+        # An epoch that follows a wrapped one begins after the filler.
+        latest_start = self.batch_size * self._ranks - 1 if self._last_batch == "wrap" else 0
+        if state["cursor"] > latest_start:
+            raise ValueError(
+                "the length of the data set or its sampler has changed since a state from within an epoch was loaded, "
+                "so samples would be lost and repeated; change it after that epoch, or leave the rest of the epoch out "
+                f"with set_epoch({state['epoch'] + 1})"
+            )
+
+    def _follow_length(self, keeps_place: bool = True) -> None:
         if not self._is_constant and self._current_lengths() != self._lengths:
-            self._follow_dataset()
+            self._follow_dataset(keeps_place)
 
     def _prepare_epoch(self) -> None:
         if not self._is_constant:
@@ -158,7 +164,7 @@ class DataLoader(Loader[Any]):
 
     def load_state_dict(self, state: Mapping[str, int | str]) -> None:
         """Makes the next loop go on from a state. Workers, batch size and ranks may have changed."""
-        self._follow_length()
+        self._follow_length(keeps_place=False)
         super().load_state_dict(state)
 
     def stats(self) -> Stats:

@@ -1,17 +1,21 @@
 """Takes a data set to a worker process: its memory maps are mapped again there, and its generators are found."""
 
+import contextlib
+import hashlib
 import io
 import mmap
 import os
 import pickle
 import sys
-from typing import Any
+from types import FunctionType
+from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
 
-from . import _generators
+from . import _generators, _module_values
 from ._collate import Array
+from ._handles import Unopened
 from ._recfeed import Error
 
 
@@ -53,9 +57,14 @@ def _unlinked_addresses() -> list[range]:
     return [range(int(start, 16), int(end, 16)) for start, end in spans]
 
 
+def _has_state(reduced: Any) -> bool:
+    return isinstance(reduced, tuple) and len(reduced) > 2
+
+
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
+        self.unopened = Unopened()
         self.generators: list[object] = []
         self._mappings: dict[int, tuple[object, _Mapping | None]] = {}
         self._unlinked: list[range] | None = None
@@ -65,7 +74,23 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return self._as_view_of_file(value)
         if _generators.is_generator(value):
             self.generators.append(value)
-        return super().reducer_override(value)
+        return self._with_state_seen(value, super().reducer_override(value))
+
+    def _with_state_seen(self, value: Any, reduced: Any) -> Any:
+        if not self.unopened.knows(value) or isinstance(value, (type, FunctionType)):
+            reduced = self._taken_apart(value, reduced)
+            self.unopened.note(value, reduced[2] if _has_state(reduced) else None)
+        return reduced
+
+    def _taken_apart(self, value: Any, reduced: Any) -> Any:
+        """As pickle itself would go on."""
+        if (
+            reduced is not NotImplemented
+            or isinstance(value, (type, FunctionType))
+            or type(value) in self.dispatch_table
+        ):
+            return reduced
+        return value.__reduce_ex__(self.proto)
 
     def _as_view_of_file(self, array: Any) -> Any:
         whole = array
@@ -90,22 +115,72 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return not is_unlinked and bool(whole.base.size() == os.path.getsize(whole.filename))
 
 
-def dumps(job: object) -> bytes:
-    """Three pickles with one memo. The first has `sys.argv`, which a module may read when the second imports it."""
-    file = io.BytesIO()
-    pickler = _Pickler(file)
-    try:
-        for part in (sys.argv, job, pickler.generators):
-            pickler.dump(part)
-    except Exception as error:
-        raise TypeError(
-            f"the data set cannot be pickled for worker processes ({error}); threads need no pickling"
-        ) from error
-    return file.getvalue()
+class _PicklerWithoutHandles(_Pickler):
+    def __init__(self, file: io.BytesIO, unopened: Unopened) -> None:
+        super().__init__(file)
+        self.unopened = unopened
+
+    def _with_state_seen(self, value: Any, reduced: Any) -> Any:
+        reduced = self._taken_apart(value, reduced)
+        if not (self.unopened.knows(value) and _has_state(reduced)):
+            return reduced
+        state = self.unopened.state_of(value, reduced[2], _can_be_pickled)
+        # An object with no attributes has no state.
+        return (*reduced[:2], state or None, *reduced[3:])
+
+
+def _can_be_pickled(value: object) -> bool:
+    with contextlib.suppress(Exception):
+        _Pickler(io.BytesIO()).dump(value)
+        return True
+    return False
+
+
+class Digests(NamedTuple):
+    program: bytes = b""
+    job: bytes = b""
+
+
+class JobPickler:
+    """Pickles a loader's job for each loop."""
+
+    def __init__(self) -> None:
+        self._unopened: Unopened | None = None
+
+    def dumps(self, job: object) -> tuple[bytes, Digests]:
+        """The first pickle has what the modules need when the second imports them."""
+        try:
+            pickled_job = self._whole_or_without_handles(job)
+        except Exception as error:
+            raise TypeError(
+                f"the data set cannot be pickled for worker processes ({error}); open files and connections when a "
+                "sample first needs them, or leave them out in __getstate__; threads need no pickling"
+            ) from error
+        program = pickle.dumps((sys.argv, _module_values.collected()))
+        return program + pickled_job, Digests(hashlib.sha256(program).digest(), hashlib.sha256(pickled_job).digest())
+
+    def _whole_or_without_handles(self, job: object) -> bytes:
+        try:
+            pickler = _Pickler(file := io.BytesIO())
+            _dump_with_generators(pickler, job)
+            self._unopened = pickler.unopened
+        except Exception:
+            if self._unopened is None:
+                raise
+            _dump_with_generators(_PicklerWithoutHandles(file := io.BytesIO(), self._unopened), job)
+        return file.getvalue()
+
+
+def _dump_with_generators(pickler: _Pickler, job: object) -> None:
+    """Two pickles with one memo, so that the second lists the very objects that are in the first."""
+    pickler.dump(job)
+    pickler.dump(pickler.generators)
 
 
 def load_in_worker(pickled: bytes) -> tuple[Any, list[object]]:
     """The job, and the generators in it."""
-    unpickler = pickle.Unpickler(io.BytesIO(pickled))
-    sys.argv[:] = unpickler.load()
+    file = io.BytesIO(pickled)
+    sys.argv[:], module_values = pickle.load(file)
+    _module_values.set_in_worker(module_values)
+    unpickler = pickle.Unpickler(file)
     return unpickler.load(), unpickler.load()

@@ -83,12 +83,15 @@ def test_workers_last_while_the_data_set_is_the_same_or_is_promised_to_be():
         assert (flat(loader) == first) == constant
 
 
-def test_a_data_set_that_can_no_longer_be_pickled_warns():
-    data = Made(2, lambda self, n: n)
-    loader = DataLoader(data, processes=1)
-    data.handle = threading.Lock()
-    with pytest.warns(UserWarning, match="miss any change"):
-        assert flat(loader) == [0, 1]
+def test_a_resumed_epoch_is_not_started_over_for_another_length():
+    data = Made(6, lambda self, n: n)
+    loader = DataLoader(data, 2)
+    loader.load_state_dict(loader.state_dict() | {"cursor": 2})
+    data.length = 8
+    with pytest.raises(ValueError, match=r"length.*set_epoch\(1\)"):
+        flat(loader)
+    loader.set_epoch(1)
+    assert flat(loader) == list(range(8))
 
 
 def test_len_is_that_of_the_next_loop_after_one_is_left():
