@@ -219,7 +219,12 @@ class ImageLoader(Loader[ImageBatch]):
         **options: "Unpack[Options]",
     ) -> None:
         in_blocks = isinstance(shuffle, str) and _BLOCKS.take("shuffle", shuffle)
-        spec, order = self._configure(batch_size, True if isinstance(shuffle, str) else shuffle, options)
+        spec, order = self._configure(
+            batch_size,
+            True if isinstance(shuffle, str) else shuffle,
+            options,
+            shuffles_by_default=preset not in (None, "val") or per_class is not None,
+        )
         if in_blocks:
             spec["shuffle"] = in_blocks
         if self._stream_rank:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from . import _arguments as takes
 from . import _recfeed
 from ._arguments import to_json
+from ._interruptions import undone_if_interrupted
 from ._pinning import PinnedLoop
 from ._ranks import required_ranks, running_ranks, seed_of_rank
 from ._stand_ins import BatchSamplerStandIn, SamplerStandIn
@@ -113,7 +114,7 @@ _STATE = takes.Kind(
 )
 
 
-def _users_sampler(options: Options, shuffle: bool | None) -> UsersSampler | None:
+def _users_sampler(options: Options, shuffle: bool | None, seed: int) -> UsersSampler | None:
     sampler, batches = options.get("sampler"), options.get("batch_sampler")
     if sampler is None and batches is None:
         return None
@@ -123,7 +124,7 @@ def _users_sampler(options: Options, shuffle: bool | None) -> UsersSampler | Non
             "a sampler or batch_sampler decides the order alone: give one, with no shuffle; "
             "distributed deals out the batches of a batch_sampler, and cannot go with a sampler"
         )
-    return UsersSampler(sampler, batches, is_dealt)
+    return UsersSampler(sampler, batches, is_dealt, seed)
 
 
 _open_loaders: "weakref.WeakSet[Loader[Any]]" = weakref.WeakSet()
@@ -147,7 +148,7 @@ class Loader(Generic[BatchT]):
     _serves_torch: ClassVar[bool] = True
 
     def _configure(
-        self, batch_size: int, shuffle: bool | None, options: Options
+        self, batch_size: int, shuffle: bool | None, options: Options, shuffles_by_default: bool = False
     ) -> tuple[dict[str, Any], UsersOrder | None]:
         """Checks the options. It gives those that were set and that Rust needs, under their names there."""
         if unknown := options.keys() - Options.__annotations__.keys():
@@ -167,17 +168,20 @@ class Loader(Generic[BatchT]):
         self._loop = self._loops_begun = 0
         self._lent: list[object] = []
         self._iterator: weakref.ref[_Epoch[BatchT]] | None = None
+        # Set while the engine has counted a batch that the caller has not got: it is on its way, or has failed on it.
+        self._callers_state: str | None = None
         self._pinned: PinnedLoop | None = None
         self._pinned_length: int | None = None
         self._is_closed = False
         self._never_delivered = {"batches": 0, "bad_samples": 0}
-        own, order = _users_sampler(options, shuffle), None
+        own, order = _users_sampler(options, shuffle, settings.get("seed") or 0), None
         if own:
             order = UsersOrder(self._lend(own.of_epoch), None if sampler is None else len(sampler))
         self._users = own if self._serves_torch else None
         # The engine sees such a sampler's share as all there is, and would give every rank the same random streams.
         self._stream_rank = (self._users and self._users.rank) or 0
-        self._warns_of_ranks = self._serves_torch and "distributed" not in options and not (own and own.may_split)
+        self._shuffles = own is None and (shuffles_by_default if shuffle is None else shuffle)
+        self._checks_ranks = self._serves_torch and "distributed" not in options
         if settings.pop("distributed", False):
             settings["rank"], settings["ranks"] = required_ranks()
         self._ranks: int = settings.get("ranks", 1)
@@ -216,41 +220,65 @@ class Loader(Generic[BatchT]):
         """The last moment to replace the engine."""
 
     def _begin(self, iterator: "_Epoch[BatchT]") -> None:
-        if self._warns_of_ranks and (ranks := running_ranks()) and ranks[1] > 1:
-            self._warns_of_ranks = False
-            warn(
-                f"{ranks[1]} ranks are running, and this loader gives each of them all samples; "
-                "give distributed=True to split them, or distributed=False if this is meant"
-            )
+        # No sooner than this: a launcher may start its process group after the loader is made.
+        if self._checks_ranks and (ranks := running_ranks()) and ranks[1] > 1:
+            self._check_that_ranks_are_split(ranks[1])
         self._leave_pinned_loop()
         self._prepare_epoch()
-        self._native.start_epoch()
+        watched = weakref.ref(iterator)
+        self._pinned = undone_if_interrupted(self._native, self._start_epoch)
         self._loop, self._loops_begun = self._loop + 1, self._loops_begun + 1
-        self._iterator, iterator._loop = weakref.ref(iterator), self._loop
-        if self._pins:
-            import torch
+        self._iterator, iterator._loop, self._callers_state = watched, self._loop, None
 
-            if torch.cuda.is_available():
-                self._pinned, self._pinned_length = PinnedLoop(self._native), None
-                # The last batch is taken early, and the engine then counts the next epoch.
-                with contextlib.suppress(Exception):  # A sampler's error comes with the first batch.
-                    self._pinned_length = None if isinstance(self._batch_sampler, Sized) else self._native.len()
+    def _check_that_ranks_are_split(self, ranks: int) -> None:
+        """A shuffled order is for training, where each sample would count once for each rank."""
+        if self._users and not self._users.is_sequential:
+            self._users.refuse_unsplit_shuffles(ranks, self._native.samples())
+            return
+        problem = f"{ranks} ranks are running, and this loader gives each of them all samples"
+        way_out = "give distributed=True to split them, or distributed=False if this is meant"
+        if self._shuffles:
+            raise ValueError(f"{problem} to train on; {way_out}")
+        self._checks_ranks = False
+        warn(f"{problem}; {way_out}")
+
+    def _start_epoch(self) -> PinnedLoop | None:
+        self._native.start_epoch()
+        if not self._pins:
+            return None
+        import torch
+
+        if not torch.cuda.is_available():
+            return None
+        # The last batch is taken early, and the engine then counts the next epoch.
+        self._pinned_length = None
+        with contextlib.suppress(Exception):  # A sampler's error comes with the first batch.
+            self._pinned_length = None if isinstance(self._batch_sampler, Sized) else self._native.len()
+        return PinnedLoop(self._native)
 
     def _next(self) -> BatchT:
+        state_before_failure = self._callers_state
+        self._callers_state = self._state()
         if self._pinned is None or self._is_closed:
-            if (fetched := self._fetch()) is None:
-                raise StopIteration
-            self._latest = fetched.samples
-            return self._assemble(fetched)
-        if (taken := self._pinned.next(self._fetch, self._assemble)) is None:
+            delivery = undone_if_interrupted(self._native, self._take)
+        else:
+            delivery = self._pinned.next(self._fetch, self._assemble)
+        # No call may follow, for the reason that `_interruptions` gives.
+        if delivery is None:
+            self._callers_state = state_before_failure
             raise StopIteration
-        self._latest = taken.samples or self._latest
-        try:
-            batch: BatchT = taken.batch.result()
-        finally:
-            # An error and this frame would hold each other.
-            del taken
+        self._callers_state = None
+        self._latest, batch = delivery
         return batch
+
+    def _take(self) -> "tuple[_recfeed.Samples, BatchT] | None":
+        fetched = self._fetch()
+        return None if fetched is None else (fetched.samples, self._assemble(fetched))
+
+    def _state(self) -> str:
+        # It raises in a forked child.
+        engines = self._native.state()
+        return self._callers_state or (self._pinned.state if self._pinned else engines)
 
     def _taken_ahead(self) -> dict[str, int]:
         """What the engine has counted, and the consumer has not seen."""
@@ -317,14 +345,13 @@ class Loader(Generic[BatchT]):
         epoch = takes.COUNT.take("epoch", epoch)
         self._leave_pinned_loop()
         self._native.set_epoch(epoch)
-        self._loop += 1
+        self._loop, self._callers_state = self._loop + 1, None
         if self._users:
             self._users.set_epoch(epoch)
 
     def state_dict(self) -> dict[str, int | str]:
-        """The place after the latest batch. Any rank can load it."""
-        engines = self._native.state()
-        state = dict(json.loads(self._pinned.state if self._pinned else engines))
+        """The place after the latest batch that the caller got. Any rank can load it."""
+        state = dict(json.loads(self._state()))
         state["seed"] = seed_of_rank(state["seed"], self._stream_rank)
         return state | (self._users.marks_at(state) if self._users else {})
 
@@ -336,7 +363,7 @@ class Loader(Generic[BatchT]):
 
         def load() -> None:
             self._native.load_state(to_json(saved))
-            self._loop += 1
+            self._loop, self._callers_state = self._loop + 1, None
             self._drop_pinned_loop()
 
         # The engine has the better words for a state of other data.

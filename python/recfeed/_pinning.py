@@ -8,10 +8,13 @@ import sys
 from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any
+from typing import Any, TypeVar
 
 from . import _recfeed
 from ._collate import in_class_of
+from ._interruptions import undone_if_interrupted
+
+BatchT = TypeVar("BatchT")
 
 # Some systems do not let Ctrl-C end a wait that has no limit.
 _POLL_SECONDS = 0.1
@@ -52,6 +55,12 @@ class Taken:
     source: "_recfeed.Fetched | None" = None
     batch: "Future[Any]" = dataclasses.field(default_factory=Future)
 
+    @classmethod
+    def of_error(cls, state: str, error: Exception) -> "Taken":
+        taken = cls(state)
+        taken.batch.set_exception(error)
+        return taken
+
 
 class PinnedLoop:
     """Stays one batch ahead of its consumer, so that the copy runs during the training step.
@@ -66,12 +75,14 @@ class PinnedLoop:
         # The place of the consumer, from which the engine has moved on.
         self.state = native.state()
 
-    def next(self, fetch: Callable[[], "_recfeed.Fetched | None"], assemble: Callable[[Any], Any]) -> Taken | None:
+    def next(
+        self, fetch: Callable[[], "_recfeed.Fetched | None"], assemble: Callable[[Any], BatchT]
+    ) -> "tuple[_recfeed.Samples, BatchT] | None":
         # In a forked child this raises, where the wait for the thread would never end.
         self._native.epoch()
         self._start_copies(assemble)
         while len(self.ahead) < 2 and not self._has_ended:
-            self._take(fetch)
+            undone_if_interrupted(self._native, lambda: self._take(fetch))
             self._start_copies(assemble)
         if not self.ahead:
             self.state = self._native.state()
@@ -79,20 +90,32 @@ class PinnedLoop:
             return None
         while not wait([self.ahead[0].batch], _POLL_SECONDS).done:
             pass
-        self.state = self.ahead[0].state
-        return self.ahead.popleft()
+        taken = self.ahead[0]
+        error = taken.batch.exception()
+        batch: Any = None if error is not None else taken.batch.result()
+        # No call may follow, for the reason that `_interruptions` gives.
+        self.state = taken.state
+        del self.ahead[0]
+        try:
+            if error is not None:
+                raise error
+            assert taken.samples is not None, "only an error has none"
+            return taken.samples, batch
+        finally:
+            # An error and this frame would hold each other.
+            del taken, error
 
     def _take(self, fetch: Callable[[], "_recfeed.Fetched | None"]) -> None:
+        """It adds with `+=`, since Ctrl-C may come when `append` returns, and the engine would give the batch twice."""
         try:
             fetched = fetch()
         except Exception as error:
-            self.ahead.append(Taken(self._native.state()))
-            self.ahead[-1].batch.set_exception(error)
+            self.ahead += [Taken.of_error(self._native.state(), error)]
             return
         if fetched is None:
             self._has_ended = True
         else:
-            self.ahead.append(Taken(self._native.state(), fetched.samples, fetched))
+            self.ahead += [Taken(self._native.state(), fetched.samples, fetched)]
 
     def _start_copies(self, assemble: Callable[[Any], Any]) -> None:
         """A step apart from taking them, so that Ctrl-C in it loses no batch."""

@@ -2,20 +2,19 @@
 
 import contextlib
 import hashlib
+import itertools
 from collections.abc import Callable, Mapping, Sized
 from numbers import Integral
 from operator import index as as_index
 from typing import Any, NamedTuple
 
-from . import _sampler_state
+from . import _generators, _sampler_state
 from ._arguments import ArgumentError
 from ._ranks import running_ranks
-from ._warnings import warn
 
 # The engine keeps the orders of this many epochs, and does not ask for those again.
 _KEPT_BY_ENGINE = 3
 _DIGESTED_AT_ONCE = 1 << 12
-_NEVER_SPLIT = ("SequentialSampler", "RandomSampler", "WeightedRandomSampler")
 
 
 class UsersOrder(NamedTuple):
@@ -44,14 +43,22 @@ def _has_state(sampler: Any) -> bool:
     return all(callable(getattr(sampler, name, None)) for name in ("state_dict", "load_state_dict"))
 
 
+def _unsplit_error(ranks: int) -> ValueError:
+    return ValueError(
+        f"{ranks} ranks are running, and the sampler shuffles but has no rank, so each of them would train on all of "
+        "its samples; give a DistributedSampler, distributed=True with shuffle=True or a batch_sampler, or "
+        "distributed=False if this is meant"
+    )
+
+
 class UsersSampler:
     """Reads each epoch whole, and remembers enough of it to tell whether a resumed one is the same."""
 
-    def __init__(self, sampler: Any, batch_sampler: Any, is_dealt: bool) -> None:
+    def __init__(self, sampler: Any, batch_sampler: Any, is_dealt: bool, seed: int) -> None:
         """`is_dealt` means that all ranks read the same order, and the engine gives each its share."""
         if sampler is not None and not isinstance(sampler, Sized):
             raise ArgumentError(f"sampler is {sampler!r}, but must be an iterable of indices that has a length")
-        self._gives_batches, self._is_dealt = sampler is None, is_dealt
+        self._gives_batches, self._is_dealt, self._seed = sampler is None, is_dealt, seed
         own = batch_sampler if sampler is None else sampler
         self._source: Any = own
         if not hasattr(own, "__iter__") and not hasattr(own, "__getitem__"):
@@ -63,20 +70,12 @@ class UsersSampler:
         self.rank = self._number("rank")
         self._marks: dict[int, dict[str, int | str]] = {}
         self._read_early: dict[int, tuple[list[Any], dict[str, int | str]]] = {}
-        if is_dealt:
-            self._check_that_ranks_agree()
-
-    def _check_that_ranks_agree(self) -> None:
-        if self.rank is not None:
+        # The ranks and the samples, if several ranks run and nobody has said whether they share the samples.
+        self._unsplit: tuple[int, int] | None = None
+        self._must_agree = is_dealt and (running_ranks() or (0, 1))[1] > 1
+        if is_dealt and self.rank is not None:
             raise ValueError(
                 "the batch_sampler has a rank and gives its own share, which distributed would split again"
-            )
-        if (name := type(self._layers[-1]).__name__).endswith("RandomSampler") and getattr(
-            self._layers[-1], "generator", 0
-        ) is None:
-            warn(
-                f"the {name} has no generator, so ranks may draw different orders, and samples would be lost and "
-                "repeated; give it one with the same seed on all ranks"
             )
 
     def _number(self, name: str) -> int | None:
@@ -84,8 +83,28 @@ class UsersSampler:
         return next((int(value) for value in values if isinstance(value, Integral) and int(value) >= 0), None)
 
     @property
-    def may_split(self) -> bool:
-        return self.rank is not None or type(self._layers[-1]).__name__ not in _NEVER_SPLIT
+    def is_sequential(self) -> bool:
+        return self.rank is None and type(self._layers[-1]).__name__ == "SequentialSampler"
+
+    def refuse_unsplit_shuffles(self, ranks: int, samples: int) -> None:
+        """At once if the sampler's class tells, and else when an epoch is read."""
+        if self.rank is not None:
+            return
+        if type(self._layers[-1]).__name__.endswith("RandomSampler"):
+            raise _unsplit_error(ranks)
+        self._unsplit = ranks, samples
+
+    def _shuffles_all(self, order: list[Any], samples: int) -> bool:
+        indices = list(itertools.chain.from_iterable(order)) if self._gives_batches else order
+        if len(indices) < samples - self._rows_that_may_be_dropped(order) or indices == sorted(indices):
+            return False
+        if self._stateful is not None or any(hasattr(layer, "set_epoch") for layer in self._layers):
+            return True
+        # An order that never changes, as one by length, is no shuffle. An iterator gives nothing the second time.
+        return self._one_pass() not in (order, [])
+
+    def _rows_that_may_be_dropped(self, order: list[Any]) -> int:
+        return max(map(len, order), default=1) - 1 if self._gives_batches and len(order) > 1 else 0
 
     def _reading_rank(self) -> int:
         if self._is_dealt:
@@ -110,7 +129,18 @@ class UsersSampler:
             return [list(map(as_index, batch)) for batch in self._source]
         return list(map(as_index, self._source))
 
-    def _read(self) -> tuple[list[Any], dict[str, int | str]]:
+    def _read(self, epoch: int, seed: int) -> tuple[list[Any], dict[str, int | str]]:
+        if not self._must_agree:
+            return self._draw()
+        # Ranks whose global generators differ would deal out different orders, and lose and repeat samples.
+        restore = _generators.snapshot_of_globals()
+        try:
+            _generators.seed_globals(int(_digest([seed, epoch]), 16))
+            return self._draw()
+        finally:
+            restore()
+
+    def _draw(self) -> tuple[list[Any], dict[str, int | str]]:
         own_epoch, own_state, order = self._number("epoch"), self._own_state(), self._one_pass()
         if own_state and not order:
             # A sampler that counts its place was saved at the end of a pass, and has only now finished that.
@@ -120,7 +150,9 @@ class UsersSampler:
         return order, marks if own_epoch is None else marks | {"order_epoch": own_epoch}
 
     def of_epoch(self, epoch: int) -> list[Any]:
-        order, marks = self._read_early.pop(epoch) if epoch in self._read_early else self._read()
+        order, marks = self._read_early.pop(epoch) if epoch in self._read_early else self._read(epoch, self._seed)
+        if self._unsplit and self._shuffles_all(order, self._unsplit[1]):
+            raise _unsplit_error(self._unsplit[0])
         earlier = [item for item in self._marks.items() if item[0] != epoch]
         self._marks = dict([*earlier[1 - _KEPT_BY_ENGINE :], (epoch, marks)])
         return order
@@ -156,13 +188,13 @@ class UsersSampler:
                 if marks is None:
                     self.set_epoch(state.get("order_epoch", epoch))
                     is_restored = self._load_own_state(state)
-                    _, marks = read_early[epoch] = self._read()
+                    _, marks = read_early[epoch] = self._read(epoch, state.get("seed", self._seed))
                 # Each rank has an order of its own, and often only the first one's state is saved.
                 if marks["order_rank"] == state.get("order_rank") and marks["order"] != state["order"]:
                     raise ValueError(
                         f"the sampler gives another order for epoch {epoch} than when the state was saved, so samples "
                         "would be lost and repeated; use shuffle=True, or a sampler whose order depends only on a seed "
-                        "and on set_epoch"
+                        "and on set_epoch; to go on from the start of an epoch, call set_epoch and load no state"
                     )
             load()
         except BaseException:
@@ -170,7 +202,7 @@ class UsersSampler:
                 self.set_epoch(before)
             self._load_own_state(state_before)
             raise
-        self._read_early = read_early
+        self._read_early, self._seed = read_early, state["seed"]
         if not keeps_seed:
             self.forget()
         if epoch != state["epoch"]:

@@ -51,6 +51,8 @@ def read_images(
             f"read_images gives each sample once, as Ray's own blocks, so it takes no {refused[0]}"
         )
     options = {"threads": 0, **options, "source": _absolute("source", source), "preset": preset}
+    # Ray splits the epoch, also where it runs among ranks.
+    options["distributed"] = False
     options |= {name: absolute(options[name]) for name in _FOLDERS if options.get(name) is not None}
     if options.get("masks") is not None:
         options["masks"] = _absolute("masks", options["masks"])

@@ -281,16 +281,82 @@ def test_ranks_draw_apart_and_all_resume_from_the_first_ones_state():
             assert flat(resumed) == wanted[rank][2:]
 
 
-def test_a_loader_that_is_not_split_warns_once(monkeypatch):
-    loader = shuffled()
-    monkeypatch.setenv("RANK", "1")
+def as_rank(monkeypatch, rank):
+    monkeypatch.setenv("RANK", str(rank))
     monkeypatch.setenv("WORLD_SIZE", "2")
+
+
+class Shuffled:
+    """It draws from a global generator."""
+
+    def __len__(self):
+        return 12
+
+    def __iter__(self):
+        return iter(np.random.permutation(12))
+
+
+class Seeded(Shuffled):
+    def set_epoch(self, epoch):
+        pass
+
+    def __iter__(self):
+        return iter(np.random.default_rng(0).permutation(12))
+
+
+@pytest.mark.parametrize(
+    "order", [{"shuffle": True}, {"sampler": Shuffled()}, {"sampler": Seeded()}, {"batch_sampler": Pairs(Shuffled())}]
+)
+def test_a_shuffled_loader_that_is_not_split_is_refused(monkeypatch, order):
+    loader = DataLoader(range(12), **order)
+    as_rank(monkeypatch, 1)
+    for _ in range(2):
+        with pytest.raises(ValueError, match="2 ranks.*distributed=True.*distributed=False"):
+            flat(loader)
+    assert sorted(flat(DataLoader(range(12), distributed=False, **order))) == list(range(12))
+
+
+def test_presets_that_shuffle_are_refused_unless_they_are_split(monkeypatch, testdata):
+    def loader(preset, **options):
+        return ImageLoader("im2rec/main.rec", preset, 2, transforms=[T.Resize(4), T.Normalize()], **options)
+
+    as_rank(monkeypatch, 0)
+    for refused in loader("train"), loader("val", shuffle="blocks"), loader(None, per_class=1):
+        with pytest.raises(ValueError, match="distributed=True"):
+            list(refused)
+    assert len(list(loader("train", sampler=Share(0, 2, 8)))) == 2
+    for unshuffled in loader("val"), loader(None), loader("train", shuffle=False):
+        with pytest.warns(UserWarning, match="distributed=True"):
+            assert len(list(unshuffled)) == 5
+
+
+def test_ranks_deal_out_one_order_whatever_their_global_generators_are(monkeypatch):
+    def of_rank(rank, state=None, seed=3):
+        as_rank(monkeypatch, rank)
+        np.random.seed(rank)
+        loader = DataLoader(range(12), batch_sampler=Pairs(Shuffled()), distributed=True, seed=seed)
+        if state:
+            loader.load_state_dict(state)
+        return loader
+
+    first, second = ([flat(loader), flat(loader)] for loader in map(of_rank, range(2)))
+    assert np.random.rand() == np.random.RandomState(1).rand()
+    assert sorted(first[0] + second[0]) == sorted(first[1] + second[1]) == list(range(12)) and first[0] != first[1]
+    next(iter(saved := of_rank(0)))
+    resumed = of_rank(1, saved.state_dict(), seed=4)
+    assert [flat(resumed), flat(resumed)] == [second[0][2:], second[1]]
+
+
+def test_an_unshuffled_loader_that_is_not_split_warns_once(monkeypatch):
+    loader = DataLoader(range(12), 2)
+    as_rank(monkeypatch, 1)
     with pytest.warns(UserWarning, match="distributed=True") as said:
         assert len(flat(loader) + flat(loader)) == 24
     assert [warning.filename for warning in said] == [__file__]
     for options in {"distributed": True}, {"distributed": False}, {"sampler": Share(1, 2)}, {"sampler": [1, 3]}:
         flat(DataLoader(range(12), **options))
-    flat(gluon.data.DataLoader(range(12), 2))
+    assert flat(DataLoader(range(3), sampler=[2, 0, 1])) == [2, 0, 1]
+    flat(gluon.data.DataLoader(range(12), 2, shuffle=True))
 
 
 def test_gluons_loader_begins_at_iter_and_leaves_its_sampler_alone():

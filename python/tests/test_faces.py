@@ -145,8 +145,6 @@ def test_a_users_batches_are_dealt_whole(sets, monkeypatch, of_images):
         loader([[1, 0], [2], [3, 4, 5]]).load_state_dict(first.state_dict())
     with pytest.raises(ValueError, match="split again"):
         loader(type("Share", (list,), {"rank": 1})([[0]]))
-    with pytest.warns(UserWarning, match="RandomSampler has no generator"):
-        loader(type("Batches", (list,), {"sampler": type("RandomSampler", (), {"generator": None})()})([[0]]))
 
 
 NOISE = np.random.default_rng(0).integers(1, 256, (112, 112, 3), np.uint8)

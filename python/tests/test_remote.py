@@ -102,6 +102,27 @@ def test_an_outage_ends_the_epoch_and_the_loader_goes_on(server, stored, status,
     assert found + epoch(loader) + epoch(loader) == wanted
 
 
+@on_unix
+def test_a_read_that_ctrl_c_has_ended_is_made_again(server, stored):
+    def interrupt(_):
+        server.fault = lambda _: None
+        os.kill(os.getpid(), signal.SIGINT)
+        over.wait(60)
+
+    over, wanted = threading.Event(), epoch(loader_of(stored / "a.rec"))
+    loop = iter(loader_of(f"{server.url}/a.rec", read_ahead=0, threads=0))
+    found = epoch([next(loop)])
+    server.fault, before = interrupt, signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            for batch in loop:
+                found += epoch([batch])
+    finally:
+        signal.signal(signal.SIGINT, before)
+        over.set()
+    assert found + epoch(loop) == wanted
+
+
 def test_a_replaced_object_ends_the_epoch(server, stored):
     loader = loader_of(f"{server.url}/a.rec", bad_samples="zero")
     (stored / "a.rec").write_bytes((stored / "a.rec").read_bytes()[:-1] + b"x")

@@ -158,8 +158,26 @@ class ImageIter(DataIter):
             rows.label[rows.filled] = label
             rows.filled += 1
 
-    @as_mxnet_errors
     def next(self) -> DataBatch:
+        place = self.cur, self._has_ended, self._rolled_over, self._rolled_over.filled if self._rolled_over else 0
+        # Without keys, the place is the file's. A subclass may read in its own way, and have none.
+        stream = getattr(self.imgrec, "_stream", None) if self.seq is None else None
+        offset = None if stream is None else stream.offset()
+        try:
+            return self._next_batch()
+        except Exception:
+            raise
+        except BaseException:
+            # After Ctrl-C, the next call makes the same batch.
+            self.cur, self._has_ended, self._rolled_over, filled = place
+            if self._rolled_over:
+                self._rolled_over.filled = filled
+            if offset is not None:
+                self.imgrec._stream_at(offset)
+            raise
+
+    @as_mxnet_errors
+    def _next_batch(self) -> DataBatch:
         rows, self._rolled_over, has_rolled_over = self._rolled_over, None, self._rolled_over is not None
         if rows is None:
             rows = _Rows(self.provide_data[0][1], self.provide_label[0][1])

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _recfeed
+from .._interruptions import undone_if_interrupted
 from ._errors import as_mxnet_errors
 from ._outside import outside
 from .ndarray import NDArray, wrap
@@ -142,18 +143,18 @@ class ImageRecordIter(DataIter):
 
     def reset(self) -> None:
         if not self._is_at_start:
-            self._native.start_epoch()
+            undone_if_interrupted(self._native, self._native.start_epoch)
             self._first, self._is_at_start = None, True
 
     def iter_next(self) -> bool:
-        first, self._first, self._current, self._is_at_start = self._first, None, None, False
-        self._current = first or self._read()
+        self._current, self._is_at_start = None, False
+        self._current, self._first = self._first or undone_if_interrupted(self._native, self._read), None
         return self._current is not None
 
     def next(self) -> DataBatch:
-        if not self.iter_next():
+        if not self.iter_next() or self._current is None:
             raise StopIteration
-        return self._batch()
+        return self._current
 
     def _batch(self) -> DataBatch:
         if self._current is None:

@@ -59,23 +59,32 @@ class DataLoader(torch.utils.data.DataLoader):
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next loop go on from a state, unless the sampler is set to another epoch before."""
         self._resumed, self._latest = _place.load(self, state), None
-        is_in_order = getattr(self, "in_order", True) or self.num_workers == 0
-        if self._resumed and (isinstance(self.dataset, IterableDataset) or not is_in_order):
+        if self._resumed and not self._can_resume:
             self._resumed = None
             warnings.warn(
                 "recfeed: an IterableDataset or in_order=False cannot resume, so the epoch starts over", stacklevel=2
             )
 
+    @property
+    def _can_resume(self) -> bool:
+        is_in_order = getattr(self, "in_order", True) or self.num_workers == 0
+        return is_in_order and not isinstance(self.dataset, IterableDataset)
+
     def __iter__(self) -> Iterator[Any]:
         return _Loop(self)
 
-    def _start_loop(self) -> tuple[Place, Iterator[Any]]:
-        resumed, self._resumed = self._resumed, None
-        self._latest = resumed if resumed and resumed.is_of_this_epoch(self) else Place.at_start(self)
+    def _place_of_new_loop(self) -> Place:
+        resumed = self._resumed
+        place = resumed if resumed and resumed.is_of_this_epoch(self) else Place.at_start(self)
+        self._resumed, self._latest = None, place
+        return place
+
+    def _batches_from(self, place: Place) -> Iterator[Any]:
         order = self._index_sampler
-        order.starting, order.loader = self._latest, self
+        order.starting, order.loader = place, self
         try:
-            return self._latest, super().__iter__()
+            batches: Iterator[Any] = super().__iter__()
+            return batches
         finally:
             order.starting = order.loader = None
 
@@ -117,24 +126,31 @@ class _Loop(Iterator[Any]):
 
     def __init__(self, loader: DataLoader) -> None:
         self._loader = loader
-        self._started: tuple[Place, Iterator[Any]] | None = None
+        self._place: Place | None = None
+        self._batches: Iterator[Any] | None = None
 
     def __len__(self) -> int:
         return len(self._loader)
 
     def __next__(self) -> Any:
-        place, batches = self._started = self._started or self._loader._start_loop()
+        place = self._place = self._place or self._loader._place_of_new_loop()
+        if self._batches is None:
+            self._batches = self._loader._batches_from(place)
+        can_resume = self._loader._can_resume
         try:
-            batch = next(batches)
+            batch = next(self._batches)
+            place.hand_out(self._length)
         except StopIteration:
-            place.has_ended = True
+            place.has_ended = not (place.failed and can_resume)
             raise
         except Exception:
-            place.hand_out()
+            place.fail()
             raise
-        place.hand_out()
-        # Lightning takes as many batches as `len` says, and never sees the end.
-        place.has_ended = place.taken == self._length
+        except BaseException:
+            # Ctrl-C may have left the iterator between any two of its steps, so another goes on from the place.
+            if can_resume:
+                self._batches = None
+            raise
         return batch
 
     @cached_property

@@ -4,7 +4,7 @@ import zlib
 from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import torch
@@ -76,7 +76,11 @@ class Place:
     origin: list[list[Any]] = field(default_factory=list)
     has_ended: bool = False
     latest_skipped: deque[Any] = field(default_factory=lambda: deque(maxlen=STRETCH))
-    _digests_ahead: deque[int] = field(default_factory=deque)
+    # The batches that were read and are not taken, each with the digest up to it. The first `failed` gave errors.
+    _ahead: deque[tuple[Any, int]] = field(default_factory=deque)
+    failed: int = 0
+    # The sampler's iterator, but not while it is read, since an exception in it may end it.
+    _unread: Iterator[Any] | None = None
 
     @classmethod
     def at_start(cls, loader: Any) -> "Place":
@@ -85,17 +89,38 @@ class Place:
     def is_of_this_epoch(self, loader: Any) -> bool:
         return self.sampler_epoch == _first(loader, "epoch")
 
-    def hand_out(self) -> None:
-        if self._digests_ahead:
-            self.taken, self.digest = self.taken + 1, self._digests_ahead.popleft()
+    def fail(self) -> None:
+        """A state passes a failed batch only once a later one is handed out."""
+        self.failed = min(self.failed + 1, len(self._ahead))
+
+    def hand_out(self, length: int | None) -> None:
+        passed = list(islice(self._ahead, self.failed + 1))
+        if not passed:
+            return
+        count, digest = len(passed), passed[-1][1]
+        rest = deque(islice(self._ahead, count, None))
+        latest = deque([*self.latest_skipped, *(batch for batch, _ in passed)], STRETCH)
+        # No call may follow, for the reason that `_interruptions` gives.
+        self.taken, self.digest, self.failed = self.taken + count, digest, 0
+        self._ahead, self.latest_skipped = rest, latest
+        # Lightning takes as many batches as `len` says, and never sees the end.
+        self.has_ended = self.taken == length
 
     def order(self, loader: Any, sampler: Any) -> Iterator[Any]:
         """The batches that are left."""
         generators = [torch.default_generator, *_own_generators(loader)]
+        if self._unread is not None:
+            return self._after_interruption(self._unread)
+        self._ahead, self.failed = deque(), 0
         if self.taken:
             return self._resumed(sampler, generators, rank_of(loader))
         self.origin = [_states(generators)]
         return self._fresh(iter(sampler), generators)
+
+    def _after_interruption(self, unread: Iterator[Any]) -> Iterator[Any]:
+        batches = chain([batch for batch, _ in self._ahead], unread)
+        self._ahead, self.failed, self._unread = deque(), 0, None
+        yield from self._noted(batches, self.digest)
 
     def _fresh(self, batches: Iterator[Any], generators: list[Any]) -> Iterator[Any]:
         self.origin.append(_states(generators))
@@ -125,8 +150,11 @@ class Place:
     def _noted(self, batches: Iterator[Any], digest: int) -> Iterator[Any]:
         for batch in batches:
             digest = _digest(digest, batch)
-            self._digests_ahead.append(digest)
+            self._ahead.append((batch, digest))
+            self._unread = batches
             yield batch
+            self._unread = None
+        self._unread = batches
 
 
 def save(loader: Any, place: Place | None) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """`recfeed.torch.DataLoader` beside PyTorch's, given the same arguments."""
 
+import contextlib
 import gc
 import io
 import pickle
@@ -12,6 +13,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from signals import with_ctrl_c_at_each_moment
 from sources import write_tar
 from torch.utils import data
 from torchvision import transforms as v1
@@ -245,6 +247,54 @@ def test_a_bad_image_raises_what_it_did_and_the_loop_goes_on(folder):
     with pytest.warns(UserWarning, match="left to the data set"), pytest.raises(OSError, match="cannot identify"):
         next(loop)
     assert torch.cat([labels for _, labels in loop]).tolist() == dataset.targets[16:]
+
+
+@pytest.mark.parametrize("kind", [ImageFolder, Inverted])
+def test_a_loop_loses_no_batch_to_ctrl_c_at_any_moment(folder, kind):
+    def make():
+        return DataLoader(dataset, 2, sampler=data.DistributedSampler(dataset, 1, 0))
+
+    dataset = data.Subset(kind(folder, STEADY), range(0, COUNT, 8))
+    wanted = list(make())
+    for loader, loop, got in with_ctrl_c_at_each_moment(make):
+        assert loader.state_dict()["taken"] == len(got) % 3
+        torch.testing.assert_close([*got, *loop], wanted, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("workers", [{}, {"num_workers": 1, "persistent_workers": True}], ids=str)
+def test_a_loop_goes_on_after_ctrl_c_in_an_order_that_cannot_be_drawn_again(folder, workers):
+    def interrupt_once(label):
+        calls.append(label)
+        if len(calls) == 5:
+            raise KeyboardInterrupt
+        return label
+
+    class Shuffled:
+        def __iter__(self):
+            return iter(np.random.permutation(COUNT).tolist())
+
+    calls, got, dataset = [], [], ImageFolder(folder, STEADY, interrupt_once)
+    loop = iter(DataLoader(dataset, 2, sampler=Shuffled(), **workers))
+    with pytest.raises(KeyboardInterrupt):
+        got.extend(loop)
+    assert sorted(torch.cat([labels for _, labels in [*got, *loop]]).tolist()) == dataset.targets
+
+
+def test_a_state_stays_before_a_failed_batch_until_a_later_one_is_got():
+    class Failing:
+        def __len__(self):
+            return 4
+
+        def __getitem__(self, index):
+            return index // (index % 2 == 0)
+
+    loader, taken = DataLoader(Failing()), []
+    loop = iter(loader)
+    for _ in range(5):
+        with contextlib.suppress(ZeroDivisionError, StopIteration):
+            next(loop)
+        taken.append(loader.state_dict()["taken"])
+    assert taken == [1, 1, 3, 3, 3]
 
 
 def test_batches_outlive_their_loader_which_leaves_no_thread(folder):

@@ -14,7 +14,8 @@ import numpy as np
 import pytest
 import torch
 from accelerate.utils import send_to_device
-from torch.utils.data import BatchSampler, DistributedSampler, RandomSampler
+from signals import with_ctrl_c_at_each_moment
+from torch.utils.data import BatchSampler, DistributedSampler, RandomSampler, SubsetRandomSampler
 
 from recfeed import DataLoader, ImageLoader
 from recfeed import transforms as T
@@ -64,6 +65,20 @@ def test_a_random_sampler_resumes_only_with_its_generator_as_it_was():
         loader(2).load_state_dict(saved.state_dict())
     same.load_state_dict(saved.state_dict())
     assert flat(same) == flat(rest)
+
+
+def test_pytorchs_random_samplers_are_split_or_refused_on_ranks(monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    seen = []
+    for rank in range(2):
+        monkeypatch.setenv("RANK", str(rank))
+        torch.manual_seed(rank)
+        batches = BatchSampler(RandomSampler(range(40)), 4, False)
+        seen += flat(DataLoader(range(40), batch_sampler=batches, distributed=True))
+    assert sorted(seen) == list(range(40))
+    for order in {"batch_sampler": batches}, {"sampler": SubsetRandomSampler(range(9))}:
+        with pytest.raises(ValueError, match="DistributedSampler"):
+            flat(DataLoader(range(40), **order))
 
 
 def test_a_samplers_state_may_hold_tensors():
@@ -269,6 +284,22 @@ def test_pinning_changes_nothing_that_a_loader_tells(pins, last_batch, workers):
         return told
 
     assert story(True) == story(False) and pins.threads
+
+
+def test_a_pinned_loop_loses_no_batch_to_ctrl_c_at_any_moment(pins):
+    for loader, loop, got in with_ctrl_c_at_each_moment(lambda: pinning(range(6), 2)):
+        state = loader.state_dict()
+        assert 6 * state["epoch"] + state["cursor"] == 2 * len(got)
+        assert flat([*got, *loop]) == list(range(6))
+
+
+def test_a_copy_that_fails_is_not_counted(pins):
+    pins.before_copy = lambda tensor: 1 // int(tensor[0] - 1)
+    loader = pinning(range(3))
+    next(batches := iter(loader))
+    with pytest.raises(ZeroDivisionError):
+        next(batches)
+    assert loader.state_dict()["cursor"] == 1 and flat(batches) == [2]
 
 
 def test_a_closed_loader_keeps_its_state_and_gives_no_batch(pins):
