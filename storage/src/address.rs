@@ -49,11 +49,6 @@ pub fn is_remote(path: &Path) -> bool {
     Url::of(path).is_some()
 }
 
-/// A path as messages may show it. A URL loses its user, password and query.
-pub fn shown(path: &Path) -> PathBuf {
-    Url::of(path).map_or_else(|| path.to_owned(), |url| format!("{}://{}", url.scheme, url.place).into())
-}
-
 /// The path with another extension. A URL keeps its query.
 pub fn beside(path: &Path, extension: &str) -> PathBuf {
     let Some(url) = Url::of(path) else { return path.with_extension(extension) };

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::address::{Url, shown};
+use crate::address::{Url, sibling};
 use crate::braces;
 use crate::store::Storage;
 
@@ -30,7 +30,8 @@ pub fn is_litter(name: &OsStr) -> bool {
 
 /// Whether a path or a URL has this extension, in any letter case.
 pub fn has_extension(path: &Path, wanted: &str) -> bool {
-    shown(path).extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+    let name = Url::of(path).map_or(path, |url| Path::new(url.place));
+    name.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
 fn nothing(why: String) -> io::Error {
@@ -49,17 +50,23 @@ impl Storage {
     /// Braces expand as in a shell, in their order. A folder gives its files with the first of the `extensions` that any
     /// has, and so does a glob if it can, each sorted by name. In a bucket, a path with no extension is a folder.
     pub fn expand(&self, path: &Path, extensions: &[&str]) -> io::Result<Vec<PathBuf>> {
-        let Some(pattern) = path.to_str().filter(|text| text.contains('{') && !path.exists()) else {
-            return self.expand_one(path, extensions);
-        };
         let mut files = Vec::new();
-        for name in braces::expand(pattern)? {
-            files.extend(self.expand_one(Path::new(&name), extensions)?);
+        for name in names_in_braces(path)? {
+            files.extend(self.expand_one(&name, extensions)?);
         }
         Ok(files)
     }
 
-    fn expand_one(&self, path: &Path, extensions: &[&str]) -> io::Result<Vec<PathBuf>> {
+    /// All in the folder of a file, if that can be listed, which a web server's cannot.
+    pub(crate) fn files_beside(&self, file: &Path) -> Option<Vec<PathBuf>> {
+        match Url::of(file) {
+            Some(url) if url.is_bucket() => self.folder_in_bucket(Url::of(&sibling(file, ""))?).ok(),
+            Some(_) => None,
+            None => local_folder(&Path::new(".").join(file.parent()?)).ok(),
+        }
+    }
+
+    pub(crate) fn expand_one(&self, path: &Path, extensions: &[&str]) -> io::Result<Vec<PathBuf>> {
         let pattern = path.to_str().filter(|text| text.contains(WILDCARDS));
         let (mut files, is_folder) = match (Url::of(path), pattern) {
             (Some(url), Some(_)) if url.is_bucket() => (self.glob_in_bucket(url)?, false),
@@ -95,6 +102,21 @@ impl Storage {
         let matches = keys.iter().filter(|found| *found == key || pattern.matches_with(found, options));
         Ok(matches.map(|key| url.with_key(key)).collect())
     }
+}
+
+pub(crate) fn names_in_braces(path: &Path) -> io::Result<Vec<PathBuf>> {
+    match path.to_str().filter(|text| text.contains('{') && !path.exists()) {
+        Some(pattern) => Ok(braces::expand(pattern)?.into_iter().map(PathBuf::from).collect()),
+        None => Ok(vec![path.to_owned()]),
+    }
+}
+
+/// Whether a folder or a glob that has found a file would find this neighbour of it too.
+pub(crate) fn would_find(search: &Path, neighbour: &Path) -> bool {
+    let last_name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let pattern = last_name(search);
+    let is_glob = pattern.contains(WILDCARDS) && !search.is_dir();
+    !is_glob || glob::Pattern::new(&pattern).is_ok_and(|pattern| pattern.matches(&last_name(neighbour)))
 }
 
 fn is_folder_key(key: &str) -> bool {

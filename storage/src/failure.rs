@@ -2,6 +2,8 @@
 
 use std::{error, fmt, io};
 
+use crate::secrets::without_secrets;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Failure {
     pub kind: io::ErrorKind,
@@ -10,7 +12,8 @@ pub(crate) struct Failure {
 
 impl Failure {
     pub fn new(kind: io::ErrorKind, reason: impl Into<String>) -> Self {
-        Self { kind, reason: reason.into() }
+        // A reason may come from a library, which may quote an address.
+        Self { kind, reason: without_secrets(&reason.into()) }
     }
 }
 
@@ -28,7 +31,12 @@ impl From<Failure> for io::Error {
     }
 }
 
-/// Whether an error is an outage, a refusal, or an object that was replaced or removed on a server.
+/// An error that is no fault of one sample, and so ends an epoch.
+pub fn failure(reason: String) -> io::Error {
+    Failure::new(io::ErrorKind::Other, reason).into()
+}
+
+/// Whether an error is an outage, a refusal, or a file or object that was changed or removed since it was opened.
 pub fn is_failure(error: &io::Error) -> bool {
     error.get_ref().is_some_and(|cause| cause.is::<Failure>())
 }

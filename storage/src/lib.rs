@@ -27,22 +27,32 @@ mod portable;
 mod printable;
 #[cfg_attr(not(feature = "remote"), path = "remote_absent.rs")]
 mod remote;
+mod secrets;
+mod set;
 mod store;
 mod stream;
 mod waiting;
+mod watch;
 
 #[doc(hidden)]
 pub use address::sibling;
-pub use address::{beside, is_remote, shown};
+pub use address::{beside, is_remote};
 pub use ahead::Ahead;
 #[doc(hidden)]
 pub use expand::{has_extension, is_litter};
+#[doc(hidden)]
+pub use failure::failure;
 pub use failure::is_failure;
 pub use object::{Object, ObjectReader};
 pub use options::{AwsProfile, Options, set_aws_profile};
 pub use parallel::for_each_path;
 #[doc(hidden)]
 pub use printable::printable;
+pub use secrets::shown;
+#[doc(hidden)]
+pub use secrets::without_secrets;
+#[doc(hidden)]
+pub use set::FileSet;
 pub use store::Storage;
 pub use stream::Stream;
 pub use waiting::giving_up_when;

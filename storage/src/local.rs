@@ -1,6 +1,6 @@
 //! A file as it was when it was opened, within one budget of descriptors for the whole process.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use crate::portable::{FURTHER_HANDLES, descriptor_limit};
+use crate::watch::{Watch, lost};
 
 /// The rest is for the program: its sockets, its shared memory and its other files.
 const SHARE_OF_LIMIT: u64 = 4;
@@ -32,24 +33,11 @@ impl Drop for Kept {
     }
 }
 
-/// Tells a file from one that has taken its name. Inode numbers would not do: mounted buckets make them up anew.
-#[derive(Debug, PartialEq)]
-struct Version {
-    len: u64,
-    modified: Option<SystemTime>,
-}
-
-impl From<Metadata> for Version {
-    fn from(metadata: Metadata) -> Self {
-        Self { len: metadata.len(), modified: metadata.modified().ok() }
-    }
-}
-
-/// It stays open if the budget allows. Otherwise it is opened for each read, and must then still be the same file.
+/// It stays open if the budget allows. Otherwise it is opened for each read, and must then still hold the same.
 #[derive(Debug)]
 pub(crate) struct OpenedFile {
     absolute: PathBuf,
-    version: Version,
+    pub watch: Watch,
     kept: Option<Kept>,
     further: Vec<OnceLock<Option<Kept>>>,
 }
@@ -61,10 +49,10 @@ impl OpenedFile {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, "not a regular file"));
         }
         let (absolute, file) = (std::path::absolute(path)?, File::open(path)?);
-        let version = file.metadata()?.into();
+        let metadata = file.metadata()?;
         Ok(Self {
             absolute,
-            version,
+            watch: Watch::start(&file, &metadata)?,
             kept: Kept::within_budget(file),
             further: std::iter::repeat_with(OnceLock::new).take(FURTHER_HANDLES).collect(),
         })
@@ -72,11 +60,11 @@ impl OpenedFile {
 
     /// Its length when it was opened.
     pub fn size(&self) -> u64 {
-        self.version.len
+        self.watch.len
     }
 
     pub fn modified(&self) -> Option<SystemTime> {
-        self.version.modified
+        self.watch.modified
     }
 
     /// A handle for this thread to read by position.
@@ -93,10 +81,8 @@ impl OpenedFile {
     }
 
     fn reopen(&self) -> io::Result<File> {
-        let file = File::open(&self.absolute)?;
-        if Version::from(file.metadata()?) != self.version {
-            return Err(io::Error::other("the file has been replaced or changed since it was opened; open it again"));
-        }
+        let file = File::open(&self.absolute).map_err(lost)?;
+        self.watch.confirm(&file)?;
         Ok(file)
     }
 }

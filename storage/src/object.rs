@@ -10,6 +10,8 @@ use crate::remote::RemoteObject;
 
 /// A file or a remote object, as it was when it was opened. It has no position, and its clones share it.
 ///
+/// Reading one whose content has changed since is a [failure](crate::is_failure).
+///
 /// All files together keep at most a quarter of the process's descriptors open, and the rest are opened for each read.
 #[derive(Clone, Debug)]
 pub struct Object(Arc<(PathBuf, Place)>);
@@ -55,6 +57,15 @@ impl Object {
         }
     }
 
+    /// A number that stays the same if a file is copied, touched or moved to another machine. It covers the length and
+    /// the content: all of that up to 1 MiB, and four stretches of a longer file.
+    pub fn digest(&self) -> u64 {
+        match self.place() {
+            Place::Local(file) => file.watch.digest,
+            Place::Remote(object) => object.revision(),
+        }
+    }
+
     /// A handle, if it is a file.
     pub fn file(&self) -> io::Result<Option<Arc<File>>> {
         match self.place() {
@@ -96,7 +107,7 @@ impl Object {
     /// an answer, such as a test for a format.
     pub fn check(&self) -> io::Result<()> {
         match self.place() {
-            Place::Local(_) => Ok(()),
+            Place::Local(file) => file.watch.check(),
             Place::Remote(object) => object.check(),
         }
     }
@@ -110,12 +121,25 @@ pub struct ObjectReader {
     offset: u64,
 }
 
+impl ObjectReader {
+    pub(crate) fn object(&self) -> &Object {
+        &self.object
+    }
+}
+
 impl Read for ObjectReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = match (self.object.place(), &mut self.handle) {
-            (Place::Remote(object), _) => object.read_at(buffer, self.offset)?,
-            (Place::Local(_), Some(handle)) => portable::read_at(handle, buffer, self.offset)?,
-            (Place::Local(file), handle) => portable::read_at(handle.insert(file.handle()?), buffer, self.offset)?,
+        let count = match self.object.place() {
+            Place::Remote(object) => object.read_at(buffer, self.offset)?,
+            Place::Local(file) => {
+                let handle = match &mut self.handle {
+                    Some(handle) => handle,
+                    none => none.insert(file.handle()?),
+                };
+                let count = portable::read_at(handle, buffer, self.offset);
+                file.watch.confirm_read(handle)?;
+                count?
+            }
         };
         self.offset += count as u64;
         Ok(count)

@@ -1,11 +1,12 @@
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use crate::address::{Url, is_remote, shown};
+use crate::address::{Url, is_remote};
 use crate::local::OpenedFile;
 use crate::object::{Object, Place};
 use crate::options::Options;
 use crate::remote::Remote;
+use crate::secrets::shown;
 
 /// Opens objects. Those of one storage and its clones share connections, threads and the cache.
 #[derive(Clone, Debug)]

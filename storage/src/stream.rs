@@ -3,47 +3,55 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use crate::address::is_remote;
-use crate::object::ObjectReader;
+use crate::object::{Object, ObjectReader};
 use crate::store::Storage;
 
 /// A file, a pipe or a remote object that is read in order.
 #[derive(Debug)]
 pub struct Stream {
     source: Source,
-    size: Option<u64>,
 }
 
 #[derive(Debug)]
 enum Source {
-    File(File),
-    Remote(ObjectReader),
+    Object(ObjectReader),
+    /// Or a device.
+    Pipe(File),
 }
 
 impl Storage {
     /// Opens a path to read it from its start.
     pub fn stream(&self, path: impl AsRef<Path>) -> io::Result<Stream> {
-        if is_remote(path.as_ref()) {
-            let object = self.open(path)?;
-            return Ok(Stream { source: Source::Remote(object.reader(0)), size: Some(object.size()) });
-        }
-        let file = File::open(path)?;
-        let metadata = file.metadata()?;
-        Ok(Stream { source: Source::File(file), size: metadata.is_file().then_some(metadata.len()) })
+        let path = path.as_ref();
+        let source = if is_remote(path) || path.is_file() {
+            Source::Object(self.open(path)?.reader(0))
+        } else {
+            Source::Pipe(File::open(path)?)
+        };
+        Ok(Stream { source })
     }
 }
 
 impl Stream {
+    /// What it reads, unless that is a pipe or a device.
+    pub fn object(&self) -> Option<&Object> {
+        match &self.source {
+            Source::Object(reader) => Some(reader.object()),
+            Source::Pipe(_) => None,
+        }
+    }
+
     /// Its length, unless it is a pipe or a device.
     pub fn size(&self) -> Option<u64> {
-        self.size
+        self.object().map(Object::size)
     }
 }
 
 impl Read for Stream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match &mut self.source {
-            Source::File(file) => file.read(buffer),
-            Source::Remote(object) => object.read(buffer),
+            Source::Pipe(file) => file.read(buffer),
+            Source::Object(object) => object.read(buffer),
         }
     }
 }
@@ -51,8 +59,8 @@ impl Read for Stream {
 impl Seek for Stream {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
         match &mut self.source {
-            Source::File(file) => file.seek(to),
-            Source::Remote(object) => object.seek(to),
+            Source::Pipe(file) => file.seek(to),
+            Source::Object(object) => object.seek(to),
         }
     }
 }

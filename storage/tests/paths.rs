@@ -34,3 +34,28 @@ fn a_read_by_position_fills_the_buffer_or_fails() {
     assert_eq!(&buffer, b"6789");
     assert_eq!(object.read_exact_at(&mut buffer, 7).unwrap_err().kind(), std::io::ErrorKind::UnexpectedEof);
 }
+
+#[test]
+fn a_url_of_any_scheme_loses_its_secrets_wherever_it_stands() {
+    for (path, wanted) in [
+        ("az://me:secret@host/a.tar?sig=secret", "az://host/a.tar"),
+        ("/home/me/http:/me:secret@host:80/my a.jpg?sig=secret", "/home/me/http:/host:80/my a.jpg"),
+        (r"C:\data\https:\me:secret@host\a.jpg?sig=secret", r"C:\data\https:\host\a.jpg"),
+        ("ftp://me:se/cr?et@host/a.tar", "ftp://host/a.tar"),
+        ("https://me:se/cret@host/a.tar", "https://host/a.tar"),
+        ("s3://key:se/cret@bucket/a.tar?X-Amz-Signature=secret", "s3://bucket/a.tar"),
+        ("http://proxy/https://token@host/a.tar#secret", "http://proxy/https://host/a.tar"),
+        ("/home/pipe:curl -u me:secret 'http:/host/a.tar?sig=secret' -s", "/home/pipe:curl ... 'http:/host/a.tar' ..."),
+    ] {
+        assert_eq!(shown(Path::new(path)).to_str(), Some(wanted));
+    }
+    for plain in ["a@b/what?.rec", r"C:\me@home\a#1.rec", "s3://bucket/me@home/a-?.tar", "http://[::1]:80/a@2x.tar"] {
+        assert_eq!(shown(Path::new(plain)).to_str(), Some(plain));
+    }
+}
+
+#[test]
+fn a_printed_line_loses_the_secrets_of_its_urls_and_nothing_else() {
+    let line = r#"az://me:secret@host/a?sig=secret: why? ["gs://b/c?sig=secret","me@home"]"#;
+    assert_eq!(storage::printable(line), r#"az://host/a: why? ["gs://b/c","me@home"]"#);
+}

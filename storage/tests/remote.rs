@@ -132,6 +132,24 @@ fn the_cache_serves_another_storage_and_survives_damage() {
     read_at_random(&open(), &bytes, 30);
 }
 
+#[cfg(unix)]
+#[test]
+fn the_cache_is_its_owners_alone() {
+    use std::os::unix::fs::PermissionsExt;
+    let (folder, server, _) = served(LEN);
+    let cache = folder.path().join("cache");
+    let fetch = || whole(&storage(Some((&cache, 1 << 30))).open(server.url("a.bin")).unwrap());
+    let mode = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o777;
+    fetch();
+    let files: Vec<_> = fs::read_dir(&cache).unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert_eq!((mode(&cache), files.iter().map(|file| mode(file)).collect()), (0o700, vec![0o600; 2]));
+
+    let pages = files.iter().find(|file| file.extension().is_some_and(|end| end == "pages1")).unwrap();
+    fs::set_permissions(pages, PermissionsExt::from_mode(0o644)).unwrap();
+    fetch();
+    assert_eq!(mode(pages), 0o600);
+}
+
 #[test]
 fn the_cache_keeps_to_its_size() {
     let (_folder, server, bytes) = served(30_000_000);

@@ -50,7 +50,7 @@ impl Target {
     /// The same for any signed form of it.
     pub fn identity(&self) -> String {
         match self {
-            Self::Web(url) => crate::address::shown(url.as_ref()).display().to_string(),
+            Self::Web(url) => crate::secrets::shown(url.as_ref()).display().to_string(),
             Self::Bucket { scheme, name, rest } => format!("{scheme}://{name}/{rest}"),
         }
     }

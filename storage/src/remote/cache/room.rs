@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
+use crate::portable::private;
+
 const EXTENSION: &str = "pages1";
 
 /// It holds the bytes that the files take, and is locked while they change.
@@ -35,7 +37,8 @@ struct State {
 
 impl Room {
     pub fn open(folder: &Path, size: u64) -> io::Result<Self> {
-        fs::create_dir_all(folder)?;
+        // What was fetched with a password is for nobody else.
+        private::create_folder(folder)?;
         Ok(Self { folder: folder.to_owned(), size, opened: SystemTime::now(), state: Mutex::default() })
     }
 
@@ -58,9 +61,12 @@ impl Room {
             Err(error) if error.kind() != ErrorKind::NotFound => File::open(&path),
             opened => opened,
         }?;
-        if file.metadata()?.modified()?.elapsed().is_ok_and(|age| age > REST) {
+        let metadata = file.metadata()?;
+        if metadata.modified()?.elapsed().is_ok_and(|age| age > REST) {
             let _ = file.set_modified(SystemTime::now());
         }
+        // Not every release has made its files private.
+        private::restrict(&path, &metadata);
         Ok(file)
     }
 
@@ -72,8 +78,7 @@ impl Room {
         if state.found_full.is_some_and(|when| when.elapsed() < REST) {
             return Err(self.full());
         }
-        let open = |path| File::options().read(true).write(true).create(true).truncate(false).open(path);
-        let mut ledger = open(self.folder.join(LEDGER))?;
+        let mut ledger = private::open_or_create(&self.folder.join(LEDGER))?;
         // A process that is stopped while it holds the lock must not hold up the others.
         let patience = Instant::now() + Duration::from_secs(1);
         while let Err(refusal) = ledger.try_lock() {
@@ -85,7 +90,7 @@ impl Room {
         }
         let file = self.existing(key, segment).or_else(|_| {
             self.reserve(&mut state, &mut ledger, len)?;
-            open(self.path(key, segment)).and_then(|file| file.set_len(len).map(|()| file))
+            private::open_or_create(&self.path(key, segment)).and_then(|file| file.set_len(len).map(|()| file))
         });
         // Closing would not do, if a child has been forked meanwhile. The file is good even if this reports an error.
         let _ = ledger.unlock();
