@@ -54,7 +54,7 @@ impl Error {
         move |cause| Self::Io { path: storage::shown(path), cause }
     }
 
-    /// Whether a server failed, which tells nothing of the data.
+    /// Whether a server failed or a file changed, which is no fault of one record.
     pub fn is_storage_failure(&self) -> bool {
         matches!(self, Self::Io { cause, .. } | Self::RecordIo { cause, .. } if storage::is_failure(cause))
     }

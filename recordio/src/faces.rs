@@ -78,6 +78,7 @@ impl Reader {
         let Some(Faces { images, .. }) = Faces::detect(&self) else { return self };
         self.index = self.index.filtered(|key| matches!(key, Key::Int(key) if images.contains(key)));
         self.has_faces = true;
+        self.files.iter_mut().for_each(|file| file.is_wholly_listed = false);
         self
     }
 

@@ -21,10 +21,13 @@ pub(crate) struct RecFile {
     pub base: u64,
     pub len: u64,
     pub object: Object,
+    /// Whether the reader takes its `.idx` for a list of all its records, with no walk to prove it.
+    pub is_wholly_listed: bool,
     map: Option<Mmap>,
 }
 
 /// A path that may hold a secret.
+#[derive(Clone)]
 pub(crate) struct Address(pub PathBuf);
 
 impl fmt::Debug for Address {
@@ -37,7 +40,15 @@ impl RecFile {
     pub fn open(storage: &Storage, path: &Path) -> Result<Self> {
         let object = storage.open(path).map_err(Error::io(path))?;
         let address = Address(path.to_owned());
-        Ok(Self { path: object.name().to_owned(), address, base: 0, len: object.size(), object, map: None })
+        Ok(Self {
+            path: object.name().to_owned(),
+            address,
+            base: 0,
+            len: object.size(),
+            object,
+            is_wholly_listed: false,
+            map: None,
+        })
     }
 
     /// The `.idx` beside it, if there is one.

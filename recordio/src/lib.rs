@@ -21,6 +21,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod access;
 mod detection;
 mod durable;
 mod error;
@@ -38,7 +39,6 @@ mod parts;
 mod publish;
 mod reader;
 mod salvage;
-mod sets;
 mod stream;
 mod sys;
 mod text;

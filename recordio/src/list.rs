@@ -26,6 +26,7 @@ pub struct ListEntry {
 pub fn write_list<'a>(mut sink: impl Write, entries: impl IntoIterator<Item = &'a ListEntry>) -> io::Result<()> {
     for ListEntry { id, labels, path } in entries {
         if labels.is_empty() || path.is_empty() || path.contains(['\t', '\n', '\r', '\u{feff}', '\x1a']) {
+            let path = storage::without_secrets(path);
             let reason = format!(
                 "a .lst line needs a label, and a path without tabs, line breaks or marks of a file's ends: {path:?}"
             );

@@ -2,13 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use storage::Storage;
+use storage::{FileSet, Object, Storage};
 
-use crate::files::RecFile;
-use crate::index::{self, Index, KeyBy, index_path};
-use crate::{Error, Reader, Result, foreign, sets};
+use crate::files::{Address, RecFile};
+use crate::index::{self, Fit, Index, KeyBy, index_path};
+use crate::reader::MEND_IDX;
+use crate::{Error, Reader, Result, foreign};
 
 const QUICKLY_FETCHED: u64 = 100_000_000;
+
+const VERIFY: &str = "`recfeed verify` tells which";
 
 impl Reader {
     /// Opens a file, a folder or a glob, each file with the `.idx` beside it if there is one.
@@ -31,24 +34,81 @@ impl Reader {
         self.is_from_idx |= is_from_idx;
     }
 
-    /// Looks at the last record that the index lists. That shows an index of an older, shorter or longer file.
-    fn take_index(&mut self, index: Index, idx: &Path, should_list_all: bool) -> Result<()> {
-        (self.index, self.is_from_idx) = (index, true);
-        let last = self.index.offsets().iter().copied().max();
-        let file = &self.files[self.files.partition_point(|file| file.base <= last.unwrap_or(0)) - 1];
-        let end = last.map_or(Ok(0), |last| index::end_of_record(file, last - file.base));
+    /// Takes the one file's own `.idx`, and mends what that lacks. If the user has named it, it may be a selection.
+    fn take_own_index(&mut self, idx: &Object, is_named: bool) -> Result<()> {
+        let file = &self.files[0];
+        let (mut index, bad_line) = read_leniently(idx)?;
+        let fit = if bad_line.is_some() { Fit::Stale } else { Fit::of(&index, file) };
         file.object.check().map_err(Error::io(&file.path))?;
-        let (idx, rec) = (idx.display(), file.path.display());
-        match end {
-            Err(_) => log::warn!("{idx} does not fit {rec}: it is stale, or that file is cut; `recfeed verify` tells"),
-            Ok(end) if end < file.len && (should_list_all || last.is_none()) => log::warn!(
-                "{idx} leaves out the last {} bytes of {rec}, so their records are not read; unless that is meant, \
-                 `recfeed index --force` writes it anew",
-                file.len - end
-            ),
-            Ok(_) => {}
+
+        let idx = idx.name().display();
+        let rec = file.path.display();
+        let mut is_wholly_listed = false;
+        match fit {
+            Fit::Whole => is_wholly_listed = !is_named,
+            Fit::Selection if is_named => {}
+            Fit::EndsAt(end) => {
+                let added = index::add_tail(&mut index, file, end).map_err(|error| match error {
+                    Error::Damaged { .. } => Error::Invalid(format!(
+                        "{error}, and {idx} ends before that; `recfeed repair` saves the intact records"
+                    )),
+                    other => other,
+                })?;
+                if added > 0 {
+                    log::warn!("{idx} leaves out {added} records of {rec}, which are read all the same; {MEND_IDX}");
+                }
+                is_wholly_listed = !is_named;
+            }
+            Fit::Selection | Fit::Stale => {
+                foreign::refuse(file)?;
+                match (index::made_again(&index, file)?, bad_line) {
+                    (Some(whole), _) => {
+                        log::warn!("{idx} does not fit {rec}, so the records were searched for; {MEND_IDX}");
+                        index = whole;
+                    }
+                    (None, Some(error)) => return Err(error),
+                    (None, None) if fit == Fit::Selection => {
+                        return Err(Error::Invalid(format!(
+                            "{idx} leaves out a part of {rec}, which is damaged; `recfeed repair` saves the intact records"
+                        )));
+                    }
+                    (None, None) => log::warn!("{rec} is cut or damaged, so reading some records will fail; {VERIFY}"),
+                }
+            }
         }
+        self.files[0].is_wholly_listed = is_wholly_listed;
+        self.index = index;
+        self.is_from_idx = true;
         Ok(())
+    }
+
+    /// Takes an `.idx` of the user's choice as it is. Its last record shows if it is of other files.
+    fn take_chosen_index(&mut self, index: Index, idx: &Path) -> Result<()> {
+        if let Some(&last) = index.offsets().iter().max() {
+            let file = &self.files[self.files.partition_point(|file| file.base <= last) - 1];
+            let fits = index::end_of_record(file, last - file.base).is_ok();
+            file.object.check().map_err(Error::io(&file.path))?;
+            if !fits {
+                let rec = file.path.display();
+                log::warn!("{} does not fit {rec}, so reading some records will fail; {VERIFY}", idx.display());
+            }
+        }
+        self.index = index;
+        self.is_from_idx = true;
+        Ok(())
+    }
+}
+
+/// The lines that can be read, and the error of the first that cannot.
+fn read_leniently(idx: &Object) -> Result<(Index, Option<Error>)> {
+    let mut bad_line = None;
+    let mut note = |error| {
+        bad_line.get_or_insert(error);
+        Ok(())
+    };
+    match index::read_lines(idx.reader(0), idx.name(), &mut note) {
+        Err(error @ Error::Line { .. }) => Ok((Index::default(), Some(error))),
+        read => Ok((read?, bad_line)),
     }
 }
 
@@ -57,6 +117,7 @@ impl Reader {
 pub struct OpenOptions {
     index: IndexSource,
     images_only: bool,
+    every_file: bool,
     storage: Storage,
 }
 
@@ -64,14 +125,16 @@ pub struct OpenOptions {
 enum IndexSource {
     #[default]
     Beside,
-    Given(PathBuf),
+    Given(Address),
     Ignored,
 }
 
 impl OpenOptions {
     /// Uses this `.idx` and not the ones beside the files. Its offsets count through all files, as if they were joined.
+    ///
+    /// Only the records that it lists are read, unless it is the one beside the file and is stale or merely ends early.
     pub fn index(mut self, path: impl Into<PathBuf>) -> Self {
-        self.index = IndexSource::Given(path.into());
+        self.index = IndexSource::Given(Address(path.into()));
         self
     }
 
@@ -88,6 +151,13 @@ impl OpenOptions {
         self
     }
 
+    /// Takes all that a folder or a glob finds, also held-out parts and sets that lack a shard. It is for tools that
+    /// describe or copy files.
+    pub fn every_file(mut self) -> Self {
+        self.every_file = true;
+        self
+    }
+
     /// Reads URLs through this storage, with its cache and its connections.
     pub fn storage(mut self, storage: Storage) -> Self {
         self.storage = storage;
@@ -97,15 +167,16 @@ impl OpenOptions {
     /// Opens files, folders and globs as one set of records, in the order given.
     ///
     /// A folder stands for its `.rec` files and a glob for its matches, sorted by name. Braces expand as in a shell.
-    /// Finding nothing is an error.
-    /// It warns, through `log`, of a missing shard and of an `.idx` that does not fit its file. An index of some of the
-    /// records gets no warning if it has another name than its file and is [given](Self::index).
+    /// It is an error if they find nothing, lack a shard, or find two sets of one name. A held-out part, such as
+    /// `NAME_val.rec`, is left out if they find its training part too.
+    ///
+    /// The `.idx` beside a file is checked against it. If it is stale or leaves records out, they are searched for.
     pub fn open(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Reader> {
-        let given: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().to_owned()).collect();
-        let mut files = Vec::new();
-        for path in &given {
-            files.extend(self.storage.expand(path, &["rec"]).map_err(Error::io(path))?);
+        let mut set = FileSet::new(&self.storage, &["rec"]);
+        for path in paths {
+            set.add(path.as_ref()).map_err(Error::io(path.as_ref()))?;
         }
+        let files = if self.every_file { set.every_file().to_vec() } else { set.to_load().map_err(Error::Invalid)? };
         if files.is_empty() {
             return Err(Error::Invalid("no record file was given".to_owned()));
         }
@@ -114,16 +185,16 @@ impl OpenOptions {
             let needs_walk = !one.is_from_idx && !matches!(self.index, IndexSource::Given(_));
             all.append(if needs_walk { self.walk(one, all.len())? } else { one });
         }
-        if files.len() > 1 || files != given {
-            sets::warn_of_broken_sets(&self.storage, all.paths());
-        }
-        if let IndexSource::Given(path) = &self.index {
+        if let IndexSource::Given(Address(path)) = &self.index {
             let shown = storage::shown(path);
             let is_own =
                 |only: &RecFile| index_path(&only.path) == shown || crate::is_same_file(index_path(&only.path), path);
-            let is_the_files_own = matches!(&all.files[..], [only] if is_own(only));
             all = Reader::new(&self.storage, all.files, Index::default());
-            all.take_index(Index::read_in(&self.storage, path)?, &shown, is_the_files_own)?;
+            if matches!(&all.files[..], [only] if is_own(only)) {
+                all.take_own_index(&self.storage.open(path).map_err(Error::io(path))?, true)?;
+            } else {
+                all.take_chosen_index(Index::read_in(&self.storage, path)?, &shown)?;
+            }
             all = self.select(all)?;
         }
         Ok(all.with_extents())
@@ -139,7 +210,7 @@ impl OpenOptions {
             foreign::refuse(&reader.files[0])?;
         }
         let (IndexSource::Beside, Some(idx)) = (&self.index, beside) else { return Ok(reader) };
-        reader.take_index(index::read_lines(idx.reader(0), idx.name(), &mut Err)?, idx.name(), true)?;
+        reader.take_own_index(&idx, false)?;
         self.select(reader)
     }
 

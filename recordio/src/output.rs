@@ -9,7 +9,7 @@ use crate::{Error, Result, durable, parts};
 ///
 /// It is written under a hidden name beside its final one, and renamed by [`commit`](Self::commit). Dropping it
 /// before that removes it, and leaves an older file of that name as it was. Hidden files that a killed run left in the
-/// folder get a warning.
+/// folder get a warning. A file that replaces another takes over its permissions.
 #[derive(Debug)]
 pub struct Output {
     file: Option<BufWriter<File>>,
@@ -72,6 +72,13 @@ impl Output {
         let mut outputs: Vec<Self> = outputs.into_iter().collect();
         outputs.iter_mut().try_for_each(Self::close)?;
         publish(outputs.into_iter().map(|output| output.destination).collect(), obsolete)
+    }
+
+    /// Makes what is written so far outlast this output, under its hidden name, which it gives.
+    pub(crate) fn preserve(&mut self) -> Result<&Path> {
+        self.flush().map_err(Error::io(&self.path))?;
+        self.destination.part.disable_cleanup(true);
+        Ok(&self.destination.part)
     }
 
     fn attempt<T>(&mut self, work: impl FnOnce(&mut BufWriter<File>) -> io::Result<T>) -> io::Result<T> {

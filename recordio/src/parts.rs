@@ -11,6 +11,8 @@ use std::time::{Duration, Instant};
 
 use tempfile::{NamedTempFile, TempPath};
 
+use crate::access;
+
 const PREFIX: &str = ".recfeed-";
 const SUFFIX: &str = ".part";
 
@@ -35,7 +37,7 @@ pub(crate) fn create(path: &Path) -> io::Result<(File, TempPath)> {
     let (file, part) = tempfile::Builder::new()
         .prefix(&format!("{PREFIX}{}-", own_run()))
         .suffix(&format!("-{}{SUFFIX}", name.unwrap_or_default()))
-        .make_in(folder, |name| File::create_new(name))
+        .make_in(folder, |name| access::create_successor(name, path))
         .map(NamedTempFile::into_parts)?;
     // Where there are no locks, the worst is a needless warning.
     let _ = file.try_lock();

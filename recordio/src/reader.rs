@@ -1,10 +1,11 @@
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 use storage::{Ahead, Storage};
 
 use crate::files::RecFile;
-use crate::index::Index;
+use crate::frame::HEAD_LEN;
+use crate::index::{self, Index};
 use crate::{Error, Header, Key, Location, Result};
 
 /// A gap between two index lines that is wider than this is taken for unlisted records.
@@ -12,6 +13,12 @@ const MAX_GUESSED_LEN: u64 = 1 << 20;
 
 /// The same on a server, where a second request costs more than bytes too many.
 const MAX_GUESSED_REMOTE_LEN: u64 = 16 << 20;
+
+/// So many headers of local files go into a digest.
+const DIGESTED_HEADERS: usize = 1024;
+
+pub(crate) const MEND_IDX: &str =
+    "`recfeed index --force` writes the .idx anew, and one that is meant as a subset needs another name";
 
 /// Reads records by index or key, from one file or several.
 ///
@@ -26,7 +33,7 @@ pub struct Reader {
     pub(crate) first_lines: Vec<usize>,
     pub(crate) has_faces: bool,
     pub(crate) is_from_idx: bool,
-    /// Kept only for remote files whose index is in another order.
+    /// Kept only if the index is in another order, and it matters where the next record starts.
     sorted_offsets: Vec<u64>,
     storage: Storage,
 }
@@ -45,9 +52,10 @@ impl Reader {
         }
     }
 
-    /// Finds where each remote record ends, so that one request fetches it.
+    /// Finds where each record should end, so that one request fetches a remote one and an unlisted one shows.
     pub(crate) fn with_extents(mut self) -> Self {
-        if self.is_remote() && !self.index.offsets().is_sorted() {
+        let needs_extents = self.is_remote() || self.files.iter().any(|file| file.is_wholly_listed);
+        if needs_extents && !self.index.offsets().is_sorted() {
             self.sorted_offsets = self.index.offsets().to_vec();
             self.sorted_offsets.sort_unstable();
         }
@@ -101,21 +109,33 @@ impl Reader {
         &self.index
     }
 
-    /// Reads a record, with `buffer` as its room. This usually takes one system call, and no allocation once the buffer
-    /// has grown. A [`mapped`](Self::mapped) reader lends the record from the file instead.
+    /// Reads a record, with `buffer` as its room. This usually takes one read, at most one look at the file's times, and no
+    /// allocation once the buffer has grown. A [`mapped`](Self::mapped) reader lends the record from the file instead.
     #[inline]
     pub fn read<'a>(&'a self, index: usize, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
         let (file, offset) = self.place(index)?;
-        match file.borrow(offset) {
-            Some(record) => Ok(record),
-            None => self.copy(index, buffer),
+        let gap = self.gap(index, file, offset);
+        let record = match file.borrow(offset) {
+            Some(record) => record,
+            None => file
+                .read(offset, likely_len(file, offset, gap), buffer)
+                .map_err(|fault| fault.at(self.locate(index, file, offset)))?,
+        };
+        if file.is_wholly_listed && ((HEAD_LEN + record.len().next_multiple_of(4)) as u64) < gap {
+            self.refuse_unlisted_neighbour(index, file, offset, gap)?;
         }
+        Ok(record)
     }
 
-    fn copy<'a>(&self, index: usize, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
-        let (file, offset) = self.place(index)?;
-        file.read(offset, self.likely_len(index, file, offset), buffer)
-            .map_err(|fault| fault.at(self.locate(index, file, offset)))
+    /// A record that is split leaves room in its gap too, so this looks closer.
+    #[cold]
+    fn refuse_unlisted_neighbour(&self, index: usize, file: &RecFile, offset: u64, gap: u64) -> Result<()> {
+        let end = index::end_of_record(file, offset);
+        if end.is_ok_and(|end| end - offset < gap && index::end_of_record(file, end).is_ok()) {
+            let cause = storage::failure(format!("the .idx leaves out the record after this one; {MEND_IDX}"));
+            return Err(Error::RecordIo { at: self.locate(index, file, offset), cause });
+        }
+        Ok(())
     }
 
     /// A copy of the record that has this key.
@@ -144,6 +164,20 @@ impl Reader {
         BuildHasherDefault::<DefaultHasher>::new().hash_one(files)
     }
 
+    /// A number that stays the same if the files are copied or touched. It covers the index, the [digest of each
+    /// file](storage::Object::digest), and a thousand headers of local files.
+    pub fn digest(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.files.iter().for_each(|file| file.object.digest().hash(&mut hasher));
+        self.index.iter().for_each(|line| line.hash(&mut hasher));
+        if !self.is_remote() {
+            for index in (0..self.len()).step_by(self.len() / DIGESTED_HEADERS + 1) {
+                self.header(index).ok().map(|header| header.pack(&[])).hash(&mut hasher);
+            }
+        }
+        hasher.finish()
+    }
+
     /// Which of the [`paths`](Self::paths) holds a record.
     pub fn file_of(&self, index: usize) -> Option<usize> {
         let offset = *self.index.offsets().get(index)?;
@@ -157,14 +191,14 @@ impl Reader {
     /// Tells the system that a record will be read soon, so that the disk works meanwhile. Does nothing outside Linux.
     pub fn will_need(&self, index: usize) {
         if let Ok((file, offset)) = self.place(index) {
-            file.will_need(offset, self.likely_len(index, file, offset));
+            file.will_need(offset, likely_len(file, offset, self.gap(index, file, offset)));
         }
     }
 
     /// Adds a remote record to what will be read, so that it can be fetched meanwhile.
     pub fn announce(&self, index: usize, ahead: &mut Ahead) {
         if let Ok((file, offset)) = self.place(index) {
-            ahead.add(&file.object, offset..offset + self.likely_len(index, file, offset) as u64);
+            ahead.add(&file.object, offset..offset + likely_len(file, offset, self.gap(index, file, offset)) as u64);
         }
     }
 
@@ -184,15 +218,20 @@ impl Reader {
         Location { is_from_idx: self.is_from_idx, ..file.location(offset, self.index.key(index)) }
     }
 
-    /// A record usually reaches to the next one in the index.
-    fn likely_len(&self, index: usize, file: &RecFile, offset: u64) -> usize {
-        let (rest_of_file, start) = (file.len.saturating_sub(offset), file.base + offset);
+    /// The bytes from a record to the next one in the index, or to the end of the file.
+    #[inline]
+    fn gap(&self, index: usize, file: &RecFile, offset: u64) -> u64 {
+        let start = file.base + offset;
         let next = match &self.sorted_offsets[..] {
             [] => self.index.offsets().get(index + 1),
             sorted => sorted.get(sorted.partition_point(|&other| other <= start)),
         };
-        let gap = next.map_or(rest_of_file, |next| next.wrapping_sub(start));
-        let widest = if file.object.is_remote() { MAX_GUESSED_REMOTE_LEN } else { MAX_GUESSED_LEN };
-        (if gap <= widest { gap } else { 4096 }).min(rest_of_file) as usize
+        next.map_or(file.len.saturating_sub(offset), |next| next.wrapping_sub(start))
     }
+}
+
+/// A record usually fills its gap.
+fn likely_len(file: &RecFile, offset: u64, gap: u64) -> usize {
+    let widest = if file.object.is_remote() { MAX_GUESSED_REMOTE_LEN } else { MAX_GUESSED_LEN };
+    (if gap <= widest { gap } else { 4096 }).min(file.len.saturating_sub(offset)) as usize
 }

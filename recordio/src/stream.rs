@@ -2,7 +2,7 @@ use std::fs::File;
 use std::io::{BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use storage::{Storage, Stream};
+use storage::{Object, Storage, Stream};
 
 use crate::frame::{self, Fault, MAX_RECORD_LEN};
 use crate::{Error, Key, Location, Result};
@@ -34,12 +34,17 @@ impl StreamReader<BufReader<File>> {
 }
 
 impl StreamReader<BufReader<Stream>> {
-    /// As [`open`](StreamReader::open), for a URL too.
+    /// As [`open`](StreamReader::open), for a URL too. It notices if the file changes meanwhile.
     pub fn open_in(storage: &Storage, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let stream = storage.stream(path).map_err(Error::io(path))?;
         let size = stream.size();
         Ok(Self { path: Some(storage::shown(path)), size, ..Self::new(BufReader::with_capacity(1 << 16, stream)) })
+    }
+
+    /// The [digest](storage::Object::digest) of its file, unless that is a pipe.
+    pub fn digest(&self) -> Option<u64> {
+        self.source.get_ref().object().map(Object::digest)
     }
 }
 
@@ -128,6 +133,10 @@ impl<W: Write> StreamWriter<W> {
             Fault::Io(cause).at(Location { path: self.path.clone(), offset, key: None, is_from_idx: false })
         })?;
         Ok(offset)
+    }
+
+    pub(crate) fn sink(&mut self) -> &mut W {
+        &mut self.sink
     }
 
     /// Gives the sink back, without flushing it.

@@ -100,6 +100,7 @@ pub(crate) fn unquoted(field: &str) -> &str {
 
 /// A field, cut to a length that suits a message.
 pub(crate) fn quoted(field: &str) -> String {
+    let field = storage::without_secrets(field);
     let start: String = field.chars().take(60).collect();
     format!("{start:?}{}", if start.len() < field.len() { "..." } else { "" })
 }

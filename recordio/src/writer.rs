@@ -6,12 +6,21 @@ use crate::{Error, Key, Output, Overwrite, Result, StreamWriter, index_path};
 
 /// Writes a `.rec` and the `.idx` beside it. Both appear at [`finish`](Self::finish), and not at all without it.
 ///
-/// Keys that repeat get a warning. To notice them, it keeps 8 bytes for each integer key.
+/// One that is dropped with records in it keeps them under hidden names, and says so: through `log`, or on standard
+/// error if nothing is logged. A key that repeats is an error. To notice one, it keeps 8 bytes for each integer key while
+/// they count up, and about 20 otherwise.
 #[derive(Debug)]
 pub struct Writer {
+    /// They are gone once they have been handed on.
+    files: Option<Files>,
+    keys: WrittenKeys,
+    keeps_unfinished: bool,
+}
+
+#[derive(Debug)]
+struct Files {
     records: StreamWriter<Output>,
     index: Output,
-    keys: WrittenKeys,
     /// Set while a write is under way, and left set if that fails: half a record must never be published.
     torn: bool,
 }
@@ -26,28 +35,38 @@ impl Writer {
     pub fn create_with(rec: impl AsRef<Path>, overwrite: Overwrite) -> Result<Self> {
         let rec = rec.as_ref();
         if index_path(rec) == rec {
-            return Err(Error::Invalid(format!("{}: the records cannot have the name of their index", rec.display())));
+            let shown = storage::shown(rec);
+            return Err(Error::Invalid(format!(
+                "{}: the records cannot have the name of their index",
+                shown.display()
+            )));
         }
         let mut records = StreamWriter::new(Output::create(rec, overwrite)?);
         records.path = Some(rec.to_owned());
-        Ok(Self {
-            records,
-            index: Output::create(index_path(rec), overwrite)?,
-            keys: WrittenKeys::default(),
-            torn: false,
-        })
+        let files = Files { records, index: Output::create(index_path(rec), overwrite)?, torn: false };
+        Ok(Self { files: Some(files), keys: WrittenKeys::default(), keeps_unfinished: true })
     }
 
-    /// Appends a record and returns its offset.
+    /// Makes dropping it delete what it has written, without a word. It is for work that is given up, or that is
+    /// repeated after an error.
+    pub fn discard_unless_finished(mut self) -> Self {
+        self.keeps_unfinished = false;
+        self
+    }
+
+    /// Appends a record and returns its offset. If the key is refused, nothing is written and the writer can go on.
     pub fn write(&mut self, key: impl Into<Key>, record: &[u8]) -> Result<u64> {
         let key = key.into();
+        let files = self.files.as_mut().expect("only a call that ends the writer takes its files");
         check_key(&key)?;
-        self.check_whole()?;
-        let offset = self.records.write(record).inspect_err(|error| self.torn = !matches!(error, Error::Invalid(_)))?;
-        if let Err(cause) = writeln!(self.index, "{key}\t{offset}") {
-            self.torn = true;
-            return Err(Error::io(self.index.path())(cause));
+        files.check_whole()?;
+        if self.keys.contains(&key) {
+            return Err(Error::Invalid(format!(
+                "{}: the key {key} repeats, and would hide the earlier record; give each record a key of its own",
+                files.index.path().display()
+            )));
         }
+        let offset = files.write(&key, record)?;
         self.keys.add(key);
         Ok(offset)
     }
@@ -58,18 +77,54 @@ impl Writer {
     }
 
     /// Puts both files on disk, to be named by [`Output::commit`] together with others.
-    pub fn into_outputs(self) -> Result<[Output; 2]> {
-        self.check_whole()?;
-        if let Some(key) = self.keys.into_repeated() {
-            log::warn!(
-                "{}: keys repeat, such as {key}; reading by key finds only the last record of each, and `verify` \
-                 rejects the file, so give each record an id of its own",
-                self.index.path().display()
-            );
-        }
-        let mut outputs = [self.records.into_inner(), self.index];
+    pub fn into_outputs(mut self) -> Result<[Output; 2]> {
+        let files = self.files.take().expect("only a call that ends the writer takes its files");
+        files.check_whole()?;
+        let mut outputs = [files.records.into_inner(), files.index];
         outputs.iter_mut().try_for_each(Output::close)?;
         Ok(outputs)
+    }
+
+    /// What dropping it does, for a program that ends without dropping it. It can still be finished.
+    #[doc(hidden)]
+    pub fn keep_unfinished(&mut self) {
+        let count = self.keys.len();
+        // A failed write has been an error already.
+        let Some(files) = self.files.as_mut().filter(|files| self.keeps_unfinished && count > 0 && !files.torn) else {
+            return;
+        };
+        let rec = files.records.sink().path().display().to_string();
+        let fate = match files.preserve() {
+            Ok([rec, idx]) => format!("are kept as {} and {}, to rename or delete", rec.display(), idx.display()),
+            Err(error) => format!("are lost: {error}"),
+        };
+        let message = format!("{rec} is not written, as its writer ended without `finish`; its {count} records {fate}");
+        if log::log_enabled!(log::Level::Warn) {
+            log::warn!("{message}");
+        } else {
+            let _ = writeln!(std::io::stderr(), "recfeed: {}", storage::printable(&message));
+        }
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        self.keep_unfinished();
+    }
+}
+
+impl Files {
+    fn write(&mut self, key: &Key, record: &[u8]) -> Result<u64> {
+        let offset = self.records.write(record).inspect_err(|error| self.torn = !matches!(error, Error::Invalid(_)))?;
+        if let Err(cause) = writeln!(self.index, "{key}\t{offset}") {
+            self.torn = true;
+            return Err(Error::io(self.index.path())(cause));
+        }
+        Ok(offset)
+    }
+
+    fn preserve(&mut self) -> Result<[&Path; 2]> {
+        Ok([self.records.sink().preserve()?, self.index.preserve()?])
     }
 
     fn check_whole(&self) -> Result<()> {
@@ -82,23 +137,35 @@ impl Writer {
 
 #[derive(Debug, Default)]
 struct WrittenKeys {
-    integers: Vec<i64>,
+    /// Most writers count up, which needs no table.
+    ascending: Vec<i64>,
+    integers: HashSet<i64>,
     texts: HashSet<String>,
-    repeated_text: Option<String>,
 }
 
 impl WrittenKeys {
-    fn add(&mut self, key: Key) {
+    fn len(&self) -> usize {
+        self.ascending.len() + self.integers.len() + self.texts.len()
+    }
+
+    fn is_highest(&self, key: i64) -> bool {
+        self.ascending.last().is_none_or(|&highest| key > highest)
+    }
+
+    fn contains(&self, key: &Key) -> bool {
         match key {
-            Key::Int(key) => self.integers.push(key),
-            Key::Text(key) => self.repeated_text = self.texts.replace(key).or(self.repeated_text.take()),
+            Key::Int(number) if self.is_highest(*number) => false,
+            Key::Int(number) => self.ascending.binary_search(number).is_ok() || self.integers.contains(number),
+            Key::Text(text) => self.texts.contains(text),
         }
     }
 
-    fn into_repeated(mut self) -> Option<Key> {
-        self.integers.sort_unstable();
-        let integer = self.integers.windows(2).find(|pair| pair[0] == pair[1]).map(|pair| Key::Int(pair[0]));
-        integer.or(self.repeated_text.map(Key::Text))
+    fn add(&mut self, key: Key) {
+        match key {
+            Key::Int(number) if self.is_highest(number) => self.ascending.push(number),
+            Key::Int(number) => _ = self.integers.insert(number),
+            Key::Text(text) => _ = self.texts.insert(text),
+        }
     }
 }
 

@@ -17,12 +17,12 @@ fn a_missing_file_is_named_even_in_a_list() {
 }
 
 #[test]
-fn a_file_that_shrinks_under_a_reader_is_an_error_with_its_place() {
+fn a_cut_file_is_an_error_with_its_place() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.rec");
     write(&path, &[vec![1; 100], vec![2; 100]]);
-    let reader = Reader::open(&path).unwrap();
     fs::File::options().write(true).open(&path).unwrap().set_len(150).unwrap();
+    let reader = Reader::open(&path).unwrap();
 
     assert_eq!(reader.get(100).unwrap(), [1; 100]);
     let Error::Damaged { at, damage: Damage::Cut } = reader.get(103).unwrap_err() else { panic!("not a cut") };
@@ -40,7 +40,7 @@ fn a_stream_that_stops_between_the_parts_of_a_record_is_cut() {
 }
 
 #[test]
-fn an_unfinished_writer_leaves_the_old_files_and_nothing_else() {
+fn a_discarded_writer_leaves_the_old_files_and_nothing_else() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.rec");
     write(&path, &[b"old".to_vec()]);
@@ -49,7 +49,7 @@ fn an_unfinished_writer_leaves_the_old_files_and_nothing_else() {
     let mut writer = Writer::create_with(&path, Overwrite::Yes).unwrap();
     writer.write(1, b"new").unwrap();
     assert!(writer.write("two\tcolumns", b"").is_err());
-    drop(writer);
+    drop(writer.discard_unless_finished());
     assert_eq!(Reader::open(&path).unwrap().get(100).unwrap(), b"old");
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
 }
@@ -89,7 +89,7 @@ fn an_index_may_list_a_subset_in_any_order_and_the_last_of_a_key_wins() {
     let offsets = write(&path, &[vec![0; 5000], vec![1; 9000], vec![2; 3], vec![3; 7]]);
     for [a, b] in [[5_i64, 6], [-4, 1 << 40]] {
         fs::write(path.with_extension("idx"), format!("{b}\t{}\n{a}\t{}\n{b}\t0\n", offsets[3], offsets[1])).unwrap();
-        let reader = Reader::open(&path).unwrap();
+        let reader = Reader::options().index(path.with_extension("idx")).open([&path]).unwrap();
         assert_eq!((reader.len(), reader.get(a).unwrap(), reader.get(b).unwrap()), (3, vec![1; 9000], vec![0; 5000]));
         assert!(matches!(reader.get(7_i64), Err(Error::NoSuchKey(Key::Int(7)))));
         assert!(matches!(reader.header(3), Err(Error::OutOfRange { index: 3, len: 3 })));

@@ -83,9 +83,10 @@ fn identity_groups_stay_right_where_float32_rounds_their_bounds() {
 fn a_header_is_read_without_its_image() {
     let folder = tempfile::tempdir().unwrap();
     let (path, header) = (folder.path().join("a.rec"), Header::new(1, Label::Vector(vec![0.5; 100])));
-    common::write(&path, &[header.pack(&[7; 10_000])]);
-    let reader = Reader::open(&path).unwrap();
+    // The magic makes the image a part of its own, which is then cut off.
+    common::write(&path, &[header.pack(&[&common::MAGIC[..], &[7; 10_000]].concat())]);
     std::fs::File::options().write(true).open(&path).unwrap().set_len(8 + 24 + 400).unwrap();
+    let reader = Reader::open(&path).unwrap();
     assert!(reader.header(0).unwrap() == header && reader.get(100).is_err());
 }
 

@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 
-use recordio::{Error, Label, ListEntry, Output, Overwrite, Writer, read_list, write_list};
+use recordio::{Error, Label, ListEntry, Output, Overwrite, Reader, Writer, read_list, write_list};
 
 fn output(path: &Path, overwrite: Overwrite) -> Output {
     let mut output = Output::create(path, overwrite).unwrap();
@@ -90,4 +90,54 @@ fn a_backslash_in_a_name_reads_back_where_it_separates_no_folders() {
 #[test]
 fn a_label_past_the_range_of_float32_is_not_exact() {
     assert!(matches!(Label::exact(&[0.0, -1e39]), Err(Error::InexactLabel(_))));
+}
+
+#[test]
+fn a_key_that_repeats_is_refused_and_the_writer_goes_on() {
+    let folder = tempfile::tempdir().unwrap();
+    let rec = folder.path().join("a.rec");
+    let mut writer = Writer::create(&rec).unwrap();
+    let keys = ["5", "9", "7", "text"];
+    keys.iter().for_each(|key| _ = writer.write(*key, b"first").unwrap());
+    for key in keys {
+        let message = writer.write(key, b"second").unwrap_err().to_string();
+        assert!(message.contains(&format!("the key {key} repeats")), "{message}");
+    }
+    writer.finish().unwrap();
+    let reader = Reader::open(&rec).unwrap();
+    assert!(reader.len() == 4 && keys.iter().all(|key| reader.get(*key).unwrap() == b"first"));
+}
+
+#[test]
+fn a_writer_that_is_dropped_keeps_its_records_under_hidden_names() {
+    let folder = tempfile::tempdir().unwrap();
+    drop(Writer::create(folder.path().join("empty.rec")).unwrap());
+    let mut writer = Writer::create(folder.path().join("a.rec")).unwrap();
+    writer.write(7, b"mine").unwrap();
+    drop(writer);
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+    assert_eq!(texts(folder.path(), "-a.idx.part"), ["7\t0\n"]);
+    let mut paths = fs::read_dir(folder.path()).unwrap().map(|entry| entry.unwrap().path());
+    let kept = paths.find(|path| path.to_str().unwrap().ends_with("-a.rec.part")).unwrap();
+    assert_eq!(Reader::open(kept).unwrap().get(0).unwrap(), b"mine");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_replaced_file_keeps_its_permissions_from_the_first_byte_on() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.rec");
+    let modes = || -> Vec<u32> {
+        let files = fs::read_dir(folder.path()).unwrap();
+        files.map(|file| file.unwrap().metadata().unwrap().permissions().mode() & 0o777).collect()
+    };
+    fs::write(&path, "old").unwrap();
+    for mode in [0o600, 0o664, 0o440] {
+        fs::set_permissions(&path, PermissionsExt::from_mode(mode)).unwrap();
+        let new = output(&path, Overwrite::Yes);
+        assert_eq!(modes(), [mode, mode]);
+        Output::commit([new]).unwrap();
+        assert_eq!(modes(), [mode]);
+    }
 }

@@ -1,3 +1,4 @@
+mod fit;
 mod keys;
 mod parse;
 mod scan;
@@ -10,6 +11,7 @@ use storage::Storage;
 use crate::{Error, Key, Result};
 use keys::Keys;
 
+pub(crate) use fit::{Fit, add_keys, add_tail, made_again};
 pub(crate) use parse::read as read_lines;
 pub(crate) use scan::{end_of_record, scan};
 
@@ -103,6 +105,14 @@ impl Index {
         let mut kept = Self::default();
         self.iter().filter(|(key, _)| keep(key)).for_each(|(key, offset)| kept.push(key, offset));
         kept
+    }
+
+    fn sorted_by_offset(self) -> Self {
+        let mut lines: Vec<_> = self.iter().collect();
+        lines.sort_unstable_by_key(|&(_, offset)| offset);
+        let mut sorted = Self::default();
+        lines.into_iter().for_each(|(key, offset)| sorted.push(key, offset));
+        sorted
     }
 
     /// Adds the lines of a file that starts at `base` in the joined stream.

@@ -2,7 +2,6 @@
 
 mod walk;
 
-use std::collections::HashSet;
 use std::fmt;
 use std::io::Write;
 use std::path::Path;
@@ -41,7 +40,7 @@ impl fmt::Display for Problem {
 pub struct Verification {
     /// The records whose framing is whole.
     pub intact: usize,
-    /// How many of those an existing `.idx` does not list. That is no problem, since an index may list a subset.
+    /// How many of those an existing `.idx` does not list. That is no problem, since a [`Reader`] finds them.
     pub unlisted: usize,
     /// The bytes that belong to no intact record.
     pub lost_bytes: u64,
@@ -113,7 +112,7 @@ pub fn verify(rec: impl AsRef<Path>, mut progress: impl FnMut(u64) -> bool) -> R
 
     let unlisted: Vec<u64> =
         records.iter().zip(is_listed).filter(|(_, is_listed)| !is_listed).map(|(record, _)| record.0).collect();
-    add_keys(&mut good, &unlisted, &file);
+    index::add_keys(&mut good, &unlisted, &file);
     Ok(Verification {
         intact: records.len(),
         unlisted: if has_index { unlisted.len() } else { 0 },
@@ -122,26 +121,6 @@ pub fn verify(rec: impl AsRef<Path>, mut progress: impl FnMut(u64) -> bool) -> R
         reader: Reader::new(&storage, vec![file], good),
         records,
     })
-}
-
-/// Gives records their header ids as keys, if those are distinct and agree with the keys that are known.
-/// Otherwise it counts on from the highest key.
-fn add_keys(index: &mut Index, offsets: &[u64], file: &RecFile) {
-    if offsets.is_empty() {
-        return;
-    }
-    let id = |offset: u64| file.header(offset).ok().map(|header| Key::from(header.id));
-    let mut taken: HashSet<Key> = index.iter().map(|(key, _)| key).collect();
-    let highest = taken.iter().filter_map(|key| if let Key::Int(key) = key { Some(*key) } else { None }).max();
-    let ids_are_keys = index.iter().all(|(key, offset)| id(offset) == Some(key));
-    let ids: Option<Vec<Key>> =
-        offsets.iter().map(|&offset| id(offset).filter(|id| ids_are_keys && taken.insert(id.clone()))).collect();
-    let counted =
-        (highest.map_or(0, |highest| i128::from(highest) + 1)..).map(|key| Key::from(key.to_string().as_str()));
-    match ids {
-        Some(ids) => ids.into_iter().zip(offsets).for_each(|(key, &offset)| index.push(key, offset)),
-        None => counted.zip(offsets).for_each(|(key, &offset)| index.push(key, offset)),
-    }
 }
 
 /// What [`repair`] did.
@@ -175,7 +154,7 @@ pub fn repair(
     {
         return Err(Error::Invalid(format!(
             "{} or its index would replace the input; choose another name",
-            output.display()
+            storage::shown(output).display()
         )));
     }
     let (mut writer, mut idx) =
