@@ -47,7 +47,7 @@ enum Keys {
 impl Index {
     pub fn run(self) -> Result<()> {
         let (options, paths) = (self.places.options(), [std::slice::from_ref(&self.file), &self.more].concat());
-        if let Some(shards) = options.find(&paths)? {
+        if let Some(shards) = options.find_every(&paths)? {
             return self.index_shards(&shards, &options);
         }
         let file = storage::shown(&self.file);

@@ -83,7 +83,7 @@ fn print(rows: Vec<Row>, json: Option<Value>, summary: &str) -> Result<()> {
 impl Verify {
     pub fn run(self) -> Result<()> {
         let (options, paths) = (self.places.options(), [std::slice::from_ref(&self.file), &self.more].concat());
-        match options.find(&paths)? {
+        match options.find_every(&paths)? {
             Some(shards) => self.verify_shards(&shards, &options),
             None => self.verify_records(),
         }

@@ -147,7 +147,7 @@ fn extract_and_pack_give_the_file_back_and_no_key_leaves_the_folder() {
 
     let mut writer = Writer::create(shell.path("odd.rec")).unwrap();
     let outside = shell.path("escaped").display().to_string();
-    ["../escaped", &outside, "..\\escaped", "CON", "5", "5", &"é".repeat(400)]
+    ["../escaped", &outside, "..\\escaped", "CON", "5", "con", &"é".repeat(400)]
         .iter()
         .for_each(|key| _ = writer.write(*key, b"x").unwrap());
     writer.finish().unwrap();

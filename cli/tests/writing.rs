@@ -140,8 +140,8 @@ fn repeated_ids_and_labels_that_are_no_number_get_one_warning() {
     shell.write("nan.lst", "0\tNaN\tx.jpg\n1\t-inf\tx.jpg\n2\t1\tx.jpg\n");
     shell.write("huge.lst", "0\t1e39\tx.jpg\n");
     for (line, wanted) in [
-        ("pack ids.lst a.rec", "keys repeat, such as 5"),
-        ("im2rec ids .", "keys repeat, such as 5"),
+        ("pack ids.lst a.rec", "such as 5 under 6"),
+        ("im2rec ids .", "such as 5 under 6"),
         ("pack nan.lst b.rec", "2 images have a label"),
         ("im2rec nan .", "2 images have a label"),
         ("pack huge.lst c.rec --round-labels", "1 images have a label"),
@@ -150,6 +150,54 @@ fn repeated_ids_and_labels_that_are_no_number_get_one_warning() {
         assert!(said.lines().count() == 1 && said.contains(wanted), "{line}: {said}");
     }
     assert!(shell.fails("pack huge.lst d.rec").contains("would be stored as inf"));
+}
+
+#[test]
+fn joined_lists_give_each_record_a_key_of_its_own_across_shards() {
+    let shell = with_one_image();
+    shell.write("joined.lst", "7\t0\tx.jpg\n8\t1\tx.jpg\n7\t2\tx.jpg\n8\t3\tx.jpg\n");
+    warnings(&shell, "pack joined.lst a.rec --shards 2");
+    let reader = Reader::open(shell.path("a-*.rec")).unwrap();
+    for (label, key) in (7..11_u64).enumerate() {
+        let header = reader.header(reader.index().find(key).unwrap()).unwrap();
+        assert_eq!((header.id, header.label.values()), (key, &[label as f32][..]));
+    }
+}
+
+#[test]
+fn lists_of_earlier_ratios_are_set_aside_if_they_have_the_same_images() {
+    let shell = Shell::new();
+    shell.ok("im2rec a @images --list --recursive --train-ratio 0.5 --test-ratio 0.3");
+    shell.ok("im2rec a @images");
+    shell.write("a_0_val.lst", "0\t0\tanother.jpg\n");
+    assert!(warnings(&shell, "im2rec a @images --list --recursive --train-ratio 0.9").contains("a_test.lst.old"));
+    let of_test: Vec<_> = shell.list("").into_iter().filter(|name| name.contains("_test")).collect();
+    assert_eq!(of_test, ["a_test.idx.old", "a_test.lst.old", "a_test.rec.old"]);
+    assert!(shell.path("a_0_val.lst").exists());
+
+    shell.ok("im2rec b @images --list --recursive --chunks 3");
+    warnings(&shell, "im2rec b @images --list --recursive --chunks 2");
+    assert!(shell.path("b_2.lst.old").exists() && !shell.path("b_2.lst").exists());
+}
+
+#[test]
+fn ratios_that_add_up_to_one_lose_no_image() {
+    let shell = Shell::new();
+    shell.ok("im2rec a @images --list --recursive --train-ratio 0.75 --test-ratio 0.25");
+    assert_eq!(["a_train.lst", "a_test.lst"].map(|list| shell.text(list).lines().count()), [8, 2]);
+}
+
+#[test]
+fn no_output_shows_the_secrets_of_a_url() {
+    let shell = with_one_image();
+    let url = "az://me:SECRET@host/a.rec?signature=SECRET";
+    shell.write("a.lst", format!("0\t0\t{url}\n"));
+    let lines = ["info URL", "repair URL b.rec", "extract URL out", "im2rec URL .", "pack a.lst b.rec", "notices URL"];
+    for line in lines {
+        let output = shell.command(&line.replace("URL", url)).output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(text.contains("host") && !text.contains("SECRET"), "{line}: {text}");
+    }
 }
 
 #[test]

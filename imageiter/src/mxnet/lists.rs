@@ -1,5 +1,6 @@
 //! `im2rec.py --list`.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -8,6 +9,8 @@ use walkdir::WalkDir;
 
 use crate::error::{Error, Result, require};
 use crate::source::as_listed;
+
+const PARTS: [&str; 3] = ["_train", "_val", "_test"];
 
 /// Makes the `.lst` files that `im2rec.py --list` makes. Start from the default, which is that script's, and set fields.
 #[derive(Clone, Debug)]
@@ -37,7 +40,9 @@ impl Default for Lists {
 impl Lists {
     /// Lists the images under `root`, in place of any earlier lists. It gives their folders, in the order of their labels.
     ///
-    /// Finding no image is an error if that would empty a list. Lists of other chunks or ratios stay, with a warning.
+    /// Finding no image is an error if that would empty a list. An earlier list of other chunks or ratios that has
+    /// some of the same images gets `.old` added to its name, as do its `.rec` and `.idx`. A list of all the images
+    /// may stand beside lists of training and held-out parts.
     pub fn write(&self, prefix: impl AsRef<Path>, root: impl AsRef<Path>) -> Result<Vec<String>> {
         let (train, test) = (self.train_ratio, self.test_ratio);
         require([train, test].iter().all(|share| (0.0..=1.0).contains(share)), || {
@@ -70,21 +75,25 @@ impl Lists {
             }
         }
         let is_written = |list: &&PathBuf| outputs.iter().any(|output| output.path().file_name() == list.file_name());
-        let others: Vec<_> =
-            earlier.iter().filter(|list| !is_written(list)).map(|list| list.to_string_lossy()).collect();
+        let images: HashSet<&str> = entries.iter().map(|entry| entry.path.as_str()).collect();
+        let mut others = Vec::new();
+        for list in earlier.iter().filter(|list| !is_written(list)) {
+            if is_a_part(prefix.as_ref(), list) == self.makes_parts() && has_any_of(list, &images) {
+                set_aside(list)?;
+            } else {
+                others.push(list.to_string_lossy());
+            }
+        }
         Output::commit(outputs)?;
         if !others.is_empty() {
-            log::warn!(
-                "these lists were not written now, and would be packed with the new ones: {}",
-                others.join(", ")
-            );
+            log::warn!("these lists were not written now, and would be packed too: {}", others.join(", "));
         }
         Ok(folders)
     }
 
     /// The images, and the folders in the order of their labels.
     fn find_images(&self, root: &Path) -> Result<(Vec<ListEntry>, Vec<String>)> {
-        require(root.is_dir(), || format!("{} is not a folder", root.display()))?;
+        require(root.is_dir(), || format!("{} is not a folder", storage::shown(root).display()))?;
         let walk = WalkDir::new(root).follow_links(true).max_depth(if self.recursive { usize::MAX } else { 1 });
         let (mut entries, mut folders) = (Vec::new(), Vec::<String>::new());
         let walk = walk.sort_by_key(|entry| (entry.path().is_dir(), PathBuf::from(entry.file_name()))).into_iter();
@@ -105,20 +114,26 @@ impl Lists {
         Ok((entries, folders))
     }
 
+    fn makes_parts(&self) -> bool {
+        self.train_ratio != 1.0
+    }
+
     fn split<'a>(&self, chunk: &'a [ListEntry], full_len: usize) -> Vec<(&str, &'a [ListEntry])> {
-        if self.train_ratio == 1.0 {
+        if !self.makes_parts() {
             return vec![("", chunk)];
         }
         let cut = |entries: &'a [ListEntry], share: f64| {
             entries.split_at(entries.len().min((full_len as f64 * share) as usize))
         };
         let (test, rest) = cut(chunk, self.test_ratio);
-        let (train, val) = cut(rest, self.train_ratio);
+        let has_val = self.train_ratio + self.test_ratio < 1.0;
+        // The shares are rounded down, and what that leaves over must be in some list.
+        let (train, val) = cut(rest, if has_val { self.train_ratio } else { 1.0 });
         let mut lists = vec![("_train", train)];
         if self.test_ratio > 0.0 {
             lists.push(("_test", test));
         }
-        if self.train_ratio + self.test_ratio < 1.0 {
+        if has_val {
             lists.push(("_val", val));
         }
         lists
@@ -133,7 +148,7 @@ fn lists_of(prefix: &Path) -> Vec<PathBuf> {
     let plain_name = plain.file_name().unwrap_or_default().to_string_lossy();
     let is_ours = |name: &str| {
         let suffix = name.strip_suffix(".lst")?.strip_prefix(plain_name.strip_suffix(".lst")?)?;
-        let chunk = ["_train", "_val", "_test"].iter().find_map(|part| suffix.strip_suffix(part)).unwrap_or(suffix);
+        let chunk = PARTS.iter().find_map(|part| suffix.strip_suffix(part)).unwrap_or(suffix);
         Some(chunk.is_empty() || chunk.strip_prefix('_')?.parse::<usize>().is_ok())
     };
     let entries = fs::read_dir(Path::new(".").join(plain.with_file_name(""))).into_iter().flatten().flatten();
@@ -141,6 +156,29 @@ fn lists_of(prefix: &Path) -> Vec<PathBuf> {
     let mut lists: Vec<_> = names.map(|name| plain.with_file_name(name)).collect();
     lists.sort();
     lists
+}
+
+/// Whether one of the [lists of a prefix](lists_of) is a training or a held-out part.
+fn is_a_part(prefix: &Path, list: &Path) -> bool {
+    let stem = list.file_stem().unwrap_or_default();
+    Some(stem) != prefix.file_name() && PARTS.iter().any(|part| stem.to_string_lossy().ends_with(part))
+}
+
+fn has_any_of(list: &Path, images: &HashSet<&str>) -> bool {
+    recordio::read_list(list).is_ok_and(|entries| entries.iter().any(|entry| images.contains(entry.path.as_str())))
+}
+
+/// They are not deleted, since the list may be the user's own work.
+fn set_aside(list: &Path) -> Result<()> {
+    for extension in ["rec", "idx", "lst"] {
+        let file = list.with_extension(extension);
+        if file.is_file() {
+            let aside = list.with_extension(format!("{extension}.old"));
+            fs::rename(&file, &aside).map_err(Error::io(&file))?;
+            log::warn!("{} has images that are in the new lists, and is now {}", file.display(), aside.display());
+        }
+    }
+    Ok(())
 }
 
 /// Python 3's `random.seed(100); random.shuffle(items)`.

@@ -2,6 +2,7 @@
 
 mod division;
 mod earlier;
+mod ids;
 mod prepare;
 
 use std::borrow::Cow;
@@ -140,7 +141,7 @@ pub fn pack_shards(
 
 /// With `shards`, the files are only a list of their ids and labels.
 fn pack_from(
-    files: Files,
+    mut files: Files,
     shards: Option<Shards>,
     rec: &Path,
     options: &Options,
@@ -149,6 +150,7 @@ fn pack_from(
     require(rec.extension().is_some_and(|extension| extension == "rec"), || {
         format!("{}: the name must end in .rec", rec.display())
     })?;
+    ids::make_distinct(&mut files.entries);
     let recs = division::divide(&files.entries, rec, options)?;
     let preparer = Preparer::new(files, shards, options)?;
     let files = preparer.files();
@@ -186,7 +188,8 @@ fn pack_from(
 
     let (mut report, mut done) = (Report::default(), 0);
     for planned in &recs {
-        let (mut writer, mut written) = (Writer::create_with(&planned.rec, options.overwrite)?, Vec::new());
+        let mut writer = Writer::create_with(&planned.rec, options.overwrite)?.discard_unless_finished();
+        let mut written = Vec::new();
         let mut seek = seek_of(&planned.rec)?;
         for (&entry, record) in planned.entries.iter().zip(&mut records) {
             match record {

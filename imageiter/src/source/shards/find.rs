@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use storage::has_extension;
+use storage::{FileSet, has_extension};
 
 use super::ShardOptions;
 use crate::source::folder::has_images;
@@ -12,21 +12,34 @@ impl ShardOptions {
     /// The `.tar` files that some paths stand for, or `None` if they stand for records or a folder of images.
     ///
     /// A path may be a folder or a glob, have braces, or join several with `::`, as in WebDataset.
+    /// It is an error if a folder or a glob lacks a shard, or finds two sets of one name. Held-out shards, such as
+    /// `val-000.tar`, are left out if it finds their training part too.
     pub fn find(&self, paths: &[PathBuf]) -> Result<Option<Vec<PathBuf>>> {
-        let mut files = Vec::new();
+        self.collect(paths)?.map(|set| set.to_load().map_err(Error::Invalid)).transpose()
+    }
+
+    /// As [`find`](Self::find), with all that is there. It is for tools that work on each shard by itself.
+    pub fn find_every(&self, paths: &[PathBuf]) -> Result<Option<Vec<PathBuf>>> {
+        Ok(self.collect(paths)?.map(|set| set.every_file().to_vec()))
+    }
+
+    fn collect(&self, paths: &[PathBuf]) -> Result<Option<FileSet<'_>>> {
+        let mut set = FileSet::new(&self.storage, &["rec", "tar"]);
         for path in paths.iter().flat_map(|path| split(path)) {
-            match self.storage.expand(&path, &["rec", "tar"]) {
+            let is_first = set.every_file().is_empty();
+            match set.add(&path) {
                 // Archives are often left beside what was unpacked from them.
                 Ok(found) if path.is_dir() && has_extension(&found[0], "tar") && has_images(&path) => return Ok(None),
-                Ok(found) => files.extend(found),
-                Err(_) if path.is_dir() && files.is_empty() => return Ok(None),
+                Ok(_) => {}
+                Err(_) if path.is_dir() && is_first => return Ok(None),
                 Err(cause) => return Err(Error::io(&path)(cause)),
             }
         }
+        let files = set.every_file();
         let is_tar = |file: &&PathBuf| has_extension(file, "tar");
         match (files.iter().find(is_tar), files.iter().find(|file| !is_tar(file))) {
             (None, _) => Ok(None),
-            (Some(_), None) => Ok(Some(files)),
+            (Some(_), None) => Ok(Some(set)),
             (Some(tar), Some(other)) => Err(Error::Invalid(format!(
                 "{} is a tar shard and {} is none, but a source is of one kind",
                 storage::shown(tar).display(),
