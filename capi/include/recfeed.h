@@ -178,13 +178,17 @@ void recfeed_reader_free(recfeed_reader *reader);
 // Starts a .rec file. Unless `overwrite` is set, one that is there already is an error.
 int recfeed_writer_create(const char *path, bool overwrite, recfeed_writer **out);
 
-// Appends a record under a key, such as "7".
+// Appends a record under a key, such as "7". A key that repeats is an error.
 int recfeed_writer_write(recfeed_writer *writer, const char *key, const uint8_t *record, size_t len);
 
 // Gives both files their names. Until it has succeeded, neither is there.
 int recfeed_writer_finish(recfeed_writer *writer);
 
-// What has not been finished is discarded.
+// Deletes what has been written, in place of finishing it. The writer must still be freed.
+int recfeed_writer_discard(recfeed_writer *writer);
+
+// Records that are neither finished nor discarded are kept in hidden files, which a line on standard error names.
+// So they are if the program exits without this call.
 void recfeed_writer_free(recfeed_writer *writer);
 
 // Makes a record of an encoded image, its id and its labels. It lives until this thread packs another.

@@ -9,6 +9,7 @@ mod dlpack;
 mod loader;
 mod records;
 mod status;
+mod unfinished;
 mod warnings;
 
 use std::ffi::c_char;

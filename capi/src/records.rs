@@ -4,13 +4,14 @@ use std::cell::RefCell;
 use std::ffi::{CString, c_char, c_int};
 use std::mem::MaybeUninit;
 use std::process;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use imageiter::{Error, Result};
 use recordio::{Header, Key, Label, Overwrite, Reader, Writer};
 
 use crate::arguments::{self, both_cleared, cleared, given, kept_text, slice, text, with_kept};
 use crate::status::{free, invalid, status};
+use crate::unfinished;
 
 /// Reads records by index. Any number of threads, and forked children, can use one at once.
 pub struct recfeed_reader(Reader);
@@ -18,7 +19,7 @@ pub struct recfeed_reader(Reader);
 /// Writes a .rec and the .idx beside it. Any threads may call it, and take turns. In a forked child it can only be freed.
 pub struct recfeed_writer {
     /// It is `None` once it has been finished.
-    open: Mutex<Option<Writer>>,
+    open: Arc<Mutex<Option<Writer>>>,
     owner: u32,
 }
 
@@ -28,7 +29,7 @@ impl recfeed_writer {
             return Err(invalid("the writer was inherited through a fork, and belongs to the parent"));
         }
         let outcome = work(&mut self.open.lock().unwrap_or_else(PoisonError::into_inner));
-        Ok(outcome.ok_or_else(|| invalid("recfeed_writer_finish has been called"))??)
+        Ok(outcome.ok_or_else(|| invalid("recfeed_writer_finish or recfeed_writer_discard has been called"))??)
     }
 }
 
@@ -124,12 +125,14 @@ pub unsafe extern "C" fn recfeed_writer_create(
         // SAFETY: the header's contract.
         let (out, path) = (cleared("out", out)?, unsafe { arguments::path("path", path) }?);
         let writer = Writer::create_with(path, if overwrite { Overwrite::Yes } else { Overwrite::No })?;
-        *out = Some(Box::new(recfeed_writer { open: Mutex::new(Some(writer)), owner: process::id() }));
+        let open = Arc::new(Mutex::new(Some(writer)));
+        unfinished::keep_at_exit(&open);
+        *out = Some(Box::new(recfeed_writer { open, owner: process::id() }));
         Ok(())
     })
 }
 
-/// Appends a record under a key, such as "7".
+/// Appends a record under a key, such as "7". A key that repeats is an error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn recfeed_writer_write(
     writer: *mut recfeed_writer,
@@ -154,7 +157,21 @@ pub unsafe extern "C" fn recfeed_writer_finish(writer: *mut recfeed_writer) -> c
     status(|| given("writer", writer)?.with(|open| open.take().map(Writer::finish)))
 }
 
-/// What has not been finished is discarded.
+/// Deletes what has been written, in place of finishing it. The writer must still be freed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn recfeed_writer_discard(writer: *mut recfeed_writer) -> c_int {
+    // SAFETY: the header's contract. The reference is a shared one, since threads may call at once.
+    let writer = unsafe { writer.as_ref() };
+    status(|| {
+        given("writer", writer)?.with(|open| {
+            drop(open.take().map(Writer::discard_unless_finished));
+            Some(Ok(()))
+        })
+    })
+}
+
+/// Records that are neither finished nor discarded are kept in hidden files, which a line on standard error names.
+/// So they are if the program exits without this call.
 #[unsafe(no_mangle)]
 pub extern "C" fn recfeed_writer_free(writer: Option<Box<recfeed_writer>>) {
     match writer {

@@ -178,10 +178,16 @@ static void records_are_written_and_read_and_a_bad_one_costs_its_batch(const cha
   OK(recfeed_writer_write(writer, "empty", record, len));
   OK(recfeed_pack(9, new_labels, 2, stored + offset, stored_len - offset, &record, &len));
   OK(recfeed_writer_write(writer, "9", record, len));
+  FAILS(recfeed_writer_write(writer, "9", record, len), RECFEED_INVALID, "repeats");
   OK(recfeed_writer_finish(writer));
   FAILS(recfeed_writer_write(writer, "10", record, len), RECFEED_INVALID, "finish");
   recfeed_writer_free(writer);
   FAILS(recfeed_writer_create(path, false, &writer), RECFEED_IO, "exists");
+  OK(recfeed_writer_create(path, true, &writer));
+  OK(recfeed_writer_write(writer, "10", record, len));
+  OK(recfeed_writer_discard(writer));
+  FAILS(recfeed_writer_finish(writer), RECFEED_INVALID, "discard");
+  recfeed_writer_free(writer);
 
   OK(recfeed_reader_open(path, &reader));
   OK(recfeed_reader_len(reader, &count));
@@ -200,6 +206,36 @@ static void records_are_written_and_read_and_a_bad_one_costs_its_batch(const cha
   recfeed_loader_free(loader);
 }
 
+static void a_writer_that_is_not_finished_says_where_its_records_are(const char *path, bool frees) {
+  int ends[2], status;
+  char said[4096] = "";
+  CHECK(pipe(ends) == 0);
+  if (fork() == 0) {
+    static recfeed_writer *writer;
+    dup2(ends[1], STDERR_FILENO);
+    OK(recfeed_writer_create(path, true, &writer));
+    OK(recfeed_writer_write(writer, "0", (const uint8_t *)"mine", 4));
+    if (frees) recfeed_writer_free(writer);
+    exit(0);
+  }
+  close(ends[1]);
+  CHECK(wait(&status) > 0 && status == 0 && read(ends[0], said, sizeof said - 1) > 0);
+  close(ends[0]);
+
+  char *rec = strstr(said, "are kept as "), *idx = rec ? strstr(rec, " and ") : NULL;
+  char *end = idx ? strstr(idx, ", to rename") : NULL;
+  CHECK(end != NULL);
+  *idx = *end = '\0';
+  rec += strlen("are kept as ");
+  idx += strlen(" and ");
+  recfeed_reader *reader;
+  size_t count;
+  OK(recfeed_reader_open(rec, &reader));
+  OK(recfeed_reader_len(reader, &count));
+  recfeed_reader_free(reader);
+  CHECK(count == 1 && remove(rec) == 0 && remove(idx) == 0);
+}
+
 static recfeed_loader *saved_at_exit;
 
 // The main thread's own storage is gone by now.
@@ -212,6 +248,8 @@ static void a_last_state_is_saved_at_exit(void) {
 
 int main(int argc, char **argv) {
   CHECK(argc == 3 && strcmp(recfeed_version(), argv[2]) == 0);
+  a_writer_that_is_not_finished_says_where_its_records_are(argv[1], true);
+  a_writer_that_is_not_finished_says_where_its_records_are(argv[1], false);
   epochs_follow_each_other_and_states_go_back();
   a_batch_outlives_its_loader_and_a_managed_tensor_its_batch();
   bad_arguments_are_errors();
