@@ -1,5 +1,8 @@
+import atexit
+import contextlib
 import os
-import warnings
+import sys
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from types import TracebackType
@@ -12,6 +15,7 @@ from . import _recfeed
 from ._arguments import BYTES
 from ._places import PathLike as PathLike
 from ._places import Places, absolute
+from ._warnings import warn
 
 
 def as_paths(source: PathLike | Sequence[PathLike]) -> list[str]:
@@ -22,6 +26,11 @@ def position(index: int, length: int) -> int:
     if not -length <= index < length:
         raise IndexError(f"index {index} is out of range for {length} records")
     return int(index) % length
+
+
+def changed_since_pickling(paths: Sequence[str]) -> _recfeed.Error:
+    shown = ", ".join(map(_recfeed.shown, paths))
+    return _recfeed.Error(f"{shown} has changed since this reader was opened and pickled; open it again")
 
 
 class Header(NamedTuple):
@@ -106,9 +115,9 @@ class Keys(Sequence[Any]):
 class Reader(Sequence[bytes]):
     """The records of `.rec` files, folders of them, globs or URLs, by index; `get` reads by key.
 
-    It has no position, so threads and forked children can share it. A pickled one opens its files again.
-    With `images_only`, the records of an InsightFace file that are not images are left out. `cache`, `cache_size` and
-    `patience` are those of `ImageLoader`.
+    It has no position, so threads and forked children can share it. A pickled one opens its files again, and
+    refuses if they have changed. With `images_only`, the records of an InsightFace file that are not images are left
+    out. `cache`, `cache_size` and `patience` are those of `ImageLoader`.
     """
 
     def __init__(
@@ -157,38 +166,55 @@ class Reader(Sequence[bytes]):
         source, index_path, images_only, places = self._arguments
         remote: dict[str, Any] = {"cache": places.cache, "cache_size": places.cache_size, "patience": places.patience}
         opened = partial(Reader, index_path=index_path, images_only=images_only, **remote)
-        return opened, (source,), (self._native.revision(),)
+        return opened, (source,), (self._native.digest(),)
 
     def __setstate__(self, state: tuple[int]) -> None:
-        if state != (self._native.revision(),):
-            paths = ", ".join(map(_recfeed.shown, self._arguments[0]))
-            warnings.warn(
-                f"recfeed: {paths} has changed since it was opened, and this copy reads the new data", stacklevel=2
-            )
+        # Pickles of the first release hold the revision.
+        if state[0] not in (self._native.digest(), self._native.revision()):
+            raise changed_since_pickling(self._arguments[0])
 
 
 class Writer:
-    """Writes a `.rec` and the `.idx` beside it. Both appear at `finish`, or when a `with` block ends well."""
+    """Writes a `.rec` and the `.idx` beside it. Both appear at `finish`, or when a `with` block ends well.
+
+    One that is dropped with records in it, or is still open when the program ends, is finished with a warning. After an
+    error, or if it is dropped and would replace files, its records are kept under hidden names that the warning gives.
+    """
+
+    _has_unfinished_records = False
 
     def __init__(self, path: PathLike, *, overwrite: bool = False) -> None:
-        self._native = _recfeed.Writer(absolute(path), overwrite)
-        self._owner, self._is_finished, self._is_discarded = os.getpid(), False, False
+        self._path = absolute(path)
+        self._native = _recfeed.Writer(self._path, overwrite)
+        self._owner = os.getpid()
+        self._earlier_error = _uncaught_error()
+        self._is_finished = False
+        self._is_discarded = False
+        _WRITERS.add(self)
 
     def write(self, key: int | str, record: bytes) -> int:
-        """Appends a record, and returns its offset."""
-        return self._native.write(key, BYTES.take("record", record))
+        """Appends a record, and returns its offset. A key that repeats is an error."""
+        offset = self._native.write(key, BYTES.take("record", record))
+        self._has_unfinished_records = True
+        return offset
 
     def finish(self) -> None:
         """Gives the files their names. If it has failed, it fails again."""
-        self._native.finish()
         if self._is_finished:
             return
         if self._is_discarded:
-            warnings.warn("recfeed: nothing is written, as the writer's block ended with an exception", stacklevel=2)
-        elif self._owner != os.getpid():
-            warnings.warn("recfeed: nothing is written, as the writer belongs to the parent process", stacklevel=2)
-        else:
-            self._is_finished = True
+            raise ValueError("nothing is written, as the writer was discarded or its block ended with an exception")
+        if self._owner != os.getpid():
+            raise _recfeed.Error("the writer was inherited through a fork, and belongs to the parent")
+        self._has_unfinished_records = False
+        self._native.finish()
+        self._is_finished = True
+
+    def discard(self) -> None:
+        """Deletes what has been written, unless that is finished."""
+        self._native.discard()
+        self._has_unfinished_records = False
+        self._is_discarded = True
 
     def __enter__(self) -> "Writer":
         return self
@@ -197,7 +223,36 @@ class Writer:
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
         if kind:
-            self._native.discard()
-            self._is_discarded = True
+            self.discard()
+        elif not self._is_discarded and self._owner == os.getpid():
+            self.finish()
+
+    def __del__(self) -> None:
+        # It may be dropped because of an error that was caught, and a part must not take the place of a whole.
+        self._end_without_finish(may_replace=False)
+
+    def _end_without_finish(self, *, may_replace: bool) -> None:
+        if not self._has_unfinished_records or self._owner != os.getpid():
+            return
+        has_failed = sys.exc_info()[1] is not None or _uncaught_error() is not self._earlier_error
+        if has_failed or (os.path.exists(self._path) and not may_replace):
+            self._has_unfinished_records = False
+            self._native.abandon()
         else:
             self.finish()
+            warn(f"{self._path} is written, though its writer ended without `finish`; call that, or use `with`")
+
+
+def _uncaught_error() -> object:
+    return getattr(sys, "last_value", None)
+
+
+_WRITERS: weakref.WeakSet[Writer] = weakref.WeakSet()
+
+
+@atexit.register
+def _end_open_writers() -> None:
+    # One that fails must not keep the others from ending.
+    with contextlib.ExitStack() as endings:
+        for writer in _WRITERS:
+            endings.callback(writer._end_without_finish, may_replace=True)

@@ -1,9 +1,9 @@
 //! Readers and writers of records.
 
 use std::cell::RefCell;
-use std::fs::File;
-use std::io::{BufReader, BufWriter, Write};
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::io::{self, BufReader, BufWriter, Write};
+use std::path::{Path, PathBuf};
 use std::process;
 
 use imageiter::Spec;
@@ -103,6 +103,10 @@ impl Reader {
         self.0.revision()
     }
 
+    fn digest(&self, py: Python<'_>) -> u64 {
+        py.detach(|| self.0.digest())
+    }
+
     fn __len__(&self) -> usize {
         self.0.len()
     }
@@ -162,7 +166,7 @@ impl StreamReader {
     fn new(py: Python<'_>, path: PathBuf, offset: u64) -> PyResult<Self> {
         let is_remote = storage::is_remote(&path);
         let open = move || recordio::StreamReader::open_in(&Storage::default(), path);
-        // A thread would cost more than opening a file does, which each `seek` of MXNet's asks for.
+        // A thread would cost more than opening a file does.
         let mut reader = if is_remote { interruptible(py, |_| open())? } else { open() }.or_raise()?;
         if offset > 0 {
             reader.seek(offset).or_raise()?;
@@ -172,6 +176,14 @@ impl StreamReader {
 
     fn offset(&self) -> u64 {
         self.0.offset()
+    }
+
+    fn seek(&mut self, offset: u64) -> PyResult<()> {
+        self.0.seek(offset).or_raise()
+    }
+
+    fn digest(&self) -> Option<u64> {
+        self.0.digest()
     }
 
     fn read<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyBytes>>> {
@@ -238,7 +250,16 @@ impl Writer {
     }
 
     fn discard(&mut self) {
-        self.open.take();
+        self.open.take().map(recordio::Writer::discard_unless_finished);
+    }
+
+    /// Keeps the records under hidden names, and warns of that.
+    fn abandon(&mut self, py: Python<'_>) -> PyResult<()> {
+        let writer = self.open.take();
+        warnings::detached(py, move || {
+            drop(writer);
+            Ok(())
+        })
     }
 }
 
@@ -252,10 +273,11 @@ type RecAndIdx = (recordio::StreamWriter<BufWriter<File>>, Option<BufWriter<File
 impl StreamWriter {
     #[new]
     fn new(rec: PathBuf, idx: Option<PathBuf>) -> PyResult<Self> {
-        let create = |path: PathBuf| {
-            File::create(&path).map(BufWriter::new).map_err(|cause| recordio::Error::Io { path, cause }).or_raise()
-        };
-        Ok(Self(Owned::new((recordio::StreamWriter::new(create(rec)?), idx.map(create).transpose()?))))
+        let create = |path: &Path| File::create(path).map(BufWriter::new).map_err(failure_of(path));
+        let records = recordio::StreamWriter::new(create(&rec)?);
+        let index = idx.as_deref().map(create).transpose()?;
+        remove_old_index(&rec)?;
+        Ok(Self(Owned::new((records, index))))
     }
 
     fn offset(&mut self) -> PyResult<u64> {
@@ -275,4 +297,17 @@ impl StreamWriter {
         let Some((records, index)) = self.0.take() else { return Ok(()) };
         Ok(index.into_iter().chain([records.into_inner()]).try_for_each(|mut file| file.flush())?)
     }
+}
+
+/// It would lead to other records now. An empty one stays, since it is being written, by us or by the script.
+fn remove_old_index(rec: &Path) -> PyResult<()> {
+    let idx = recordio::index_path(rec);
+    if storage::has_extension(rec, "rec") && idx.metadata().is_ok_and(|old| old.is_file() && old.len() > 0) {
+        fs::remove_file(&idx).map_err(failure_of(&idx))?;
+    }
+    Ok(())
+}
+
+fn failure_of(path: &Path) -> impl FnOnce(io::Error) -> PyErr {
+    move |cause| io::Error::new(cause.kind(), format!("{}: {cause}", storage::shown(path).display())).into()
 }

@@ -1,8 +1,6 @@
 """A run gets the samples that the user means, or is told why not."""
 
 import io
-import os
-import pickle
 import sys
 
 import pytest
@@ -37,30 +35,30 @@ def labels(loader):
 
 
 @pytest.mark.parametrize("lines", [0, 2])
-def test_an_index_that_hides_records_is_told_of_unless_it_is_a_named_subset(tmp_path, lines):
+def test_an_index_hides_no_records_unless_it_is_a_named_subset(tmp_path, lines):
     write(tmp_path / "a.rec", range(5))
     some = "".join((tmp_path / "a.idx").read_text().splitlines(keepends=True)[:lines])
     (tmp_path / "a.idx").write_text(some)
     with pytest.warns(UserWarning, match=r"a\.idx leaves out"):
-        assert len(Reader(tmp_path / "a.rec")) == lines
+        assert len(labels(ImageLoader(tmp_path / "a.rec", "val"))) == 5
     with pytest.warns(UserWarning, match=r"a\.idx leaves out"):
-        mx.recordio.MXIndexedRecordIO(str(tmp_path / "a.idx"), str(tmp_path / "a.rec"), "r")
+        assert mx.recordio.MXIndexedRecordIO(tmp_path / "a.idx", tmp_path / "a.rec", "r").keys == [0, 1, 2, 3, 4]
     if lines:
         (tmp_path / "subset.idx").write_text(some)
         assert len(Reader(tmp_path / "a.rec", index_path=tmp_path / "subset.idx")) == lines
 
 
-def test_a_missing_shard_is_told_of_but_one_that_is_left_out_is_not(tmp_path):
+def test_a_missing_shard_is_refused_but_one_that_is_left_out_is_not(tmp_path):
     shards = [tmp_path / f"a-{number:05}-of-00003.rec" for number in range(3)]
     for number, shard in enumerate(shards):
         write(shard, [number])
     assert len(Reader(shards[:2])) == 2
     shards[1].unlink()
     for source in (tmp_path, tmp_path / "a-*"):
-        with pytest.warns(UserWarning, match="only 2 of its 3 shards"):
+        with pytest.raises(ValueError, match=r"a-00001-of-00003\.rec is missing"):
             ImageLoader(source, "val")
     write(tmp_path / "a-00000-of-00001.rec", [0])
-    with pytest.warns(UserWarning, match="only 2 of its 3"), pytest.warns(UserWarning, match="may come twice"):
+    with pytest.raises(ValueError, match="two sets"):
         Reader(tmp_path)
 
 
@@ -122,12 +120,3 @@ def test_the_further_labels_of_faces_come_when_they_are_asked_for(testdata):
         path_imgrec="records/insightface.rec", data_shape=(3, 8, 8), batch_size=3, label_width=2
     )
     assert [label for batch in batches for label in batch.label[0].tolist()] == stored
-
-
-def test_a_pickled_reader_tells_if_its_file_was_written_anew(tmp_path):
-    write(tmp_path / "a.rec", [0])
-    pickled = pickle.dumps(Reader(tmp_path / "a.rec"))
-    pickle.loads(pickled)
-    os.utime(tmp_path / "a.rec", (0, 0))
-    with pytest.warns(UserWarning, match="has changed"):
-        assert len(pickle.loads(pickled)) == 1

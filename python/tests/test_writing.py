@@ -54,26 +54,61 @@ def test_finish_is_silent_only_if_the_files_are_there(tmp_path):
             writer.finish()
     with pytest.raises(ZeroDivisionError), Writer(tmp_path / "b.rec") as writer:
         raise ZeroDivisionError
-    with pytest.warns(UserWarning, match="nothing is written"):
+    with pytest.raises(ValueError, match="nothing is written"):
         writer.finish()
 
 
-def test_a_writer_mentions_leftovers_and_repeated_keys(tmp_path):
+def test_a_writer_mentions_leftovers(tmp_path):
     (tmp_path / ".recfeed-AbC123.part").write_bytes(b"x")
     with pytest.warns(UserWarning, match="AbC123"):
-        writer = Writer(tmp_path / "a.rec")
-    for key in "aba":
-        writer.write(key, b"")
-    with pytest.warns(UserWarning, match="keys repeat, such as a"):
-        writer.finish()
+        Writer(tmp_path / "a.rec")
 
 
-def test_mxnets_writer_mentions_keys_that_will_not_be_found(tmp_path):
+def test_mxnets_writer_refuses_keys_that_would_hide_a_record(tmp_path):
     writer = mx.recordio.MXIndexedRecordIO(tmp_path / "a.idx", tmp_path / "a.rec", "w", key_type=str)
-    writer.write_idx("a", b"")
-    for key, wanted in [("a", "keys repeat"), ("\x1a", "read back"), ("b ", "read back"), ("", "read back")]:
-        with pytest.warns(UserWarning, match=wanted):
+    writer.write_idx("a", Header([0, 0]).pack(b""))
+    writer.write_idx("a", Header().pack(b"image"))
+    for key, wanted in [("a", "repeats"), ("\x1a", "read back"), ("b ", "read back"), ("", "read back")]:
+        with pytest.raises(ValueError, match=wanted):
             writer.write_idx(key, b"")
+    assert writer.keys == ["a", "a"]
+
+
+def test_mxnets_writer_removes_the_old_index_but_not_one_that_the_script_is_writing(tmp_path):
+    with Writer(tmp_path / "a.rec") as writer:
+        writer.write(7, b"old")
+    mx.recordio.MXRecordIO(tmp_path / "a.rec", "w").close()
+    assert not (tmp_path / "a.idx").exists()
+    with open(tmp_path / "a.idx", "w"):
+        mx.recordio.MXRecordIO(tmp_path / "a.rec", "w").close()
+    assert (tmp_path / "a.idx").exists()
+
+
+@pytest.mark.parametrize(
+    ("has_old", "ending", "in_place", "kept_aside"),
+    [
+        (False, "", [b"new"], []),
+        (False, "del writer", [b"new"], []),
+        (False, "1 / 0", None, [b"new"]),
+        (True, "", [b"new"], []),
+        (True, "del writer", [b"old"], [b"new"]),
+        (True, "1 / 0", [b"old"], [b"new"]),
+    ],
+)
+def test_a_writer_that_is_never_finished_loses_nothing(script, tmp_path, has_old, ending, in_place, kept_aside):
+    rec = tmp_path / "a.rec"
+    if has_old:
+        with Writer(rec) as writer:
+            writer.write(0, b"old")
+    code = f"""
+        import recfeed
+        writer = recfeed.Writer("a.rec", overwrite=True)
+        writer.write(0, b"new")
+        {ending}
+    """
+    assert "without `finish`" in script(code).communicate(timeout=120)[1]
+    assert (list(Reader(rec)) if rec.exists() else None) == in_place
+    assert [record for part in tmp_path.glob(".*a.rec.part") for record in Reader(part)] == kept_aside
 
 
 @pytest.mark.parametrize("label", [float("nan"), [1, -float("inf")], None])
@@ -84,9 +119,12 @@ def test_a_label_that_is_no_number_warns(label):
 
 
 @pytest.mark.parametrize("label", [2**24 + 1, 2**63 - 1, np.array([1, 2**60 + 1]), 1e39])
-def test_a_label_that_float32_cannot_hold_is_refused_and_in_mxnets_call_warns(label):
+def test_a_label_that_float32_cannot_hold_is_refused_unless_mxnets_call_packs_no_image(label):
     with pytest.raises(ValueError, match="float32"):
         Header(label).pack(b"")
+    with warnings.catch_warnings(), pytest.raises(ValueError, match=r"np\.float32"):
+        warnings.simplefilter("ignore")
+        mx.recordio.pack((0, label, 0, 0), b"image")
     with pytest.warns(UserWarning) as caught:
         mx.recordio.pack((0, label, 0, 0), b"")
     assert "is rounded" in str(caught[-1].message)

@@ -11,7 +11,7 @@ from .. import _recfeed
 from .._arguments import BYTES
 from .._images import decode
 from .._places import Places, absolute
-from .._records import Header, Keys, PathLike
+from .._records import Header, Keys, PathLike, changed_since_pickling
 from .._warnings import warn
 from ._errors import as_mxnet_errors, raise_as_mxnet_error
 from ._keys import KeyList
@@ -23,7 +23,10 @@ __getattr__ = outside(__name__)
 
 
 class MXRecordIO:
-    """Reads or writes records in order. A reader keeps its place through a fork or a pickle."""
+    """Reads or writes records in order. A reader keeps its place through a fork or a pickle.
+
+    Writing a `.rec` removes the old `.idx` beside it.
+    """
 
     def __init__(self, uri: PathLike, flag: str) -> None:
         if flag not in ("r", "w"):
@@ -45,12 +48,8 @@ class MXRecordIO:
         if self.writable:
             self._writer = _recfeed.StreamWriter(self._path, idx_path)
         else:
-            self._stream_at(0)
-        self.is_open = True
-
-    def _stream_at(self, offset: int) -> _recfeed.StreamReader:
-        self._stream, self.pid = _recfeed.StreamReader(self._path, offset), os.getpid()
-        return self._stream
+            self._stream = _recfeed.StreamReader(self._path, 0)
+        self.is_open, self.pid = True, os.getpid()
 
     def close(self) -> None:
         writer, self._writer, self._stream, self.is_open = self._writer, None, None, False
@@ -66,28 +65,37 @@ class MXRecordIO:
             raise ValueError(f"{_recfeed.shown(self.uri)} is not open for writing")
         return self._writer
 
+    def _open_stream(self) -> _recfeed.StreamReader:
+        if self._stream is None:
+            raise ValueError(f"{_recfeed.shown(self.uri)} is not open for reading")
+        return self._stream
+
     def write(self, buf: bytes) -> None:
         self._open_writer().write(BYTES.take("buf", buf), None)
 
     def read(self) -> bytes | None:
         """The next record, or `None` at the end."""
         try:
-            if self._stream is None:
-                raise ValueError(f"{_recfeed.shown(self.uri)} is not open for reading")
-            # After a fork, both processes would move one position in the file.
-            return (self._stream if self.pid == os.getpid() else self._stream_at(self._stream.offset())).read()
+            return self._open_stream().read()
         except (ValueError, OSError) as error:
             raise_as_mxnet_error(error)
 
     def __getstate__(self) -> dict[str, Any]:
         if self.writable:
             raise TypeError("a writer cannot be pickled: its copy would empty the file")
-        return vars(self) | {"_stream": self._stream and self._stream.offset()}
+        if self._stream is None:
+            return vars(self)
+        return vars(self) | {"_stream": self._stream.offset(), "_digest": self._stream.digest()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         if self.is_open:
-            self._stream_at(state["_stream"])
+            self._stream = _recfeed.StreamReader(self._path, state["_stream"])
+            self._refuse_change(state.get("_digest"), self._stream.digest())
+
+    def _refuse_change(self, pickled_digest: int | None, digest: int | None) -> None:
+        if pickled_digest not in (None, digest):
+            raise changed_since_pickling([self._path])
 
 
 class _Offsets(Mapping[Any, int]):
@@ -126,14 +134,16 @@ class MXIndexedRecordIO(MXRecordIO):
         if self.writable:
             self._written: tuple[list[Any], dict[Any, int]] = [], {}
             self.keys, self.idx = self._written
+            self._keys_without_image: set[Any] = set()
         else:
             self._open_index()
 
     @as_mxnet_errors
-    def _open_index(self) -> None:
+    def _open_index(self) -> _recfeed.Reader:
         self._reader = _recfeed.Reader([self._path], self._idx_path, False, Places())
         keys = Keys(self._reader, self.key_type)
         self.keys, self.idx = KeyList(keys), _Offsets(self._reader, keys)
+        return self._reader
 
     def close(self) -> None:
         self._reader = None
@@ -150,7 +160,7 @@ class MXIndexedRecordIO(MXRecordIO):
         return record
 
     def seek(self, idx: Any) -> None:
-        self._stream_at(self.idx[idx])
+        self._open_stream().seek(self.idx[idx])
         self._last_key = None
 
     def read(self) -> bytes | None:
@@ -164,27 +174,39 @@ class MXIndexedRecordIO(MXRecordIO):
 
     def write_idx(self, idx: Any, buf: bytes) -> None:
         key = self.key_type(idx)
-        if any(character in str(key) for character in "\t\r\n"):
+        text = str(key)
+        record = BYTES.take("buf", buf)
+        if any(character in text for character in "\t\r\n"):
             raise ValueError(f"the key {key!r} holds a tab or a line break")
-        offset = self._open_writer().write(BYTES.take("buf", buf), text := str(key))
-        # Neither message names the key, so that Python shows it once and not for each record.
-        if key in self._written[1]:
-            warn(f"keys repeat in {self.idx_path}; only the last record of each is found")
         if not text or text != text.strip().lstrip("\x1a\ufeff"):
-            warn(f"a key in {self.idx_path} will not read back: it is empty, or has space or a mark at an end")
+            raise ValueError(f"the key {key!r} would not read back: it is empty, or has space or a mark at an end")
+        # A packer may write a record of ranges again once it knows them, which hides no sample.
+        if key in self._written[1] and key not in self._keys_without_image:
+            raise ValueError(f"the key {key!r} repeats, and would hide the earlier record; give each a key of its own")
+        offset = self._open_writer().write(record, text)
+        if _is_header_alone(record):
+            self._keys_without_image.add(key)
+        else:
+            self._keys_without_image.discard(key)
         self._written[1][key] = offset
         self._written[0].append(key)
 
     def __getstate__(self) -> dict[str, Any]:
         changed_keys = self.keys if isinstance(self.keys, KeyList) and self.keys.is_changed else ()
-        return super().__getstate__() | {"_reader": None, "keys": changed_keys, "idx": {}}
+        digest = None if self._reader is None else self._reader.digest()
+        return super().__getstate__() | {"_reader": None, "_index_digest": digest, "keys": changed_keys, "idx": {}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if self.is_open:
-            self._open_index()
+            self._refuse_change(state.get("_index_digest"), self._open_index().digest())
             if isinstance(self.keys, KeyList) and state["keys"] != ():
                 self.keys[:] = state["keys"]
+
+
+def _is_header_alone(record: bytes) -> bool:
+    """A header has 24 bytes, which start with the number of its further float32 labels."""
+    return len(record) == 24 + 4 * int.from_bytes(record[:4], "little")
 
 
 class IRHeader(NamedTuple):
@@ -195,12 +217,19 @@ class IRHeader(NamedTuple):
 
 
 def pack(header: Sequence[Any], s: bytes) -> bytes:
-    """Large integer labels are rounded as in MXNet, which InsightFace's own packer needs, but with a warning."""
+    """An integer label that float32 would round is an error, unless the record holds no image.
+
+    Such records are InsightFace's ranges of keys, which its own packer leaves to be rounded, with a warning here.
+    """
     native = Header(*IRHeader(*header)[1:])
+    payload = BYTES.take("payload", s)
     try:
-        return native.pack(s)
-    except ValueError:
-        record = native.pack(s, round_labels=True)
+        return native.pack(payload)
+    except ValueError as error:
+        # This fails again if the fault is another.
+        record = native.pack(payload, round_labels=True)
+        if payload:
+            raise ValueError(f"{error}; number the classes from 0, or give np.float32(label) to round it") from None
     warn("an integer label is rounded: labels are float32, exact up to 16777216")
     return record
 
