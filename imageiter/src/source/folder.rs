@@ -33,12 +33,6 @@ fn by_name(path: &Path) -> ByName {
     ByName::of(&path.extension().unwrap_or_default().to_string_lossy())
 }
 
-pub(super) fn has_images(root: &Path) -> bool {
-    let walk = WalkDir::new(root).min_depth(1).follow_links(true).into_iter();
-    let mut entries = walk.filter_entry(|entry| !storage::is_litter(entry.file_name())).flatten();
-    entries.any(|entry| by_name(entry.path()) == ByName::Decoded)
-}
-
 impl Listing {
     pub fn of(root: &Path) -> Result<Self> {
         fs::read_dir(root).map_err(Error::io(root))?;

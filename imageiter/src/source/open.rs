@@ -66,7 +66,8 @@ impl Unpacked {
         if holds(folder, "tar") && !has_class_folders {
             match shards_in_folder(folder, options, progress) {
                 Ok(shards) if images == 0 || shards.len() > images => return Ok(Self::Shards(shards)),
-                Err(error) if images == 0 || error.kind() == ErrorKind::Interrupted => return Err(error),
+                // An archive that is no shard gives an error of the system's kind.
+                Err(error) if images == 0 || !matches!(error.kind(), ErrorKind::Io(_)) => return Err(error),
                 _ => {}
             }
         }

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use storage::{FileSet, has_extension};
 
 use super::ShardOptions;
-use crate::source::folder::has_images;
 use crate::{Error, Result};
 
 impl ShardOptions {
-    /// The `.tar` files that some paths stand for, or `None` if they stand for records or a folder of images.
+    /// The `.tar` files that some paths stand for, or `None` if they stand for records, or for a folder with
+    /// neither.
     ///
     /// A path may be a folder or a glob, have braces, or join several with `::`, as in WebDataset.
     /// It is an error if a folder or a glob lacks a shard, or finds two sets of one name. Held-out shards, such as
@@ -23,13 +23,18 @@ impl ShardOptions {
         Ok(self.collect(paths)?.map(|set| set.every_file().to_vec()))
     }
 
+    /// The shards of a folder, whatever else it holds.
+    pub(crate) fn find_in_folder(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let mut set = FileSet::new(&self.storage, &["tar"]);
+        set.add(folder).map_err(Error::io(folder))?;
+        set.to_load().map_err(Error::Invalid)
+    }
+
     fn collect(&self, paths: &[PathBuf]) -> Result<Option<FileSet<'_>>> {
         let mut set = FileSet::new(&self.storage, &["rec", "tar"]);
         for path in paths.iter().flat_map(|path| split(path)) {
             let is_first = set.every_file().is_empty();
             match set.add(&path) {
-                // Archives are often left beside what was unpacked from them.
-                Ok(found) if path.is_dir() && has_extension(&found[0], "tar") && has_images(&path) => return Ok(None),
                 Ok(_) => {}
                 Err(_) if path.is_dir() && is_first => return Ok(None),
                 Err(cause) => return Err(Error::io(&path)(cause)),
@@ -46,12 +51,6 @@ impl ShardOptions {
                 storage::shown(other).display()
             ))),
         }
-    }
-}
-
-impl ShardOptions {
-    pub(crate) fn find_in_folder(&self, folder: &Path) -> Result<Vec<PathBuf>> {
-        self.storage.expand(folder, &["tar"]).map_err(Error::io(folder))
     }
 }
 
