@@ -1,7 +1,8 @@
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hasher};
 use std::path::Path;
 
 use storage::{Ahead, Storage};
+use twox_hash::XxHash3_64;
 
 use crate::files::RecFile;
 use crate::frame::HEAD_LEN;
@@ -167,12 +168,22 @@ impl Reader {
     /// A number that stays the same if the files are copied or touched. It covers the index, the [digest of each
     /// file](storage::Object::digest), and a thousand headers of local files.
     pub fn digest(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        self.files.iter().for_each(|file| file.object.digest().hash(&mut hasher));
-        self.index.iter().for_each(|line| line.hash(&mut hasher));
+        // It is stored in pickles, so it must not depend on the compiler, as the standard library's hashes may.
+        let mut hasher = XxHash3_64::new();
+        for file in &self.files {
+            hasher.write(&file.object.digest().to_le_bytes());
+        }
+        for (key, offset) in self.index.iter() {
+            match key {
+                Key::Int(number) => hasher.write(&number.to_le_bytes()),
+                Key::Text(text) => hasher.write(text.as_bytes()),
+            }
+            hasher.write(&offset.to_le_bytes());
+        }
         if !self.is_remote() {
-            for index in (0..self.len()).step_by(self.len() / DIGESTED_HEADERS + 1) {
-                self.header(index).ok().map(|header| header.pack(&[])).hash(&mut hasher);
+            let sampled = (0..self.len()).step_by(self.len() / DIGESTED_HEADERS + 1);
+            for header in sampled.filter_map(|index| self.header(index).ok()) {
+                hasher.write(&header.pack(&[]));
             }
         }
         hasher.finish()
