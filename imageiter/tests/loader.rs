@@ -113,7 +113,7 @@ fn every_failure_names_the_file_and_the_record() {
         with_third(&record(&coordinates(9, 9))).transforms([Transform::CenterCrop { size: Size::square(10) }]),
         "does not fit",
     );
-    with_third(&record(&jpeg));
+    drop(with_third(&record(&jpeg)));
     fs::File::options().write(true).open(&path).unwrap().set_len(fs::metadata(&path).unwrap().len() - 9).unwrap();
     named(ImageLoader::open(&path).unwrap().preset(Preset::Val), "the file is cut");
     assert!(ImageLoader::open(folder.path().join("gone.rec")).err().unwrap().to_string().contains("gone.rec"));
