@@ -77,9 +77,9 @@ typedef struct DLManagedTensor {
 
 // Named arrays. It is the caller's until `recfeed_batch_free`, also after its loader is gone, and threads may share it.
 //
-// "data", "labels" and "ids" are those of Rust and Python, as are "masks", and "data.NAME" with views. "indices" is int64
-// and tells each row's sample. "filler" is uint8, and 1 for a row that should count in no loss or metric.
-// All are contiguous, in row-major order, and may be written to.
+// "data", "labels" and "ids" are those of Rust and Python, as are "masks", and "data.NAME" with views. A source without
+// labels gives no "labels". "indices" is int64 and tells each row's sample. "filler" is uint8, and 1 for a row that
+// should count in no loss or metric. All are contiguous, in row-major order, and may be written to.
 typedef struct recfeed_batch recfeed_batch;
 
 // Makes batches on threads of its own. Any threads may call it, and take turns. In a forked child it can only be freed.

@@ -73,7 +73,7 @@ pub(crate) fn status(work: impl FnOnce() -> Result<()>) -> c_int {
         Err(panic) => (RECFEED_INTERNAL, panic.to_string()),
     };
     // A destructor of C++ may call after this thread's storage is gone.
-    let _ = LAST_ERROR.try_with(|last| last.replace(c_string(&message)));
+    let _ = LAST_ERROR.try_with(|last| last.replace(c_string(&imageiter::storage::without_secrets(&message))));
     kind
 }
 

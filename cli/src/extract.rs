@@ -32,7 +32,9 @@ pub struct Extract {
 
 impl Extract {
     pub fn run(self) -> Result<()> {
-        let reader = if self.raw { Reader::options() } else { Reader::options().images_only() }.open([&self.file])?;
+        let reader = if self.raw { Reader::options() } else { Reader::options().images_only() }
+            .every_file()
+            .open([&self.file])?;
         let mut options = Options::default();
         options.keys = self.key.iter().map(|key| key.as_str().into()).collect();
         (options.raw, options.overwrite) = (self.raw, self.force.overwrite());

@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use imageiter::Source;
 use imageiter::inspect::{self, Spread, Summary};
+use imageiter::{Shards, Source};
 use recordio::Reader;
 
 use crate::console::{Progress, say};
-use crate::places::{Places, open_shards};
+use crate::places::Places;
 
 /// Show what .rec files or tar shards hold: records, layout, sizes, classes and formats
 #[derive(clap::Args)]
@@ -27,12 +27,14 @@ pub struct Info {
 impl Info {
     pub fn run(self) -> Result<()> {
         let options = self.places.options();
-        if let Some(shards) = open_shards(&self.files, &options)? {
+        if let Some(files) = options.find_every(&self.files)? {
+            let opening = Progress::of_opening();
+            let shards = Shards::open_all(&files, &options, &move |done, total| opening.reach_of(done, total))?;
             let progress = Progress::items(shards.len());
             let summary = inspect::summarize_source(&shards, move |done| progress.reach(done as u64))?;
             return self.print(&summary, shards.paths().len(), shards.size(), &shards.extras()[1..]);
         }
-        let reader = Reader::options().images_only().storage(options.storage).open(&self.files)?;
+        let reader = Reader::options().images_only().every_file().storage(options.storage).open(&self.files)?;
         let progress = Progress::items(reader.len());
         let summary = inspect::summarize(&reader, move |done| progress.reach(done as u64))?;
         self.print(&summary, reader.paths().len(), reader.size(), &[])

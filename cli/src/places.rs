@@ -2,10 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-use imageiter::{ShardOptions, Shards, Spec};
-
-use crate::console::Progress;
+use imageiter::{ShardOptions, Spec};
 
 #[derive(clap::Args)]
 pub struct Places {
@@ -32,11 +29,4 @@ impl Places {
         self.fill(&mut spec);
         spec.shard_options()
     }
-}
-
-/// `None` if the paths stand for something else.
-pub fn open_shards(paths: &[PathBuf], options: &ShardOptions) -> Result<Option<Shards>> {
-    let Some(files) = options.find(paths)? else { return Ok(None) };
-    let progress = Progress::of_opening();
-    Ok(Some(Shards::open_all(&files, options, &|done, total| progress.reach_of(done, total))?))
 }

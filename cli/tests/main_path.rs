@@ -66,7 +66,7 @@ fn bench_reports_first_and_later_epochs_with_or_without_an_index() {
         );
         assert!(report["later_epochs"]["per_cpu_second"].as_f64().unwrap() > 0.0);
     }
-    assert!(shell.ok("bench @records/no_records.rec").starts_with("0 records"));
+    assert!(shell.fails("bench @records/no_records.rec").contains("holds no images"));
 }
 
 #[test]

@@ -79,7 +79,7 @@ pub fn summarize(reader: &Reader, progress: impl FnMut(usize) -> bool) -> Result
     let look = |index| {
         let record = reader.read(index, &mut buffer)?;
         let (header, image) = Header::unpack(record).unwrap_or_default();
-        Ok(Look { len: record.len(), info: info_of(image), label: Label::of_record(&header.label) })
+        Ok(Look { len: record.len(), info: info_of(image), label: Label::of_record(header.label.values()) })
     };
     let place = |index| reader.location(index).map_or_else(|error| error.to_string(), |place| place.to_string());
     tally(reader.len(), look, place, reader.has_faces(), progress)

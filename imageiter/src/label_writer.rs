@@ -27,27 +27,18 @@ pub(crate) struct LabelWriter {
     /// Makes each class a row of shares, whatever the choice.
     shares: Option<Shares>,
     boxes: BoxRules,
-    /// Whether the labels look like boxes, and nobody has said what they are.
-    may_be_boxes: bool,
 }
 
 impl LabelWriter {
-    /// `asked` is the option that `choice` has come from.
     pub fn new(
         source: &dyn Source,
-        asked: Labels,
         choice: Labels,
         numbering: Numbering,
         shares: Option<Shares>,
         boxes: BoxRules,
     ) -> Result<Self> {
-        let mut may_be_boxes = false;
         let width = match choice {
-            Labels::All => {
-                let first = first_labels(source).next().transpose()?;
-                may_be_boxes = asked == Labels::Auto && first.as_ref().is_some_and(Label::has_boxes);
-                first.map_or(1, |label| label.count())
-            }
+            Labels::All => first_labels(source).next().transpose()?.map_or(1, |label| label.count()),
             Labels::Exactly(width) => width,
             Labels::Detection { width: Some(width), .. } => width.saturating_add(DETECTION_PREFIX),
             Labels::Detection { width: None, .. } => {
@@ -55,7 +46,7 @@ impl LabelWriter {
             }
             _ => 1,
         };
-        Ok(Self { choice, width, numbering, shares, boxes, may_be_boxes })
+        Ok(Self { choice, width, numbering, shares, boxes })
     }
 
     pub fn field(&self) -> Field {
@@ -117,11 +108,6 @@ impl LabelWriter {
             Labels::Class => row.field(LABELS)?[0] = class()?,
             Labels::Detection { fill, .. } => self.boxes.write(floats, draft, channels, fill, row.field(LABELS)?)?,
             _ => {
-                require(!(self.may_be_boxes && draft.boxes.have_moved()), || {
-                    "its labels look like boxes, and the steps have moved the image; give labels=\"detection\" so that \
-                     they follow, or labels=\"all\" if they are none"
-                        .to_owned()
-                })?;
                 require(label.count() == self.width, || {
                     format!("it has {} labels, but the batch holds {} for each image", label.count(), self.width)
                 })?;

@@ -44,15 +44,15 @@ impl Pairs {
                 if both_records.is_none() || image_names.iter().any(|name| !named.candidates(name).is_empty()) {
                     return Ok(Self { masks: Some(named.pair_with(images, &image_names)?), compares_ids: false });
                 }
-                (masks, "mask")
+                (masks, "masks")
             }
-            (None, _) => (images, "image"),
-            (_, None) => (masks, "mask"),
+            (None, _) => (images, "images"),
+            (_, None) => (masks, "masks"),
         };
         match both_records {
             Some((images, masks)) => Ok(Self { masks: by_key(images, masks)?, compares_ids: true }),
             None => Err(Error::Invalid(format!(
-                "masks are paired with their images by name, but the {role} {} has none; {OR_BY_POSITION}",
+                "masks are paired with their images by name, but the {role} have none, such as {}; {OR_BY_POSITION}",
                 unnamed.describe(0)
             ))),
         }

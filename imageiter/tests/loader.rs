@@ -130,7 +130,7 @@ fn wrong_options_are_refused_before_any_work() {
     );
     assert!(refusal(main_rec().preset(Preset::Val).dtype(DType::I64)).contains("int64"));
     assert!(refusal(main_rec().preset(Preset::Val).batch_size(0)).contains("batch size is 0"));
-    assert_eq!(ImageLoader::builder(InMemory::of([])).preset(Preset::Train).build().unwrap().iter().count(), 0);
+    assert!(refusal(ImageLoader::builder(InMemory::of([])).preset(Preset::Train)).contains("holds no images"));
 }
 
 #[test]

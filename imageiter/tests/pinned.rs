@@ -62,7 +62,7 @@ fn steps() -> Vec<(String, Vec<Transform>)> {
     use Transform::*;
     let (size, filter, area, ratio) = (SIZE, FILTER, (0.1, 1.0), (0.5, 2.0));
     let jitter = ColorJitter { brightness: 0.5, contrast: 0.5, saturation: 0.5 };
-    let invert = Transform::custom(|image, rng| {
+    let invert = Transform::custom_in_place(|image, rng| {
         let shift = rng.below(256) as u8;
         image.pixels_mut().iter_mut().for_each(|value| *value = shift.wrapping_sub(*value));
         Ok(())
@@ -129,7 +129,8 @@ fn transforms_keep_their_bytes_and_their_boxes() {
     let mut cases = Vec::new();
     for (name, steps) in steps() {
         for channels in [1, 3, 4] {
-            let builder = pictures().transforms(steps.clone()).decoder(Decoder::default().channels(channels));
+            let builder =
+                pictures().transforms(steps.clone()).decoder(Decoder::default().channels(channels).exif(true));
             let builder = builder.dtype(DType::U8).labels(Labels::Detection { width: None, fill: -1.0 });
             cases.push((format!("{name} {channels}"), hash_of_two_epochs(builder)));
         }

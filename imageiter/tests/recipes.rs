@@ -54,7 +54,11 @@ fn boxes_and_masks_follow_every_geometric_step() {
         let frame = Transform::CropOrPad(CropOrPad::default().size(Size::square(100)));
         let builder =
             ImageLoader::builder(InMemory(vec![(label.clone(), png.clone()); 12])).transforms([step.clone(), frame]);
-        let builder = builder.masks(InMemory::of(vec![png.clone(); 12])).ignore_index(-1).dtype(DType::U8);
+        let builder = builder
+            .masks(InMemory::of(vec![png.clone(); 12]))
+            .masks_by(imageiter::MasksBy::Position)
+            .ignore_index(-1)
+            .dtype(DType::U8);
         let batch = first_batch(builder.labels(Labels::Detection { width: None, fill: -1.0 }));
         for row in 0..12 {
             let (data, masks) = (batch.data::<u8>().unwrap(), batch.masks(0).unwrap());
@@ -199,7 +203,7 @@ fn the_recipes_depend_on_no_threads_and_resume_exactly() {
         let inline = run_until(&mut builder.clone().threads(0).build().unwrap(), 2);
         let mut threaded = builder.clone().threads(3).build().unwrap();
         let first = threaded.iter().next().unwrap().unwrap();
-        assert_eq!(first.labels().ncols(), if preset == Preset::Dino { 1 } else { 1000 });
+        assert_eq!(first.labels().ncols(), if preset == Preset::Dino { 1 } else { builder.num_classes().unwrap() });
         assert_eq!(first.view::<f32>(9).is_ok(), preset == Preset::Dino);
         let mut resumed = builder.threads(2).build().unwrap();
         resumed.load_state(&first.state()).unwrap();

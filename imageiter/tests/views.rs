@@ -76,6 +76,10 @@ fn ten_views_read_an_image_once() {
             self.1.fetch_add(1, Ordering::Relaxed);
             self.0.read(index, buffer)
         }
+
+        fn label(&self, index: usize) -> Result<Option<imageiter::Label>, BoxError> {
+            self.0.label(index)
+        }
     }
 
     let reads = Arc::new(AtomicUsize::new(0));
@@ -133,7 +137,9 @@ fn a_mask_takes_the_geometry_of_each_view_and_none_of_its_colour() {
     ];
     let coloured = vec![Transform::PcaNoise { std: 5.0 }, Transform::CenterCrop { size: Size::square(2) }];
     let builder = ImageLoader::builder(InMemory::of(vec![coordinates(90, 70); 32]));
-    let batch = first_batch(builder.views([("a", geometry), ("b", coloured)]).masks(masks).ignore_index(-100));
+    let batch = first_batch(
+        builder.views([("a", geometry), ("b", coloured)]).masks(masks).masks_by(MasksBy::Position).ignore_index(-100),
+    );
 
     let (data, mut borders) = (batch.data::<u8>().unwrap(), 0);
     for ((row, y, x), &class) in batch.masks(0).unwrap().indexed_iter() {

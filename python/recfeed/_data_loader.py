@@ -1,16 +1,15 @@
-import dataclasses
 import functools
-import json
 import pickle
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _arguments as takes
 from . import _collate, _job, _pickling, _recfeed
-from ._loader import Loader, Options, Stats, UsersOrder, apart_from_batch
+from ._following import FollowingLoader
+from ._loader import Options, UsersOrder, apart_from_batch
 from ._ranks import seed_of_rank
 
 if TYPE_CHECKING:
@@ -21,8 +20,6 @@ PLAIN_CONTAINERS = (list, tuple, range, np.ndarray)
 
 # An array this many times smaller than its batch's largest is copied out, so that keeping it does not keep the batch.
 _SMALL = 16
-
-_TOTALS = ("batches", "bad_samples", "restarts", "waited", "consumed", "worked")
 
 
 def _dataset(value: Any) -> Any:
@@ -43,7 +40,7 @@ def _native_options(settings: dict[str, Any], stream_rank: int) -> str:
     return takes.to_json({"shuffle": False, "last_batch": "keep", "rank": 0, "ranks": 1, "threads": 0} | settings)
 
 
-class DataLoader(Loader[Any]):
+class DataLoader(FollowingLoader[Any]):
     """Batches of any data set that has a length and integer indexing.
 
     With neither `processes` nor `threads`, the caller makes each batch on demand. There and in processes, the global
@@ -76,102 +73,45 @@ class DataLoader(Loader[Any]):
         self.dataset = _DATASET.take("dataset", dataset)
         self._collate = takes.FUNCTION.or_none().take("collate", collate)
         self._is_constant = settings["prefetch_across_epochs"] = takes.FLAG.take("constant", constant)
-        self._threads, self._processes, self._last_batch = threads, processes, settings.get("last_batch")
-        self._options, self._order = _native_options(settings, self._stream_rank), order
-        self._retired_totals = dict.fromkeys(_TOTALS, 0)
+        self._threads, self._processes = threads, processes
+        last_batch = settings.get("last_batch")
+        self._options = _native_options(settings, self._stream_rank)
         self._pickler = _pickling.JobPickler()
-        self._job, self._lengths = self._new_job(), self._current_lengths()
+        self._job = self._new_job()
         pickled, self._digest = self._pickled(self._job)
-        self._of_epoch = self._epoch_reader()
-        self._start(self._new_native(self._job, pickled, self._of_epoch, is_first=True))
+        self._start_following(functools.partial(self._new_native, self._job, pickled, True), order, last_batch)
 
     def _new_job(self) -> _job.Job:
         source, draws = self._plain_source(self._collate)
         is_inline = not (self._threads or self._processes)
         return _job.Job(source, self._collate or _collate.default_collate, draws and not self._threads, is_inline)
 
-    def _current_lengths(self) -> tuple[int, int | None]:
-        return len(self.dataset), None if self._sampler is None else len(self._sampler)
+    def _data_length(self) -> int:
+        return len(self.dataset)
 
     def _pickled(self, job: _job.Job) -> tuple[bytes, _pickling.Digests]:
         """The job for worker processes, and its digest. Other workers share the data set with the caller."""
         return self._pickler.dumps(job) if self._processes else (b"", _pickling.Digests())
 
-    def _epoch_reader(self) -> Callable[[int], list[Any]] | None:
-        if self._order and self._last_batch == "rollover":
-            # A new engine asks for the epoch that rolls over, and the sampler would draw another.
-            return functools.lru_cache(2)(functools.partial(self._order.of_epoch))
-        return self._order.of_epoch if self._order else None
-
-    def _new_native(self, job: _job.Job, pickled: bytes, of_epoch: Any, is_first: bool) -> _recfeed.Loader:
+    def _new_native(self, job: _job.Job, pickled: bytes, is_first: bool, order: UsersOrder | None) -> _recfeed.Loader:
         is_only_copy = is_first and self._processes == 1
         launch = _job.worker_launch(pickled, self._processes, is_only_copy) if self._processes else None
-        order = None if of_epoch is None else UsersOrder(of_epoch, self._current_lengths()[1])
         # Rust gets a weak reference, as in `_lend`.
         return _recfeed.data_loader(weakref.proxy(job), self._options, order, launch)
 
-    def _follow_dataset(self, keeps_place: bool = True) -> None:
+    def _follow(self, keeps_place: bool = True) -> None:
         """Goes on with a new engine if the data set is no longer the one that the workers have."""
         job, lengths = self._new_job(), self._current_lengths()
         pickled, digest = self._pickled(job)
         if (lengths, digest) == (self._lengths, self._digest):
             self._job.dataset, self._job.seeds_generators = job.dataset, job.seeds_generators
             return
-        self._leave_pinned_loop()
-        old = self._native
-        # This ends a loop that was left, so that the state is the place where the next one starts.
-        old.set_epoch(old.epoch())
-        state, stats = json.loads(old.state()), self.stats()
-        if lengths != self._lengths and keeps_place:
-            self._check_that_no_epoch_is_half_done(state)
-        of_epoch = self._of_epoch if lengths == self._lengths else self._epoch_reader()
         # A module that was imported before the first loop must not change what the data set's generators give.
         is_first = not self._loops_begun and (lengths, digest.job) == (self._lengths, self._digest.job)
-        native = self._new_native(job, pickled, of_epoch, is_first)
-        if lengths != self._lengths:
-            state = json.loads(native.state()) | {"seed": state["seed"], "epoch": state["epoch"], "cursor": 0}
-        native.load_state(json.dumps(state))
-        if self._users:
-            self._users.forget(also_resumed=lengths != self._lengths)
-        self._native, self._job, self._of_epoch, self._callers_state = native, job, of_epoch, None
-        self._lengths, self._digest, self._loop = lengths, digest, self._loop + 1
-        self._retired_totals = {name: getattr(stats, name) for name in _TOTALS}
-        self._never_delivered = dict.fromkeys(self._never_delivered, 0)
-        old.close()
-
-    def _check_that_no_epoch_is_half_done(self, state: Mapping[str, Any]) -> None:
-        # An epoch that follows a wrapped one begins after the filler.
-        latest_start = self.batch_size * self._ranks - 1 if self._last_batch == "wrap" else 0
-        if state["cursor"] > latest_start:
-            raise ValueError(
-                "the length of the data set or its sampler has changed since a state from within an epoch was loaded, "
-                "so samples would be lost and repeated; change it after that epoch, or leave the rest of the epoch out "
-                f"with set_epoch({state['epoch'] + 1})"
-            )
-
-    def _follow_length(self, keeps_place: bool = True) -> None:
-        if not self._is_constant and self._current_lengths() != self._lengths:
-            self._follow_dataset(keeps_place)
-
-    def _prepare_epoch(self) -> None:
-        if not self._is_constant:
-            self._follow_dataset()
-
-    def __len__(self) -> int:
-        if not self._is_in_loop():
-            self._follow_length()
-        return super().__len__()
-
-    def load_state_dict(self, state: Mapping[str, int | str]) -> None:
-        """Makes the next loop go on from a state. Workers, batch size and ranks may have changed."""
-        self._follow_length(keeps_place=False)
-        super().load_state_dict(state)
-
-    def stats(self) -> Stats:
-        """Where the time has gone so far."""
-        stats = super().stats()
-        totals = {name: getattr(stats, name) + earlier for name, earlier in self._retired_totals.items()}
-        return dataclasses.replace(stats, **totals)
+        # The new engine has only a weak reference to it, and must find it even if Ctrl-C comes in between.
+        self._next_job = job
+        self._replace_engine(functools.partial(self._new_native, job, pickled, is_first), keeps_place)
+        self._job, self._digest = job, digest
 
     def _plain_source(self, collate: object) -> tuple[Any, bool]:
         """What to index, and whether any code runs that could draw random numbers. Seeding takes 15 µs a sample."""

@@ -1,3 +1,4 @@
+import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -8,9 +9,10 @@ from numpy.typing import NDArray
 from . import _arguments as takes
 from . import _recfeed
 from ._collate import walk
+from ._following import FollowingLoader
 from ._items import IMAGE, LABEL, DefaultName, Items, TableItems
 from ._keypoints import Keypoints
-from ._loader import Loader, Options, Rows, UsersOrder, apart_from_batch, rows_of
+from ._loader import Options, Rows, UsersOrder, apart_from_batch, rows_of
 from ._mix import Mix
 from ._pinning import pinned
 from ._places import PathLike, Places, absolute
@@ -163,7 +165,7 @@ class ImageBatch:
         return replace(self, **{name: walk(getattr(self, name), changed) for name in ("data", "labels", "masks")})
 
 
-class ImageLoader(Loader[ImageBatch]):
+class ImageLoader(FollowingLoader[ImageBatch]):
     """Augmented batches of images, made on threads that never take the GIL.
 
     `source` is one or more `.rec` files or tar shards, folders of them, globs or URLs; a folder of class folders; a
@@ -235,7 +237,7 @@ class ImageLoader(Loader[ImageBatch]):
         spec |= _spec(repeats=repeats, read_ahead=read_ahead, reduce=reduce)
         spec |= _spec(offset_labels=offset_labels, keep_classes=keep_classes, per_class=per_class)
         spec |= _spec(masks_by=masks_by, lossy_masks=lossy_masks, boxes_in_pixels=boxes_in_pixels, keypoints=keypoints)
-        self._spec, self._has_default_dtype, self._order = spec, dtype is _FLOAT32, order
+        self._spec, self._has_default_dtype = spec, dtype is _FLOAT32
         self._users_work = transforms, views, mix
         work = _Work.of(*self._users_work)
         self._masks = [] if masks is None else takes.PATHS.take("masks", masks)
@@ -254,10 +256,23 @@ class ImageLoader(Loader[ImageBatch]):
                     "other classes, give all parts the same classes, or make the column categorical before the split"
                 )
         self._source = open_source(given, self._places, self._lend)
-        self._start(self._new_native(work))
+        self._length = len(self._source)
+        self._start_following(functools.partial(self._new_native, work), order, spec.get("last_batch"))
         self._masks, self._places = [*map(absolute, self._masks)], self._places.made_absolute()
 
-    def _new_native(self, work: _Work) -> _recfeed.Loader:
+    def _data_length(self) -> int:
+        return self._length if self._items is None else self._items.current_length()
+
+    def _follow(self, keeps_place: bool = True) -> None:
+        if self._items is not None:
+            self._items.refresh()
+        work = _Work.of(*self._users_work)
+        if (self._current_lengths(), repr(work)) != (self._lengths, self._described_work):
+            self._replace_engine(functools.partial(self._new_native, work), keeps_place)
+
+    def _new_native(self, work: _Work, order: UsersOrder | None) -> _recfeed.Loader:
+        if self._items is not None and self._items.length != len(self._source):
+            self._source = open_source(self._items, self._places, self._lend)
         spec = dict(self._spec)
         if work.mix is not None:
             spec["mix"] = {name: value for name, value in checked_fields(work.mix).items() if value is not None}
@@ -271,7 +286,7 @@ class ImageLoader(Loader[ImageBatch]):
             views=None
             if work.views is None
             else [(name, native_steps(view.steps, self._lend)) for name, view in work.views.items()],
-            order=self._order,
+            order=order,
             source=self._source,
             places=self._places,
         )

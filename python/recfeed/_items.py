@@ -83,10 +83,12 @@ class Items:
     def _number(self, label: Any) -> Label:
         return _label(label)
 
-    def refresh(self) -> bool:
-        """Looks at the user's object anew, and tells whether it has become another source."""
-        length, self.length = self.length, len(self._users)
-        return self.length != length
+    def current_length(self) -> int:
+        return len(self._users)
+
+    def refresh(self) -> None:
+        """Looks at the user's object anew."""
+        self.length = self.current_length()
 
     def fetch(self, indices: list[int]) -> list[Item]:
         with self._turns:
@@ -168,9 +170,9 @@ class TableItems(Items):
         """Whether it numbers names without knowing those in the rest of the table that it was taken from."""
         return self._numbers is not None and self._table.has_lost_its_whole(self.label_column)
 
-    def refresh(self) -> bool:
+    def refresh(self) -> None:
         self._table.refresh()
-        return super().refresh()
+        super().refresh()
 
     def _matches(self, name: Any) -> list[Any]:
         """Spreadsheets add capitals and spaces to the names."""

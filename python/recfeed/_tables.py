@@ -1,8 +1,11 @@
 """Rows of the tables of datasets, pyarrow, pandas and Polars, none of which is imported here, and of dicts."""
 
+import glob
 import io
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -124,8 +127,8 @@ class _HuggingFace(Table):
 
     def _stored(self, column: Any) -> Iterator[Any]:
         pyarrow = sys.modules["pyarrow"]
-        for file in self.users.cache_files:
-            table = pyarrow.ipc.open_stream(pyarrow.memory_map(file["filename"])).read_all()
+        for file in {shard for named in self.users.cache_files for shard in _whole_set(Path(named["filename"]))}:
+            table = pyarrow.ipc.open_stream(pyarrow.memory_map(str(file))).read_all()
             if column in table.column_names and _arrow.is_text(table.column(column)):
                 yield table.column(column)
 
@@ -136,6 +139,12 @@ class _HuggingFace(Table):
         return [name for name, feature in self.users.features.items() if type(feature).__name__ == "Image"]
 
 
+def _whole_set(file: Path) -> list[Path]:
+    """All shards of a stored data set, of which a run of rows names only those that it touches."""
+    shard = re.fullmatch(r"(.*-)\d+(-of-\d+\.arrow)", file.name)
+    return list(file.parent.glob(f"{glob.escape(shard[1])}[0-9]*{shard[2]}")) if shard else [file]
+
+
 class _Transformed(Table):
     """A `datasets.Dataset` with a transform of its own, which gets decoded images and runs in Python."""
 
@@ -143,7 +152,7 @@ class _Transformed(Table):
 
     def __init__(self, table: Any) -> None:
         first = table[[0]] if len(table) else {}
-        super().__init__(table, first)
+        super().__init__(table, list(first))
         self._images = [name for name, cells in first.items() if _is_instance(cells[0], "PIL.Image", "Image")]
         self._stored = _HuggingFace(table)
         if not self._images and any(

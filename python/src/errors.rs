@@ -22,7 +22,7 @@ impl<T, E: Into<imageiter::Error>> OrRaise<T> for Result<T, E> {
 }
 
 fn exception(error: imageiter::Error) -> PyErr {
-    let message = error.to_string();
+    let message = imageiter::storage::without_secrets(&error.to_string()).to_string();
     if error.is_storage_failure() {
         // The caller may be a data set in a loader, for which this is no bad sample.
         dataloader::this_thread::end_epoch();

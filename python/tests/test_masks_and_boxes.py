@@ -53,7 +53,7 @@ def test_records_without_names_go_by_key_and_nothing_by_position_unasked(tmp_pat
     counted = write_records(tmp_path / "b.rec", [3, 1, 2], key=lambda position, _: position + 1)
     with pytest.raises(recfeed.Error, match="the id 3, and its image the id 1"):
         first(images, masks=counted)
-    with pytest.raises(ValueError, match="item 0 has none; give masks_by"):
+    with pytest.raises(ValueError, match="such as item 0; give masks_by"):
         first([flat(0)] * 3, masks=counted)
     assert first([flat(0)] * 3, masks=counted, masks_by="position").masks[:, 0, 0].tolist() == [3, 1, 2]
 
@@ -123,7 +123,7 @@ def objects_of(image, values, steps, **options):
     [
         [T.FlipHorizontal(1), T.FlipVertical(1)],
         [T.Crop(8, 4, (40, 50)), T.Resize(64)],
-        [T.Pad(5), T.Warp(degrees=(30, 30), scale=(0.8, 0.8)), T.FlipHorizontal(1)],
+        [T.Pad(5), T.Warp(rotate=(30, 30), scale=(0.8, 0.8)), T.FlipHorizontal(1)],
         [T.Fit(96)],
     ],
 )
@@ -144,8 +144,6 @@ def test_values_that_may_not_follow_are_refused():
         objects_of(flat(0), [0, 1, 2, 4, 6], flip)
     with pytest.raises(recfeed.Error, match="which may be points"):
         objects_of(flat(0), [*box, 0.25, 0.5], flip)
-    with pytest.raises(recfeed.Error, match='look like boxes.*labels="detection"'):
-        first([(flat(0), [2, 5, *box])], transforms=flip)
     assert objects_of(flat(0), [*box, 0.25, 0.5], flip, keypoints=0)[1][5:].tolist() == [0.25, 0.5]
     assert objects_of(flat(0), [*box, 0.25, 0.5], flip, keypoints=1)[1][5:].tolist() == [0.75, 0.5]
     assert objects_of(flat(0), [*box, 0.25, 0.5], [T.Resize(4)])[1][5:].tolist() == [0.25, 0.5]

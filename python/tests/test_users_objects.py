@@ -93,10 +93,10 @@ class OneFile:
     """Each visit waits for another thread to come in too."""
 
     def __init__(self, patience):
-        self.file, self.patience, self.meeting = io.BytesIO(bytes(range(128))), patience, None
+        self.file, self.patience, self.meeting = io.BytesIO(bytes(range(256))), patience, None
 
     def __len__(self):
-        return 128
+        return 256
 
     def __getitem__(self, index):
         self.file.seek(index)
@@ -106,17 +106,17 @@ class OneFile:
                 self.has_met = True
             except threading.BrokenBarrierError:
                 pass
-        return flat(index), self.file.read(1)[0] if self.file.tell() < 128 else 0
+        return flat(index), self.file.read(1)[0]
 
 
 @pytest.mark.parametrize("thread_safe", [False, True])
 def test_threads_take_turns_at_a_sequence_unless_they_are_allowed_in_together(thread_safe):
     sequence = OneFile(patience=60 if thread_safe else 0.2)
-    loader = ImageLoader(sequence, batch_size=32, threads=4, thread_safe=thread_safe)
+    loader = ImageLoader(sequence, batch_size=256, threads=2, thread_safe=thread_safe)
     sequence.meeting = threading.Barrier(2)
     labels = np.concatenate([batch.labels for batch in loader]).tolist()
     assert hasattr(sequence, "has_met") == thread_safe
-    assert thread_safe or labels == list(range(128))
+    assert thread_safe or labels == list(range(256))
 
 
 def test_each_loop_sees_the_sequence_and_the_steps_as_they_are_then():

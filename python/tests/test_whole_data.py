@@ -6,7 +6,6 @@ import sys
 import pytest
 from PIL import Image
 
-import recfeed
 import recfeed.mxnet as mx
 from recfeed import Header, ImageLoader, Reader, Writer
 

@@ -52,7 +52,7 @@ pub use secrets::shown;
 #[doc(hidden)]
 pub use secrets::without_secrets;
 #[doc(hidden)]
-pub use set::FileSet;
+pub use set::{FileSet, without_held_out};
 pub use store::Storage;
 pub use stream::Stream;
 pub use waiting::giving_up_when;

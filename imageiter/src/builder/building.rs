@@ -163,7 +163,7 @@ impl Builder {
             leave_out_margin: self.conventions.boxes_leave_out_margin(),
         };
         let shares = mix.map(|mix| Shares { classes: mix.classes, smoothing: mix.smoothing });
-        LabelWriter::new(source, spec.labels, choice, numbering, shares, boxes).map(Some)
+        LabelWriter::new(source, choice, numbering, shares, boxes).map(Some)
     }
 
     fn paired(&self, masks: Arc<dyn Source>) -> Result<Masks> {

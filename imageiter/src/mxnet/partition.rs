@@ -165,6 +165,7 @@ fn expand(item: &str) -> Vec<PathBuf> {
                 .is_some_and(|extension| ["idx", "lst", "seek", "classes"].iter().any(|beside| extension == *beside))
         });
         files.sort();
+        files = storage::without_held_out(&files);
         (!files.is_empty()).then_some(files)
     });
     matches.unwrap_or_else(|| vec![item.into()])

@@ -18,16 +18,18 @@ const TITLES: [&str; 9] =
     ["class", "classes", "class_name", "class name", "classname", "name", "names", "label", "labels"];
 
 pub(crate) fn write(names: &[String], mut sink: impl Write) -> io::Result<()> {
-    let plain: String = names.iter().flat_map(|name| [name, "\n"]).collect();
-    let is_read_back =
-        |text: &str| !text.contains(['\r', '\x1a']) && parse(text.as_bytes()).is_ok_and(|read| read == names);
-    if is_read_back(&plain) {
-        return sink.write_all(plain.as_bytes());
-    }
-    names.iter().try_for_each(|name| {
-        let escaped = ESCAPES.iter().fold(name.clone(), |text, (plain, escape)| text.replace(plain, escape));
-        writeln!(sink, "{ESCAPED}{escaped}")
-    })
+    let text_with = |is_escaped: fn(&str) -> bool| -> String {
+        names.iter().map(|name| if is_escaped(name) { escaped(name) + "\n" } else { format!("{name}\n") }).collect()
+    };
+    let text = text_with(|name| name.contains(['\n', '\r']) || name.starts_with('\u{feff}'));
+    // Reading would tidy some names up, such as a first one that looks like a title.
+    let is_read_back = parse(text.as_bytes()).is_ok_and(|read| read == names);
+    sink.write_all(if is_read_back { text } else { text_with(|_| true) }.as_bytes())
+}
+
+fn escaped(name: &str) -> String {
+    let text = ESCAPES.iter().fold(name.to_owned(), |text, (plain, escape)| text.replace(plain, escape));
+    format!("{ESCAPED}{text}")
 }
 
 fn name_in(line: &str) -> String {

@@ -50,8 +50,8 @@ impl Label {
         }
     }
 
-    pub(crate) fn of_record(label: &recordio::Label) -> Option<Self> {
-        match label.values() {
+    pub(crate) fn of_record(numbers: &[f32]) -> Option<Self> {
+        match numbers {
             &[number] if number.to_bits() == NO_LABEL_IN_RECORD => None,
             &[number] => Some(Self::Number(number.into())),
             numbers => Some(Self::Numbers(numbers.iter().map(|&number| number.into()).collect())),

@@ -1,3 +1,4 @@
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::convert::Infallible;
 use std::io::Write;
@@ -69,10 +70,9 @@ impl Records {
     }
 
     fn label_in(&self, index: usize, header: &Header) -> Result<Option<Label>, BoxError> {
-        let Some(mut label) = Label::of_record(&header.label) else { return Ok(None) };
-        if self.reader.has_faces() {
-            label = label.first();
-        }
+        let stored = header.label.values();
+        let kept = if self.reader.has_faces() { &stored[..stored.len().min(1)] } else { stored };
+        let Some(mut label) = Label::of_record(kept) else { return Ok(None) };
         let set = self.reader.file_of(index).and_then(|file| self.class_sets.set_of_file(file));
         if let Some(set) = set.filter(|set| set.joined.is_some()) {
             let change = |own| set.joined_class(own);
@@ -95,10 +95,13 @@ impl Source for Records {
     }
 
     fn read<'a>(&'a self, index: usize, buffer: &'a mut Vec<u8>) -> Result<EncodedImage<'a>, BoxError> {
-        match Header::unpack(self.reader.read(index, buffer)?) {
-            Ok((header, bytes)) => Ok(EncodedImage { id: header.id, label: self.label_in(index, &header)?, bytes }),
+        // It keeps its vector, so that a face, whose record has several labels, costs no allocation.
+        thread_local!(static HEADER: RefCell<Header> = RefCell::default());
+        let record = self.reader.read(index, buffer)?;
+        HEADER.with_borrow_mut(|header| match header.refill(record) {
+            Ok(bytes) => Ok(EncodedImage { id: header.id, label: self.label_in(index, header)?, bytes }),
             Err(damage) => Err(recordio::Error::Damaged { at: self.reader.location(index)?, damage }.into()),
-        }
+        })
     }
 
     fn label(&self, index: usize) -> Result<Option<Label>, BoxError> {
@@ -107,7 +110,7 @@ impl Source for Records {
 
     fn whole_label(&self, index: usize) -> Result<Option<Label>, BoxError> {
         match self.reader.has_faces() {
-            true => Ok(Label::of_record(&self.reader.header(index)?.label)),
+            true => Ok(Label::of_record(self.reader.header(index)?.label.values())),
             false => self.label(index),
         }
     }

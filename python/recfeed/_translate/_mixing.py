@@ -5,7 +5,7 @@ from typing import Any
 
 from .._arguments import ArgumentError
 from .._mix import Mix
-from ._common import Untranslatable, library_and_name, require
+from ._common import Untranslatable, is_altered, library_and_name, require
 
 
 def translate_mix(mix: Any) -> Mix:
@@ -16,6 +16,7 @@ def translate_mix(mix: Any) -> Mix:
 
 
 def _mix(mix: Any) -> Mix:
+    require(not is_altered(mix), "a forward hook, or a method that was replaced, may do anything")
     match library_and_name(mix):
         case _ if isinstance(mix, Mix):
             return mix

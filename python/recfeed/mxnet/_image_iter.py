@@ -162,7 +162,7 @@ class ImageIter(DataIter):
         place = self.cur, self._has_ended, self._rolled_over, self._rolled_over.filled if self._rolled_over else 0
         # Without keys, the place is the file's. A subclass may read in its own way, and have none.
         stream = getattr(self.imgrec, "_stream", None) if self.seq is None else None
-        offset = None if stream is None else stream.offset()
+        offset = 0 if stream is None else stream.offset()
         try:
             return self._next_batch()
         except Exception:
@@ -172,8 +172,10 @@ class ImageIter(DataIter):
             self.cur, self._has_ended, self._rolled_over, filled = place
             if self._rolled_over:
                 self._rolled_over.filled = filled
-            if offset is not None:
-                self.imgrec._stream_at(offset)
+            if stream is not None:
+                # The end of the file may have opened another.
+                self.imgrec._stream, self.imgrec.is_open = stream, True
+                stream.seek(offset)
             raise
 
     @as_mxnet_errors

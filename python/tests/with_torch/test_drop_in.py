@@ -150,7 +150,6 @@ def mirrored(path):
         (lambda root: ImageFolder(root, RANDOM), {"collate_fn": lambda items: items[0]}, "collate_fn"),
         (lambda root: ImageFolder(root, RANDOM), {"batch_size": None}, "batch_size is None"),
         (lambda root: ImageFolder(root, RANDOM), {"worker_init_fn": torch.manual_seed}, "worker_init_fn"),
-        (lambda root: ImageFolder(root, v1.ToTensor()), {}, "general way"),
     ],
 )
 def test_what_cannot_be_proved_gives_pytorchs_very_batches(folder, make, options, reason):

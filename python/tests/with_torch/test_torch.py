@@ -43,7 +43,7 @@ def test_a_face_data_set_runs_under_pytorchs_loader(testdata, stem, start):
     (wanted,) = recfeed.ImageLoader(f"records/{stem}.rec", transforms=whole, dtype="uint8", layout="nhwc")
     # The loader's fused pass rounds its colours at another point than a whole decode does.
     assert np.abs(images.numpy() - wanted.data.astype(float)).mean(axis=(1, 2, 3)).max() < 1.5
-    assert labels.tolist() == wanted.labels[:, 0].tolist()
+    assert labels.tolist() == wanted.labels.tolist()
 
 
 def test_images_become_tensors_of_any_dtype(testdata):

@@ -1,6 +1,7 @@
 """Each step against the library's own, on Pillow images. Blur and all that follows `ToTensor` are its tensor form."""
 
 import contextlib
+import io
 import re
 import subprocess
 import sys
@@ -248,7 +249,7 @@ def test_what_cannot_be_translated_is_named(step, words, folder):
 
 
 def test_neither_library_is_imported_unasked(folder):
-    code = "import recfeed, sys; list(recfeed.ImageLoader(sys.argv[1], 'deit'))\n"
+    code = "import recfeed, sys; list(recfeed.ImageLoader(sys.argv[1], 'dino'))\n"
     code += "assert not {'torch', 'timm'} & {*sys.modules}"
     subprocess.run([sys.executable, "-c", code, folder], check=True)
 
@@ -260,3 +261,15 @@ def test_the_manuals_example_runs(folder, tmp_path):
         writer.write(0, recfeed.Header(3).pack((folder / "0.png").read_bytes()))
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
     assert printed.strip() == "torch.Size([1, 3, 224, 224]) torch.Size([1, 4])"
+
+
+def test_each_loop_sees_whether_timms_mixup_is_switched_on():
+    from timm.data import Mixup
+
+    image = io.BytesIO()
+    Image.new("RGB", (8, 8)).save(image, "PNG")
+    mix = Mixup(mixup_alpha=8, label_smoothing=0, num_classes=2)
+    loader = recfeed.ImageLoader([(image.getvalue(), label) for label in (0, 1)], mix=mix)
+    assert next(iter(loader)).labels.max() < 1
+    mix.mixup_enabled = False
+    assert (next(iter(loader)).labels.tolist(), loader.rows.epoch) == ([[1, 0], [0, 1]], 1)

@@ -20,6 +20,11 @@ pub struct FileSet<'a> {
     origins: Vec<(PathBuf, Range<usize>)>,
 }
 
+/// Those of some files that a search has found which are not held out of others among them.
+pub fn without_held_out(found: &[PathBuf]) -> Vec<PathBuf> {
+    held_out::split(found).1.into_iter().map(Path::to_owned).collect()
+}
+
 /// A file, and the folder or glob that found it unless it was named.
 #[derive(Clone, Copy)]
 struct Member<'a> {
