@@ -66,7 +66,8 @@ pub(crate) fn both_cleared<'a, A: Default, B: Default>(
     (first_name, first): (&str, Option<&'a mut MaybeUninit<A>>),
     (second_name, second): (&str, Option<&'a mut MaybeUninit<B>>),
 ) -> Result<(&'a mut A, &'a mut B)> {
-    let (first, second) = (cleared(first_name, first), cleared(second_name, second));
+    let first = cleared(first_name, first);
+    let second = cleared(second_name, second);
     Ok((first?, second?))
 }
 

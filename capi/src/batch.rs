@@ -53,7 +53,8 @@ impl Drop for Memory {
 impl Array {
     fn new(name: &str, dtype: DType, shape: &[usize], memory: Memory) -> Arc<Self> {
         let strides = (1..=shape.len()).map(|axis| shape[axis..].iter().product::<usize>() as i64).collect();
-        let (dtype_name, shape) = (c_string(&dtype.to_string()), shape.iter().map(|&len| len as i64).collect());
+        let dtype_name = c_string(&dtype.to_string());
+        let shape = shape.iter().map(|&len| len as i64).collect();
         Arc::new(Self { name: name.to_owned(), dtype, dtype_name, shape, strides, memory })
     }
 
@@ -97,8 +98,9 @@ impl recfeed_batch {
 
 /// `name` is as for [`text`].
 unsafe fn array(batch: Option<&recfeed_batch>, name: *const c_char) -> Result<&Arc<Array>> {
+    let arrays = &given("batch", batch)?.arrays;
     // SAFETY: the caller vouches for it.
-    let (arrays, name) = (&given("batch", batch)?.arrays, unsafe { text("name", name) }?);
+    let name = unsafe { text("name", name) }?;
     arrays.iter().find(|array| array.name == name).ok_or_else(|| {
         let names: Vec<_> = arrays.iter().map(|array| &array.name).collect();
         invalid(format!("the batch has no {name:?}, but {names:?}"))
@@ -129,8 +131,9 @@ pub unsafe extern "C" fn recfeed_batch_managed_tensor(
     out: Option<&mut MaybeUninit<Option<Box<DLManagedTensor>>>>,
 ) -> c_int {
     status(|| {
+        let out = cleared("out", out)?;
         // SAFETY: the header's contract.
-        let (out, array) = (cleared("out", out)?, unsafe { array(batch, name) }?);
+        let array = unsafe { array(batch, name) }?;
         *out = Some(DLManagedTensor::holding(array.as_dlpack(), Arc::clone(array)));
         Ok(())
     })
@@ -145,9 +148,11 @@ pub unsafe extern "C" fn recfeed_batch_data(
     len: Option<&mut MaybeUninit<usize>>,
 ) -> c_int {
     status(|| {
+        let (data, len) = both_cleared(("data", data), ("len", len))?;
         // SAFETY: the header's contract.
-        let ((data, len), array) = (both_cleared(("data", data), ("len", len))?, unsafe { array(batch, name) }?);
-        (*data, *len) = (array.data(), array.shape.iter().product::<i64>() as usize * array.dtype.size());
+        let array = unsafe { array(batch, name) }?;
+        *data = array.data();
+        *len = array.shape.iter().product::<i64>() as usize * array.dtype.size();
         Ok(())
     })
 }
@@ -176,9 +181,11 @@ pub unsafe extern "C" fn recfeed_batch_shape(
     ndim: Option<&mut MaybeUninit<usize>>,
 ) -> c_int {
     status(|| {
+        let (shape, ndim) = both_cleared(("shape", shape), ("ndim", ndim))?;
         // SAFETY: the header's contract.
-        let ((shape, ndim), array) = (both_cleared(("shape", shape), ("ndim", ndim))?, unsafe { array(batch, name) }?);
-        (*shape, *ndim) = (array.shape.as_ptr(), array.shape.len());
+        let array = unsafe { array(batch, name) }?;
+        *shape = array.shape.as_ptr();
+        *ndim = array.shape.len();
         Ok(())
     })
 }
@@ -193,12 +200,14 @@ pub unsafe extern "C" fn recfeed_batch_extra(
     len: Option<&mut MaybeUninit<usize>>,
 ) -> c_int {
     status(|| {
+        let (bytes, len) = both_cleared(("bytes", bytes), ("len", len))?;
         // SAFETY: the header's contract.
-        let ((bytes, len), name) = (both_cleared(("bytes", bytes), ("len", len))?, unsafe { text("name", name) }?);
+        let name = unsafe { text("name", name) }?;
         let list = given("batch", batch)?.fields.list(name);
         let list = list.ok_or_else(|| invalid(format!("{name:?} is not among the spec's extras")))?;
-        let item = list.get(row).ok_or(Error::Records(recordio::Error::OutOfRange { index: row, len: list.len() }))?;
-        (*bytes, *len) = (item.as_ptr(), item.len());
+        let item = list.get(row).ok_or(Error::from(recordio::Error::OutOfRange { index: row, len: list.len() }))?;
+        *bytes = item.as_ptr();
+        *len = item.len();
         Ok(())
     })
 }

@@ -7,7 +7,7 @@ use std::process;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use imageiter::mxnet::Params;
-use imageiter::{Builder, ImageLoader, Result, Spec, dataloader};
+use imageiter::{Builder, ImageLoader, Progress, Result, Spec, dataloader};
 
 use crate::arguments::{cleared, given, kept_text, slice, text};
 use crate::batch::recfeed_batch;
@@ -47,8 +47,9 @@ pub unsafe extern "C" fn recfeed_loader_open(
     out: Option<&mut MaybeUninit<Option<Box<recfeed_loader>>>>,
 ) -> c_int {
     status(|| {
+        let out = cleared("out", out)?;
         // SAFETY: the header's contract.
-        let (out, json) = (cleared("out", out)?, unsafe { text("spec_json", spec_json) }?);
+        let json = unsafe { text("spec_json", spec_json) }?;
         *out = Some(recfeed_loader::new(Spec::from_json(json)?.builder()?)?);
         Ok(())
     })
@@ -66,7 +67,8 @@ pub unsafe extern "C" fn recfeed_loader_open_mxnet(
     out: Option<&mut MaybeUninit<Option<Box<recfeed_loader>>>>,
 ) -> c_int {
     status(|| {
-        let (out, mut pairs) = (cleared("out", out)?, Vec::new());
+        let out = cleared("out", out)?;
+        let mut pairs = Vec::new();
         // SAFETY: the header's contract, for the two lists and for each string.
         let iterator = unsafe {
             for (&key, &value) in slice("keys", keys, count)?.iter().zip(slice("values", values, count)?) {
@@ -74,7 +76,7 @@ pub unsafe extern "C" fn recfeed_loader_open_mxnet(
             }
             text("iterator", iterator)?
         };
-        *out = Some(recfeed_loader::new(Params::parse(pairs)?.iterator(iterator, &|| true)?)?);
+        *out = Some(recfeed_loader::new(Params::parse(pairs)?.iterator(iterator, Progress::NONE)?)?);
         Ok(())
     })
 }
@@ -91,7 +93,8 @@ pub unsafe extern "C" fn recfeed_loader_next(
     // SAFETY: the header's contract. The reference is a shared one, since threads may call at once.
     let loader = unsafe { loader.as_ref() };
     status(|| {
-        let (out, mut running) = (cleared("out", out)?, locked(loader)?);
+        let out = cleared("out", out)?;
+        let mut running = locked(loader)?;
         if !running.is_in_epoch {
             running.loader.start_epoch();
         }
@@ -106,7 +109,8 @@ pub unsafe extern "C" fn recfeed_loader_next(
 #[unsafe(no_mangle)]
 pub extern "C" fn recfeed_loader_len(loader: Option<&recfeed_loader>, out: Option<&mut MaybeUninit<usize>>) -> c_int {
     status(|| {
-        let (out, running) = (cleared("out", out)?, locked(loader)?);
+        let out = cleared("out", out)?;
+        let running = locked(loader)?;
         *out = if running.is_in_epoch { running.loader.len() } else { running.loader.upcoming_len() }?;
         Ok(())
     })
@@ -116,7 +120,8 @@ pub extern "C" fn recfeed_loader_len(loader: Option<&recfeed_loader>, out: Optio
 #[unsafe(no_mangle)]
 pub extern "C" fn recfeed_loader_epoch(loader: Option<&recfeed_loader>, out: Option<&mut MaybeUninit<u64>>) -> c_int {
     status(|| {
-        let (out, running) = (cleared("out", out)?, locked(loader)?);
+        let out = cleared("out", out)?;
+        let running = locked(loader)?;
         *out = if running.is_in_epoch { running.loader.state().epoch } else { running.loader.epoch() };
         Ok(())
     })
@@ -157,7 +162,8 @@ pub unsafe extern "C" fn recfeed_loader_load_state(loader: *mut recfeed_loader, 
     status(|| {
         // SAFETY: the header's contract.
         let state = serde_json::from_str(unsafe { text("state_json", state_json) }?);
-        let (state, mut running) = (state.map_err(|error| invalid(format!("the state: {error}")))?, locked(loader)?);
+        let state = state.map_err(|error| invalid(format!("the state: {error}")))?;
+        let mut running = locked(loader)?;
         running.loader.load_state(&state)?;
         running.is_in_epoch = false;
         Ok(())

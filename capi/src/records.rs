@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use std::process;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use imageiter::{Error, Result};
+use imageiter::Result;
 use recordio::{Header, Key, Label, Overwrite, Reader, Writer};
 
 use crate::arguments::{self, both_cleared, cleared, given, kept_text, slice, text, with_kept};
@@ -40,8 +40,9 @@ pub unsafe extern "C" fn recfeed_reader_open(
     out: Option<&mut MaybeUninit<Option<Box<recfeed_reader>>>>,
 ) -> c_int {
     status(|| {
+        let out = cleared("out", out)?;
         // SAFETY: the header's contract.
-        let (out, path) = (cleared("out", out)?, unsafe { arguments::path("path", path) }?);
+        let path = unsafe { arguments::path("path", path) }?;
         *out = Some(Box::new(recfeed_reader(Reader::options().open([path])?)));
         Ok(())
     })
@@ -65,8 +66,9 @@ pub unsafe extern "C" fn recfeed_reader_find(
     out: Option<&mut MaybeUninit<usize>>,
 ) -> c_int {
     status(|| {
+        let out = cleared("out", out)?;
         // SAFETY: the header's contract.
-        let (out, key) = (cleared("out", out)?, Key::from(unsafe { text("key", key) }?));
+        let key = Key::from(unsafe { text("key", key) }?);
         *out = given("reader", reader)?.0.index().find(&key).ok_or(recordio::Error::NoSuchKey(key))?;
         Ok(())
     })
@@ -81,7 +83,8 @@ pub extern "C" fn recfeed_reader_key(
 ) -> c_int {
     thread_local!(static KEY: RefCell<CString> = RefCell::default());
     status(|| {
-        let (out, reader) = (cleared("out", out)?, &given("reader", reader)?.0);
+        let out = cleared("out", out)?;
+        let reader = &given("reader", reader)?.0;
         let key = reader.index().key(index).ok_or(recordio::Error::OutOfRange { index, len: reader.len() })?;
         *out = kept_text(&KEY, &key.to_string());
         Ok(())
@@ -98,11 +101,13 @@ pub extern "C" fn recfeed_reader_read(
 ) -> c_int {
     thread_local!(static BUFFER: RefCell<Vec<u8>> = RefCell::default());
     status(|| {
-        let ((record, len), reader) = (both_cleared(("record", record), ("len", len))?, &given("reader", reader)?.0);
+        let (record, len) = both_cleared(("record", record), ("len", len))?;
+        let reader = &given("reader", reader)?.0;
         // The reader maps no file, so the record is always in the buffer.
         with_kept(&BUFFER, |buffer| {
             let bytes = reader.read(index, buffer)?;
-            (*record, *len) = (bytes.as_ptr(), bytes.len());
+            *record = bytes.as_ptr();
+            *len = bytes.len();
             Ok(())
         })
     })
@@ -122,8 +127,9 @@ pub unsafe extern "C" fn recfeed_writer_create(
     out: Option<&mut MaybeUninit<Option<Box<recfeed_writer>>>>,
 ) -> c_int {
     status(|| {
+        let out = cleared("out", out)?;
         // SAFETY: the header's contract.
-        let (out, path) = (cleared("out", out)?, unsafe { arguments::path("path", path) }?);
+        let path = unsafe { arguments::path("path", path) }?;
         let writer = Writer::create_with(path, if overwrite { Overwrite::Yes } else { Overwrite::No })?;
         let open = Arc::new(Mutex::new(Some(writer)));
         unfinished::keep_at_exit(&open);
@@ -202,7 +208,8 @@ pub unsafe extern "C" fn recfeed_pack(
         let packed = Header::new(id, label).pack(image);
         with_kept(&RECORD, |kept| {
             *kept = packed;
-            (*record, *len) = (kept.as_ptr(), kept.len());
+            *record = kept.as_ptr();
+            *len = kept.len();
         });
         Ok(())
     })
@@ -221,14 +228,17 @@ pub unsafe extern "C" fn recfeed_unpack(
     thread_local!(static HEADER: RefCell<Header> = RefCell::default());
     status(|| {
         let of_image = both_cleared(("id", id), ("image_offset", image_offset));
-        let ((labels, label_count), (id, image_offset)) =
-            (both_cleared(("labels", labels), ("label_count", label_count))?, of_image?);
+        let (labels, label_count) = both_cleared(("labels", labels), ("label_count", label_count))?;
+        let (id, image_offset) = of_image?;
         // SAFETY: the header's contract.
         let record = unsafe { slice("record", record, len) }?;
         with_kept(&HEADER, |header| {
-            let image = header.refill(record).map_err(|damage| Error::Decode(damage.to_string()))?;
-            (*id, *image_offset) = (header.id, len - image.len());
-            (*labels, *label_count) = (header.label.values().as_ptr(), header.label.values().len());
+            let image =
+                header.refill(record).map_err(|damage| imageiter::image_decode::Error::Decode(damage.to_string()))?;
+            *id = header.id;
+            *image_offset = len - image.len();
+            *labels = header.label.values().as_ptr();
+            *label_count = header.label.values().len();
             Ok(())
         })
     })

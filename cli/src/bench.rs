@@ -43,12 +43,13 @@ impl Bench {
         if let Some(megabytes) = self.checkpoint_cache_mb {
             builder = builder.checkpoint_cache(megabytes.saturating_mul(1_000_000));
         }
-        let records = builder.source().len();
+        let records = builder.source()?.len();
         let mut loader = builder.build()?;
         let first = Rate::measure(&mut loader, 1)?;
         let later = Rate::measure(&mut loader, if records > 0 { self.epochs - 1 } else { 0 })?;
         if self.json {
-            let (first, later) = (first.map(Rate::json), later.map(Rate::json));
+            let first = first.map(Rate::json);
+            let later = later.map(Rate::json);
             let threads = loader.workers();
             say!(
                 "{}",
@@ -79,7 +80,9 @@ pub struct Rate {
 impl Rate {
     /// `None` if there were no images.
     pub fn measure(loader: &mut ImageLoader, epochs: u64) -> Result<Option<Self>> {
-        let (wall, cpu, mut images) = (Instant::now(), ProcessTime::try_now()?, 0);
+        let wall = Instant::now();
+        let cpu = ProcessTime::try_now()?;
+        let mut images = 0;
         for _ in 0..epochs {
             for batch in &mut *loader {
                 let batch = batch?;
@@ -91,7 +94,8 @@ impl Rate {
             }
         }
         // Some systems count CPU time in steps, which a tiny run may not reach.
-        let (wall_seconds, cpu_seconds) = (wall.elapsed().as_secs_f64(), cpu.try_elapsed()?.as_secs_f64().max(1e-6));
+        let wall_seconds = wall.elapsed().as_secs_f64();
+        let cpu_seconds = cpu.try_elapsed()?.as_secs_f64().max(1e-6);
         Ok((images > 0).then_some(Self { images: images as f64, wall_seconds, cpu_seconds }))
     }
 

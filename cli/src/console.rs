@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 pub use recordio::storage::printable;
-use recordio::{Output, Overwrite};
+use recordio::storage::{self, Output, Overwrite, Progress};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 /// As `println!`, but a closed pipe is an error to return and not a panic, and the line is [`printable`].
@@ -39,7 +39,7 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
 
 /// For an output that must not take the place of an input, even with --force.
 pub fn keep_apart<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-    let is_input = inputs.into_iter().any(|input| recordio::is_same_file(output, input));
+    let is_input = inputs.into_iter().any(|input| storage::is_same_file(output, input));
     anyhow::ensure!(!is_input, "{} is an input, and is never replaced", output.display());
     Ok(())
 }
@@ -48,26 +48,26 @@ pub fn is_interrupted() -> bool {
     INTERRUPTED.get().is_some_and(|flag| flag.load(Ordering::Relaxed))
 }
 
-/// A bar on standard error if that is a terminal. From now on Ctrl-C stops the work in good order, and a second one at once.
-pub struct Progress(ProgressBar);
+/// A bar on standard error if that is a terminal.
+pub struct Bar(ProgressBar);
 
-impl Progress {
-    /// For so many items.
-    pub fn items(total: usize) -> Self {
-        Self::new(total as u64, "{wide_bar} {human_pos}/{human_len}, {eta} left")
+impl Bar {
+    /// Shows how many items are done. From now on Ctrl-C stops the work in good order, and a second one at once.
+    pub fn of_items() -> Self {
+        Self::catching_ctrl_c("{wide_bar} {human_pos}/{human_len}, {eta} left")
     }
 
-    /// For work that goes through a file so many times.
-    pub fn passes_over(path: &Path, passes: u64) -> Self {
-        Self::new(path.metadata().map_or(0, |file| file.len()) * passes, "{wide_bar} {percent}%, {eta} left")
+    /// As [`of_items`](Self::of_items), for work whose unit means nothing to the user.
+    pub fn of_percent() -> Self {
+        Self::catching_ctrl_c("{wide_bar} {percent}%, {eta} left")
     }
 
     /// It leaves Ctrl-C as it is, for work that writes nothing.
     pub fn of_opening() -> Self {
-        Self::bar(0, "opening shards {wide_bar} {human_pos}/{human_len}")
+        Self::new("opening shards {wide_bar} {human_pos}/{human_len}")
     }
 
-    fn new(total: u64, template: &str) -> Self {
+    fn catching_ctrl_c(template: &str) -> Self {
         INTERRUPTED.get_or_init(|| {
             let flag = Arc::new(AtomicBool::new(false));
             for signal in [SIGINT, SIGTERM] {
@@ -77,29 +77,21 @@ impl Progress {
             }
             flag
         });
-        Self::bar(total, template)
+        Self::new(template)
     }
 
-    fn bar(total: u64, template: &str) -> Self {
+    fn new(template: &str) -> Self {
         let style = ProgressStyle::with_template(template).expect("a fixed template");
-        Self(ProgressBar::new(total).with_style(style).with_finish(ProgressFinish::AndClear))
+        Self(ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear))
     }
 
-    /// Tells whether to go on.
-    pub fn reach(&self, done: u64) -> bool {
-        self.0.set_position(done);
-        !is_interrupted()
-    }
-
-    /// For work whose total shows only once it runs.
-    pub fn reach_of(&self, done: usize, total: usize) -> bool {
-        self.0.set_length(total as u64);
-        self.reach(done as u64)
-    }
-
-    /// Counts one more item, and fails after Ctrl-C.
-    pub fn advance(&self) -> Result<()> {
-        Ok(self.reach(self.0.position() + 1).then_some(()).ok_or(recordio::Error::Interrupted)?)
+    /// Shows the progress of some work, and goes away after it.
+    pub fn during<T>(self, work: impl FnOnce(Progress<'_>) -> T) -> T {
+        work(Progress::new(&|done, total| {
+            self.0.set_length(total);
+            self.0.set_position(done);
+            !is_interrupted()
+        }))
     }
 }
 

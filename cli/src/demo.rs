@@ -2,11 +2,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use imageiter::pack::{self, Options};
-use imageiter::{DType, Encoding, Files, Image, ImageLoader, Labels, Preset, Rng, Size};
+use imageiter::{Encoding, Files, Image, ImageLoader, Labels, Preset, Progress, Rng, Size};
+use imagepack::pack::{self, Options};
 
 use crate::bench::Rate;
-use crate::console::{Force, Progress, say};
+use crate::console::{Bar, Force, say};
 
 const PICTURES_PER_CLASS: usize = 64;
 
@@ -35,13 +35,14 @@ pub struct Demo {
 
 impl Demo {
     pub fn run(self) -> Result<()> {
-        let (rec, sheet) = (self.folder.join("shapes.rec"), self.folder.join("batch.png"));
+        let rec = self.folder.join("shapes.rec");
+        let sheet = self.folder.join("batch.png");
         fs::create_dir_all(&self.folder).with_context(|| self.folder.display().to_string())?;
         let pictures = tempfile::tempdir().context("cannot make a temporary folder")?;
-        draw_classes(pictures.path())?;
+        Bar::of_items().during(|progress| draw_classes(pictures.path(), progress))?;
         let mut options = Options::default();
         options.overwrite = self.force.overwrite();
-        pack::pack(Files::folder(pictures.path())?, &rec, &options, |_| true)?;
+        pack::pack(Files::folder(pictures.path())?, &rec, &options, Progress::NONE)?;
         say!(
             "Drew {} pictures of {} classes and packed them into {}",
             CLASSES.len() * PICTURES_PER_CLASS,
@@ -55,24 +56,24 @@ impl Demo {
         let rate = Rate::measure(&mut loader, 4)?.context("the file is empty")?;
         say!("Preset `train` on {} threads: {rate}", loader.workers());
 
-        let batch = builder.dtype(DType::U8).batch_size(36).build()?.iter().next().context("the file is empty")??;
-        self.force.write(&sheet, &batch.contact_sheet()?.encode(Encoding::Png(6))?)?;
+        let (batch, png) = crate::sheet::of_first_batch(builder.batch_size(36))?;
+        self.force.write(&sheet, &png)?;
         let names: Vec<_> = batch.class_labels()?.iter().take(6).map(|&label| CLASSES[label as usize].0).collect();
         say!("One batch is in {}. Its first row: {}", sheet.display(), names.join(", "));
         Ok(())
     }
 }
 
-fn draw_classes(folder: &Path) -> Result<()> {
-    let (mut rng, progress) = (Rng::new(0), Progress::items(CLASSES.len() * PICTURES_PER_CLASS));
-    for (name, outline) in CLASSES {
+fn draw_classes(folder: &Path, progress: Progress<'_>) -> Result<()> {
+    let mut rng = Rng::new(0);
+    for (class, (name, outline)) in CLASSES.into_iter().enumerate() {
         fs::create_dir(folder.join(name))?;
         for number in 0..PICTURES_PER_CLASS {
             fs::write(
                 folder.join(format!("{name}/{number:02}.jpg")),
                 draw(outline, &mut rng)?.encode(Encoding::Jpeg(90))?,
             )?;
-            progress.advance()?;
+            progress.report_items(class * PICTURES_PER_CLASS + number, CLASSES.len() * PICTURES_PER_CLASS)?;
         }
     }
     Ok(())
@@ -84,13 +85,15 @@ fn draw(outline: Outline, rng: &mut Rng) -> Result<Image> {
     let [top, bottom, ink] =
         [(0.0, 90.0), (20.0, 130.0), (120.0, 255.0)].map(|(low, high)| [(); 3].map(|()| rng.uniform(low, high)));
     let [centre_x, centre_y] = [size.width, size.height].map(|side| side as f64 * rng.uniform(0.45, 0.55));
-    let (radius, (sin, cos)) = (rng.uniform(60.0, 95.0), rng.uniform(-0.4, 0.4).sin_cos());
+    let radius = rng.uniform(60.0, 95.0);
+    let (sin, cos) = rng.uniform(-0.4, 0.4).sin_cos();
     let mut pixels = Vec::with_capacity(size.width * size.height * 3);
     for y in 0..size.height {
         let paper =
             [0, 1, 2].map(|channel| top[channel] + (bottom[channel] - top[channel]) * y as f64 / size.height as f64);
         for x in 0..size.width {
-            let (across, down) = ((x as f64 - centre_x) / radius, (y as f64 - centre_y) / radius);
+            let across = (x as f64 - centre_x) / radius;
+            let down = (y as f64 - centre_y) / radius;
             let cover = (0.5 - radius * outline(cos * across + sin * down, cos * down - sin * across)).clamp(0.0, 1.0);
             pixels.extend([0, 1, 2].map(|channel| (paper[channel] + (ink[channel] - paper[channel]) * cover) as u8));
         }

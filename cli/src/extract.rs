@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use imageiter::extract::{Options, extract};
+use imagepack::extract::{Options, extract};
 use recordio::Reader;
 
-use crate::console::{Force, Progress, say};
+use crate::console::{Bar, Force, say};
 
 /// Write the images of a .rec to a folder, byte for byte
 ///
@@ -32,14 +32,13 @@ pub struct Extract {
 
 impl Extract {
     pub fn run(self) -> Result<()> {
-        let reader = if self.raw { Reader::options() } else { Reader::options().images_only() }
-            .every_file()
-            .open([&self.file])?;
+        let every_record = Reader::options().every_file();
+        let reader = if self.raw { every_record } else { every_record.images_only() }.open([&self.file])?;
         let mut options = Options::default();
         options.keys = self.key.iter().map(|key| key.as_str().into()).collect();
-        (options.raw, options.overwrite) = (self.raw, self.force.overwrite());
-        let progress = Progress::items(if self.key.is_empty() { reader.len() } else { self.key.len() });
-        let count = extract(&reader, &self.folder, &options, move |done, _| progress.reach(done as u64))?;
+        options.raw = self.raw;
+        options.overwrite = self.force.overwrite();
+        let count = Bar::of_items().during(|progress| extract(&reader, &self.folder, &options, progress))?;
         say!("{}: {count} files", self.folder.display());
         Ok(())
     }

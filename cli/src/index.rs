@@ -1,10 +1,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use imageiter::{SeekFile, ShardOptions, storage};
-use recordio::{KeyBy, Output};
+use imageiter::image_decode::SeekFile;
+use imageiter::image_source::Options;
+use imageiter::storage::{self, Output};
+use recordio::KeyBy;
 
-use crate::console::{Force, Progress, keep_apart, say};
+use crate::console::{Bar, Force, keep_apart, say};
 use crate::places::Places;
 
 /// Build the .idx of a .rec again, or its .seek file; or the .tidx and .seek files of tar shards
@@ -46,13 +48,18 @@ enum Keys {
 
 impl Index {
     pub fn run(self) -> Result<()> {
-        let (options, paths) = (self.places.options(), [std::slice::from_ref(&self.file), &self.more].concat());
-        if let Some(shards) = options.find_every(&paths)? {
+        let options = self.places.options();
+        let paths = [std::slice::from_ref(&self.file), &self.more].concat();
+        if let Some(shards) = options.shards.find_every(&paths)? {
             return self.index_shards(&shards, &options);
         }
         let file = storage::shown(&self.file);
         ensure!(self.more.is_empty(), "only tar shards are indexed several at a time, and {} is none", file.display());
-        ensure!(options.index_folder.is_none(), "--index-folder goes with tar shards, and {} is none", file.display());
+        ensure!(
+            options.shards.index_folder.is_none(),
+            "--index-folder goes with tar shards, and {} is none",
+            file.display()
+        );
         ensure!(
             !storage::is_remote(&self.file),
             "nothing can be written beside {}; index a local copy",
@@ -61,17 +68,23 @@ impl Index {
         if self.seek { self.write_seek() } else { self.write_idx() }
     }
 
-    fn index_shards(&self, shards: &[PathBuf], options: &ShardOptions) -> Result<()> {
-        let (progress, mut samples, mut kept) = (Progress::items(shards.len()), 0, 0);
-        for (done, shard) in shards.iter().enumerate() {
-            match options.write_index(shard, !self.no_seek, self.force.overwrite(), &|| progress.reach(done as u64)) {
-                Ok(count) => samples += count,
-                // So a run that was stopped can go on.
-                Err(imageiter::Error::Records(recordio::Error::Exists(_))) if kept + 1 < shards.len() => kept += 1,
-                Err(error) => return Err(error.into()),
+    fn index_shards(&self, shards: &[PathBuf], options: &Options) -> Result<()> {
+        let mut samples = 0;
+        let mut kept = 0;
+        Bar::of_percent().during(|progress| {
+            for (done, shard) in shards.iter().enumerate() {
+                let indexed = progress.part(done, shards.len(), |progress| {
+                    imagepack::index_shard(shard, options, !self.no_seek, self.force.overwrite(), progress)
+                });
+                match indexed {
+                    Ok(count) => samples += count,
+                    // So a run that was stopped can go on.
+                    Err(imagepack::Error::Exists(_)) if kept + 1 < shards.len() => kept += 1,
+                    Err(error) => return Err(error),
+                }
             }
-        }
-        drop(progress);
+            Ok(())
+        })?;
         say!("{} shards indexed, with {samples} samples", shards.len() - kept);
         if kept > 0 {
             say!("{kept} shards keep the files that they had; give --force to replace those");
@@ -80,24 +93,22 @@ impl Index {
     }
 
     fn write_seek(self) -> Result<()> {
-        let mut progress = None;
-        let show = move |done, total| progress.get_or_insert_with(|| Progress::items(total)).reach(done as u64);
-        // From here on, Ctrl-C leaves no unfinished file.
-        drop(Progress::items(0));
-        let images = SeekFile::write(&self.file, self.force.overwrite(), show)?;
+        let images = Bar::of_items()
+            .during(|progress| imagepack::write_seek_file(&self.file, self.force.overwrite(), progress))?;
         say!("{}: checkpoints of {images} images", SeekFile::path_for(&self.file).display());
         Ok(())
     }
 
     fn write_idx(self) -> Result<()> {
         const HINT: &str = "--keys position works for any records";
-        let (progress, path) = (Progress::passes_over(&self.file, 1), recordio::index_path(&self.file));
+        let bar = Bar::of_percent();
+        let path = recordio::index_path(&self.file);
         keep_apart(&path, [&*self.file])?;
         let mut output = Output::create(&path, self.force.overwrite())?;
         let key_by = if matches!(self.keys, Keys::Id) { KeyBy::HeaderId } else { KeyBy::Position };
         let index =
-            recordio::Index::build(&self.file, key_by, move |offset| progress.reach(offset)).map_err(|error| {
-                match error {
+            bar.during(|progress| recordio::Index::build(&self.file, key_by, progress)).map_err(
+                |error| match error {
                     recordio::Error::Damaged { damage: recordio::Damage::Header { .. }, .. } => {
                         anyhow::anyhow!("{error}; {HINT}")
                     }
@@ -105,8 +116,8 @@ impl Index {
                         anyhow::anyhow!("{error}; `recfeed repair` saves the intact records")
                     }
                     error => error.into(),
-                }
-            })?;
+                },
+            )?;
         if let Some((_, (key, _))) = index.iter().enumerate().find(|(line, (key, _))| index.find(key) != Some(*line)) {
             anyhow::bail!(
                 "{}: several records have the id {key}, so ids cannot be the keys; {HINT}",

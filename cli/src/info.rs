@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use imageiter::inspect::{self, Spread, Summary};
 use imageiter::{Shards, Source};
+use imagepack::{Contents, Spread, Summary};
 use recordio::Reader;
 
-use crate::console::{Progress, say};
+use crate::console::{Bar, say};
 use crate::places::Places;
 
 /// Show what .rec files or tar shards hold: records, layout, sizes, classes and formats
@@ -27,22 +27,21 @@ pub struct Info {
 impl Info {
     pub fn run(self) -> Result<()> {
         let options = self.places.options();
-        if let Some(files) = options.find_every(&self.files)? {
-            let opening = Progress::of_opening();
-            let shards = Shards::open_all(&files, &options, &move |done, total| opening.reach_of(done, total))?;
-            let progress = Progress::items(shards.len());
-            let summary = inspect::summarize_source(&shards, move |done| progress.reach(done as u64))?;
-            return self.print(&summary, shards.paths().len(), shards.size(), &shards.extras()[1..]);
+        if let Some(files) = options.shards.find_every(&self.files)? {
+            let shards = Bar::of_opening().during(|progress| Shards::open_all(&files, &options, progress))?;
+            let summary = Bar::of_items().during(|progress| imagepack::summarize_source(&shards, progress))?;
+            let bytes = shards.reader().shards().iter().map(|shard| shard.object().size()).sum();
+            return self.print(&summary, files.len(), bytes, &shards.extras()[1..]);
         }
-        let reader = Reader::options().images_only().every_file().storage(options.storage).open(&self.files)?;
-        let progress = Progress::items(reader.len());
-        let summary = inspect::summarize(&reader, move |done| progress.reach(done as u64))?;
+        let reader = Reader::options().images_only().every_file().storage(options.shards.storage).open(&self.files)?;
+        let summary = Bar::of_items().during(|progress| imagepack::summarize(&reader, progress))?;
         self.print(&summary, reader.paths().len(), reader.size(), &[])
     }
 
     fn print(&self, summary: &Summary, files: usize, bytes: u64, fields: &[String]) -> Result<()> {
         let mut report = serde_json::to_value(summary)?;
-        (report["files"], report["bytes"]) = (files.into(), bytes.into());
+        report["files"] = files.into();
+        report["bytes"] = bytes.into();
         if !fields.is_empty() {
             report["fields"] = fields.into();
         }
@@ -60,7 +59,7 @@ impl Info {
         if !fields.is_empty() {
             say!("fields:        {}", fields.join(", "));
         }
-        if summary.layout != inspect::Contents::NotImages {
+        if summary.layout != Contents::NotImages {
             let formats: Vec<_> = summary.formats.iter().map(|(format, count)| format!("{count} {format}")).collect();
             say!("formats:       {}", formats.join(", "));
             say!("width:         {}", spread(summary.width));

@@ -12,13 +12,14 @@ mod pack;
 mod places;
 mod preview;
 mod salvage;
+mod sheet;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
 
 use clap::Parser;
 #[doc(hidden)]
-pub use console::Progress;
+pub use console::Bar;
 
 /// Turns RecordIO files and tar shards into training batches, and packs, inspects and repairs them.
 #[derive(Parser)]
@@ -48,6 +49,12 @@ enum Command {
 
 fn print_notices() -> anyhow::Result<()> {
     Ok(writeln!(io::stdout(), "{}\n{}", include_str!("../NOTICES"), include_str!("../LICENSE"))?)
+}
+
+fn is_taken_name(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(recordio::storage::Error::Exists(_)))
+        || matches!(error.downcast_ref(), Some(recordio::Error::Exists(_)))
+        || matches!(error.downcast_ref(), Some(imagepack::Error::Exists(_)))
 }
 
 /// Runs the command and returns its exit code. The first argument is the program's name.
@@ -80,9 +87,11 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
     if console::is_closed_pipe(&error) {
         return 0;
     }
-    let exists = matches!(error.downcast_ref(), Some(recordio::Error::Exists(_)))
-        || matches!(error.downcast_ref(), Some(imageiter::Error::Records(recordio::Error::Exists(_))));
     let message = console::printable(&format!("{error:#}"));
-    let _ = writeln!(io::stderr(), "error: {message}{}", if exists { "; give --force to replace it" } else { "" });
+    let _ = writeln!(
+        io::stderr(),
+        "error: {message}{}",
+        if is_taken_name(&error) { "; give --force to replace it" } else { "" }
+    );
     if console::is_interrupted() { 130 } else { 1 }
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use imageiter::mxnet::Params;
 use imageiter::{Builder, Label, Labels, Preset, Shuffle, Spec};
 
-use crate::console::Progress;
+use crate::console::Bar;
 use crate::places::Places;
 
 #[derive(clap::Args)]
@@ -86,18 +86,16 @@ impl Loading {
 
     /// Unless the spec has chosen its labels, they are boxes if the first records hold some, and the first of several.
     fn with_spec(&self, spec: Spec) -> Result<Builder> {
-        let (chosen, has_views) =
-            (spec.labels, spec.views.is_some() || spec.preset.is_some_and(|preset| preset.views().len() > 1));
-        let progress = Progress::of_opening();
-        let source = spec.open_source(&move |done, total| progress.reach_of(done, total))?;
-        let builder = spec.builder_over(source)?;
-        let has_boxes =
-            |index| builder.source().label(index).is_ok_and(|label| label.is_some_and(|label| label.has_boxes()));
-        let has_several = matches!(builder.source().label(0), Ok(Some(Label::Numbers(_))));
+        let chosen = spec.labels;
+        let has_views = spec.views.is_some() || spec.preset.is_some_and(|preset| preset.views().len() > 1);
+        let source = Bar::of_opening().during(|progress| spec.source_options().open(&spec.source, progress))?;
+        let builder = spec.builder_over(source.clone());
+        let has_boxes = |index| source.label(index).is_ok_and(|label| label.is_some_and(|label| label.has_boxes()));
+        let has_several = matches!(source.label(0), Ok(Some(Label::Numbers(_))));
         let boxes = Labels::Detection { width: None, fill: -1.0 };
         let labels = match chosen {
             _ if self.detection => boxes,
-            Labels::Auto if !has_views && (0..builder.source().len().min(8)).all(has_boxes) => boxes,
+            Labels::Auto if !has_views && (0..source.len().min(8)).all(has_boxes) => boxes,
             Labels::Auto if has_several => Labels::First,
             chosen => chosen,
         };
@@ -107,8 +105,9 @@ impl Loading {
     fn with_params(&self, spec: &Spec) -> Result<Builder> {
         let mut params = Params::default();
         params.path_imgrec = self.files.iter().map(|file| file.to_string_lossy()).collect::<Vec<_>>().join(";");
-        (params.data_shape, params.batch_size, params.seed) =
-            (vec![3, 224, 224], Some(spec.batch_size), spec.seed as i64);
+        params.data_shape = vec![3, 224, 224];
+        params.batch_size = Some(spec.batch_size);
+        params.seed = spec.seed as i64;
         self.mxnet.iter().try_for_each(|(name, value)| params.set(name, value))?;
         Ok(if self.detection { params.image_det_record_iter() } else { params.image_record_iter() }?)
     }

@@ -1,11 +1,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use imageiter::pack::{self, Content, Options};
-use imageiter::{Decoder, Encoding, Files, Filter, Shards, Source, Transform, Unpacked, storage};
+use imageiter::image_source::Unpacked;
+use imageiter::{Decoder, Encoding, Files, Filter, Progress, Shards, Source, Transform, storage};
+use imagepack::pack::{self, Content, Options};
 use serde_json::json;
 
-use crate::console::{Force, Progress, say};
+use crate::console::{Bar, Force, say};
 use crate::places::Places;
 
 /// Pack a folder, a list of images or tar shards into a .rec
@@ -82,13 +83,12 @@ pub struct Pack {
 
 impl Pack {
     pub fn run(self) -> Result<()> {
-        match self.open()? {
+        match Bar::of_opening().during(|progress| self.open(progress))? {
             Unpacked::Shards(shards) => {
                 ensure!(shards.len() > 0, "{} holds no images", storage::shown(&self.input).display());
                 let classes = shards.classes().len();
-                let progress = Progress::items(shards.len());
-                let report =
-                    pack::pack_shards(shards, &self.output, &self.options(), move |done| progress.reach(done as u64))?;
+                let report = Bar::of_items()
+                    .during(|progress| pack::pack_shards(shards, &self.output, &self.options(), progress))?;
                 self.tell(&report, classes, &[])
             }
             Unpacked::Files(files) => {
@@ -96,25 +96,24 @@ impl Pack {
                 ensure!(!files.entries().is_empty(), "{} holds no images", storage::shown(&self.input).display());
                 let classes = files.classes().len();
                 let ignored = files.ignored().to_vec();
-                let progress = Progress::items(files.entries().len());
-                let report = pack::pack(files, &self.output, &self.options(), move |done| progress.reach(done as u64))?;
+                let report =
+                    Bar::of_items().during(|progress| pack::pack(files, &self.output, &self.options(), progress))?;
                 self.tell(&report, classes, &ignored)
             }
         }
     }
 
-    fn open(&self) -> Result<Unpacked> {
+    fn open(&self, progress: Progress<'_>) -> Result<Unpacked> {
         let mut options = self.places.options();
         options.label_field.clone_from(&self.label_field);
-        let progress = Progress::of_opening();
-        let progress = |done, total| progress.reach_of(done, total);
         let inputs = std::slice::from_ref(&self.input);
         let opened = if self.input.is_dir() {
-            Some(Unpacked::in_folder(&self.input, &options, &progress)?)
+            Some(Unpacked::in_folder(&self.input, &options, progress)?)
         } else {
             options
+                .shards
                 .find(inputs)?
-                .map(|shards| Shards::open_all(&shards, &options, &progress))
+                .map(|shards| Shards::open_all(&shards, &options, progress))
                 .transpose()?
                 .map(Unpacked::Shards)
         };
@@ -163,14 +162,18 @@ impl Pack {
                 _ => Encoding::Jpeg(self.quality.unwrap_or(95)),
             };
             let transforms = shrinking(self.center_square, self.resize, Filter::default());
-            options.content = Content::Recoded { decoder: Some(Decoder::default()), transforms, encoding };
+            options.content =
+                Content::Recoded { decoder: Some(Decoder::default().reduce(self.reduce)), transforms, encoding };
         }
-        (options.no_seek, options.reduce) = (self.no_seek, self.reduce);
+        options.no_seek = self.no_seek;
         options.drop_fields = self.drop_fields;
         options.shuffle = self.shuffle.then_some(self.seed);
-        (options.validation, options.shards) = (self.validation, self.shards as usize);
-        (options.skip_bad, options.round_labels) = (self.skip_bad, self.round_labels);
-        (options.overwrite, options.threads) = (self.force.overwrite(), self.threads);
+        options.validation = self.validation;
+        options.shards = self.shards as usize;
+        options.skip_bad = self.skip_bad;
+        options.round_labels = self.round_labels;
+        options.overwrite = self.force.overwrite();
+        options.threads = self.threads;
         options
     }
 }

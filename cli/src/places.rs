@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use imageiter::{ShardOptions, Spec};
+use imageiter::Spec;
+use imageiter::image_source::Options;
 
 #[derive(clap::Args)]
 pub struct Places {
@@ -24,9 +25,9 @@ impl Places {
         spec.cache_size = self.cache_size_mb.map_or(spec.cache_size, |megabytes| megabytes.saturating_mul(1_000_000));
     }
 
-    pub fn options(&self) -> ShardOptions {
+    pub fn options(&self) -> Options {
         let mut spec = Spec::default();
         self.fill(&mut spec);
-        spec.shard_options()
+        spec.source_options()
     }
 }

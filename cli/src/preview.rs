@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use imageiter::{DType, Encoding};
+use anyhow::{Result, ensure};
 
 use crate::console::{Force, say};
 use crate::loading::Loading;
+use crate::sheet;
 
 /// Write one batch as a picture, to see what a model would get
 ///
@@ -33,9 +33,8 @@ impl Preview {
             "{}: the name must end in .png",
             self.output.display()
         );
-        let mut loader = self.loading.builder()?.dtype(DType::U8).prefetch(0).build()?;
-        let batch = loader.iter().next().context("there are no records")??;
-        self.force.write(&self.output, &batch.contact_sheet()?.encode(Encoding::Png(6))?)?;
+        let (batch, png) = sheet::of_first_batch(self.loading.builder()?)?;
+        self.force.write(&self.output, &png)?;
         say!("{}: the records with the ids {}", self.output.display(), batch.ids());
         Ok(())
     }

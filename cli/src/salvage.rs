@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use imageiter::{ShardOptions, inspect, storage};
+use imageiter::image_source::Options;
+use imageiter::storage;
 use recordio::Key;
 use serde_json::{Value, json};
 
-use crate::console::{Force, Progress, is_closed_pipe, say};
+use crate::console::{Bar, Force, is_closed_pipe, say};
 use crate::places::Places;
 
 /// List broken records or shards, wrong indexes and, on request, undecodable images
@@ -82,8 +83,9 @@ fn print(rows: Vec<Row>, json: Option<Value>, summary: &str) -> Result<()> {
 
 impl Verify {
     pub fn run(self) -> Result<()> {
-        let (options, paths) = (self.places.options(), [std::slice::from_ref(&self.file), &self.more].concat());
-        match options.find_every(&paths)? {
+        let options = self.places.options();
+        let paths = [std::slice::from_ref(&self.file), &self.more].concat();
+        match options.shards.find_every(&paths)? {
             Some(shards) => self.verify_shards(&shards, &options),
             None => self.verify_records(),
         }
@@ -93,21 +95,25 @@ impl Verify {
         storage::shown(&self.file).display().to_string()
     }
 
-    fn verify_shards(&self, shards: &[PathBuf], options: &ShardOptions) -> Result<()> {
-        let (progress, mut rows, mut intact) = (Progress::items(shards.len()), Vec::new(), 0);
-        for (done, shard) in shards.iter().enumerate() {
-            let found = inspect::verify_shard(shard, options, self.decode, &|| progress.reach(done as u64))?;
-            intact += found.intact;
-            rows.extend(found.problems.into_iter().map(|line| Row(line.clone(), json!({"reason": line}))));
-        }
-        drop(progress);
+    fn verify_shards(&self, shards: &[PathBuf], options: &Options) -> Result<()> {
+        let mut rows = Vec::new();
+        let mut intact = 0;
+        Bar::of_percent().during(|progress| {
+            for (done, shard) in shards.iter().enumerate() {
+                let found = progress.part(done, shards.len(), |progress| {
+                    imagepack::verify_shard(shard, options, self.decode, progress)
+                })?;
+                intact += found.intact;
+                rows.extend(found.problems.into_iter().map(|line| Row(line.clone(), json!({"reason": line}))));
+            }
+            Ok::<_, imagepack::Error>(())
+        })?;
         self.conclude(rows, json!({"intact": intact}), &format!("{} shards, {intact} intact samples", shards.len()))
     }
 
     fn verify_records(&self) -> Result<()> {
         ensure!(self.more.is_empty(), "only tar shards are verified several at a time, and {} is none", self.name());
-        let progress = Progress::passes_over(&self.file, 1);
-        let found = recordio::verify(&self.file, move |offset| progress.reach(offset))?;
+        let found = Bar::of_percent().during(|progress| recordio::verify(&self.file, progress))?;
         let mut rows: Vec<Row> = found.problems.iter().map(Row::of).collect();
         let report = json!({"intact": found.intact, "unlisted": found.unlisted, "lost_bytes": found.lost_bytes});
         let unlisted = if found.unlisted > 0 {
@@ -118,8 +124,9 @@ impl Verify {
         let summary = format!("{}: {} records with intact framing{unlisted}", self.name(), found.intact);
         if self.decode {
             let images = Arc::new(found.into_images());
-            let progress = Progress::items(images.len());
-            for (index, reason) in inspect::undecodable(Arc::clone(&images), move |done| progress.reach(done as u64))? {
+            for (index, reason) in
+                Bar::of_items().during(|progress| imagepack::undecodable(Arc::clone(&images), progress))?
+            {
                 let mut place = images.location(index)?;
                 place.path = None;
                 rows.push(Row::new(format!("{place}: {reason}"), place.key, Some(place.offset), &reason));
@@ -141,14 +148,13 @@ impl Verify {
 impl Repair {
     pub fn run(self) -> Result<()> {
         if self.force.overwrite() == recordio::Overwrite::Yes && self.output.metadata().is_ok_and(|old| old.len() > 0) {
-            let progress = Progress::passes_over(&self.input, 1);
-            let intact = recordio::verify(&self.input, move |offset| progress.reach(offset))?.intact;
-            let (output, input) = (self.output.display(), self.input.display());
+            let intact = Bar::of_percent().during(|progress| recordio::verify(&self.input, progress))?.intact;
+            let output = self.output.display();
+            let input = self.input.display();
             ensure!(intact > 0, "{output} stays as it is, because no record of {input} can be saved");
         }
-        let progress = Progress::passes_over(&self.input, 2);
-        let done =
-            recordio::repair(&self.input, &self.output, self.force.overwrite(), move |offset| progress.reach(offset))?;
+        let done = Bar::of_percent()
+            .during(|progress| recordio::repair(&self.input, &self.output, self.force.overwrite(), progress))?;
         let report = json!({"saved": done.saved, "newly_listed": done.newly_listed, "lost_bytes": done.lost_bytes});
         let mut summary =
             format!("{}: {} records saved, {} bytes lost", self.output.display(), done.saved, done.lost_bytes);

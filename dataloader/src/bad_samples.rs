@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use sampler::Population;
 
-use crate::this_thread::{Reach, take_reach};
-use crate::{BadSample, BoxError, Error, Result, Sample, catch_panic};
+use crate::this_thread::take_request_to_fail;
+use crate::{BadSample, BoxError, Error, Outage, Result, Sample, catch_panic};
 
 /// With half of a data set bad, all of these fail once in 2^64 times.
 const SUBSTITUTE_TRIES: usize = 64;
@@ -50,10 +50,11 @@ pub(crate) enum Outcome<T> {
 
 /// Gives the cause back if it is the sample's own fault.
 fn within_row(index: usize, cause: BoxError) -> Result<BoxError> {
-    match take_reach() {
-        None => Ok(cause),
-        Some(Reach::Batch) => Err(Error::Sample { index, cause }),
-        Some(Reach::Epoch) => Err(Error::Unavailable { index, cause }),
+    let fails_batch = take_request_to_fail();
+    match cause.downcast::<Outage>() {
+        Ok(outage) => Err(Error::Unavailable { index, cause: outage.0 }),
+        Err(cause) if fails_batch => Err(Error::Sample { index, cause }),
+        Err(cause) => Ok(cause),
     }
 }
 

@@ -12,17 +12,18 @@ pub struct Batch<B> {
     pub(crate) epoch: u64,
     pub(crate) samples: Vec<Sample>,
     pub(crate) bad_samples: Vec<BadSample>,
-    pub(crate) after: Place,
+    pub(crate) after: Standing,
 }
 
 /// A state that is put together only if it is asked for.
 #[derive(Clone, Debug)]
-pub(crate) struct Place(pub Arc<State>, pub Cursor);
+pub(crate) struct Standing(pub Arc<State>, pub Cursor);
 
-impl Place {
+impl Standing {
     pub fn state(&self) -> State {
         let mut state = State::clone(&self.0);
-        (state.epoch, state.cursor) = (self.1.epoch, self.1.position);
+        state.epoch = self.1.epoch;
+        state.cursor = self.1.position;
         state
     }
 }

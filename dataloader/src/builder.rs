@@ -160,7 +160,8 @@ impl<B, S> Builder<B, S> {
             }
             _ => {
                 let pool = Pool::heap(slots);
-                let (work, grows_from) = (Arc::clone(&job.work), pool.clone());
+                let work = Arc::clone(&job.work);
+                let grows_from = pool.clone();
                 let new_runner: NewRunner = Box::new(move |_| {
                     Ok(Box::new(Local { work: Arc::clone(&work), pool: grows_from.clone(), scratch: None }))
                 });

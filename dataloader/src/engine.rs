@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use sampler::Cursor;
 
 use crate::bad_samples::Recovery;
-use crate::batch::Place;
+use crate::batch::Standing;
 use crate::error::copied;
 use crate::executor::Executor;
 use crate::finish::Gathering;
@@ -156,8 +156,10 @@ impl Engine {
 
     pub fn go_back(&mut self, bookmark: Bookmark) {
         self.jump(bookmark.next);
-        (self.epoch_start, self.saved) = (bookmark.epoch_start, bookmark.saved);
-        (self.stats.batches, self.stats.bad_samples) = (bookmark.batches, bookmark.bad_samples);
+        self.epoch_start = bookmark.epoch_start;
+        self.saved = bookmark.saved;
+        self.stats.batches = bookmark.batches;
+        self.stats.bad_samples = bookmark.bad_samples;
         self.bad_in_epoch = bookmark.bad_in_epoch;
         if bookmark.is_mid_loop {
             self.phase = Phase::Looping;
@@ -169,14 +171,14 @@ impl Engine {
     }
 
     pub fn state(&self) -> State {
-        Place(Arc::clone(&self.identity), self.saved).state()
+        Standing(Arc::clone(&self.identity), self.saved).state()
     }
 
     pub fn load_state(&mut self, state: &State) -> Result<()> {
         let is_ours = (&state.dataset, &state.sampler) == (&self.identity.dataset, &self.identity.sampler);
         // A user's own batches are not counted before their loop starts.
         if is_ours && (self.plan.is_pure() || self.plan.batch_size().is_some()) {
-            self.check_within_data(Cursor { epoch: state.epoch, position: state.cursor })?;
+            self.plan.check_within_data(Cursor { epoch: state.epoch, position: state.cursor })?;
         }
         let cursor = self.plan.resume(state, &self.identity.dataset)?;
         self.identity = Arc::new(state.clone());
@@ -184,14 +186,8 @@ impl Engine {
         Ok(())
     }
 
-    /// No loader saves a place past the data, and going on from one would skip its epoch in silence.
-    fn check_within_data(&self, Cursor { epoch, position }: Cursor) -> sampler::Result<()> {
-        match self.plan.positions(epoch)? {
-            end if position > end as i64 => Err(sampler::Error::Invalid(format!(
-                "the state's cursor {position} is no place in epoch {epoch}, which ends at {end}"
-            ))),
-            _ => Ok(()),
-        }
+    pub fn seek(&mut self, cursor: Cursor) -> Result<()> {
+        self.load_state(&Standing(Arc::clone(&self.identity), cursor).state())
     }
 
     fn move_to(&mut self, cursor: Cursor) {
@@ -249,9 +245,9 @@ impl Engine {
     fn plan_batch(&mut self, cursor: Cursor) -> Option<Pending> {
         self.next_id += 1;
         let pending = |after, samples| Pending::new(self.next_id, cursor, after, samples);
-        let step = self.plan.step(cursor).transpose().or_else(|| self.check_within_data(cursor).err().map(Err))?;
+        let step = self.plan.step(cursor).transpose().or_else(|| self.plan.check_within_data(cursor).err().map(Err))?;
         Some(match step {
-            Ok(step) if matches!(self.plan.steps_left(step.next), Ok(0)) => {
+            Ok(step) if matches!(self.plan.has_step(step.next), Ok(false)) => {
                 pending(self.plan.next_epoch(step.next), step.samples)
             }
             Ok(step) => pending(step.next, step.samples),
@@ -272,7 +268,8 @@ impl Engine {
     }
 
     fn submit(&mut self, pending: &mut Pending) -> Result<()> {
-        let (len, rows) = (self.work.len(), pending.samples.len());
+        let len = self.work.len();
+        let rows = pending.samples.len();
         if rows == 0 {
             return Ok(());
         }
@@ -302,7 +299,8 @@ impl Engine {
             false => None,
         };
         let task = |(rows, memory): (Range<usize>, _)| {
-            let (samples, cancelled) = (copied(&pending.samples[rows.clone()])?, Arc::clone(&pending.cancelled));
+            let samples = copied(&pending.samples[rows.clone()])?;
+            let cancelled = Arc::clone(&pending.cancelled);
             Ok((rows, Task { samples, memory, recovery: recovery.clone(), cancelled, gathering: gathering.clone() }))
         };
         let tasks: Vec<_> = shares.into_iter().map(task).collect::<Result<_>>()?;

@@ -22,7 +22,7 @@ pub enum Error {
     #[error("sample {index}: {cause}")]
     #[non_exhaustive]
     Sample { index: usize, cause: BoxError },
-    /// The place that holds a sample has failed, which [ends the epoch](crate::this_thread::end_epoch).
+    /// The place that holds a sample has failed, which ends the epoch. See [`Outage`].
     #[error("the epoch ends at sample {index}: {cause}")]
     #[non_exhaustive]
     Unavailable { index: usize, cause: BoxError },
@@ -58,6 +58,13 @@ impl Error {
         Self::Invalid(format!("{what} {number} was asked for, but there are {count}"))
     }
 }
+
+/// The error to give for a sample whose place has failed, such as a server. The following samples would meet it too, so it
+/// is no bad sample: the loop ends with [`Error::Unavailable`]. The loader's state stays before the failed batch, and
+/// loading it tries that batch again.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Outage(pub BoxError);
 
 /// The report of a sample that failed.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -47,7 +47,8 @@ pub(crate) struct Done {
 }
 
 fn perform(batch: u64, mut task: Task, runner: &mut dyn Runner) -> Done {
-    let (start, first_row) = (Instant::now(), task.first_row());
+    let start = Instant::now();
+    let first_row = task.first_row();
     // Samples catch their own panics. This is for the rest of the user's code, such as a `Default` or a `Drop`.
     let mut result = this_thread::run_task(Arc::clone(&task.cancelled), || {
         catch_panic(|| Ok(if task.is_cancelled() { Ok(TaskOutput::nothing()) } else { runner.run(&mut task) }))
@@ -142,7 +143,8 @@ impl Threads {
     fn new(workers: usize, new_runner: NewRunner) -> Result<Self> {
         let closing = Closing::default();
         let runners: Vec<_> = (0..workers).map(|_| new_runner(&closing)).collect::<Result<_>>()?;
-        let ((tasks, queue), (sender, finished)) = (mpsc::channel(), mpsc::channel());
+        let (tasks, queue) = mpsc::channel();
+        let (sender, finished) = mpsc::channel();
         let shared = Arc::new(Shared { all_begun: Barrier::new(workers), tasks: Mutex::new(queue), finished: sender });
         let mut threads =
             Self { pool: None, tasks: Some(tasks), handles: Vec::new(), closing, finished, one_is_stuck: false };

@@ -37,7 +37,8 @@ impl Job<Fields> {
 fn tensors(batch: &RawBatch, fields: &[Field]) -> Result<Vec<Tensor>> {
     let layout = Layout::new(fields, batch.rows)?;
     let tensor = |(number, field): (usize, &Field)| {
-        let (shape, offset) = (field.batch_shape(batch.rows), layout.offset(number));
+        let shape = field.batch_shape(batch.rows);
+        let offset = layout.offset(number);
         Tensor::new(&batch.memory, Placement { dtype: field.dtype, shape, offset })
     };
     fields.iter().enumerate().map(tensor).collect()
@@ -90,7 +91,8 @@ impl<F: Fill> Work for FillWork<F> {
     fn run(&self, task: &mut Task, scratch: &mut Scratch, _: Grow<'_>) -> Result<TaskOutput> {
         let TaskMemory::Part(part) = &mut task.memory else { return Err(wrong_kind_of_task()) };
         let scratch = Self::scratch(scratch);
-        let (mut output, len) = (TaskOutput::nothing(), self.len());
+        let mut output = TaskOutput::nothing();
+        let len = self.len();
         output.lists.resize_with(self.lists.len(), || vec![Vec::new(); part.rows().len()]);
         for (row, &sample) in part.rows().zip(&task.samples).take_while(|_| !task.cancelled.load(Ordering::Relaxed)) {
             let mut target = Row { part, fields: &self.fields, lists: &mut output.lists, row };

@@ -4,7 +4,7 @@ use std::{fmt, process};
 use crate::engine::Engine;
 use crate::error::indices;
 use crate::job::Assemble;
-use crate::{Batch, Bookmark, Error, Result, State, Stats, catch_panic};
+use crate::{Batch, Bookmark, Cursor, Error, Result, State, Stats, catch_panic};
 
 /// Hands out batches of type `B` in the order of a plan. Each loop over it is one epoch.
 ///
@@ -44,7 +44,8 @@ impl<B> Loader<B> {
 
     /// As [`iter`](Self::iter), for callers that cannot hold a borrow and use [`next_batch`](Self::next_batch).
     pub fn start_epoch(&mut self) {
-        (self.fork_reported, self.loop_borrows) = (false, false);
+        self.fork_reported = false;
+        self.loop_borrows = false;
         if let Ok(engine) = self.own_engine() {
             engine.start_epoch();
         }
@@ -121,6 +122,11 @@ impl<B> Loader<B> {
     /// Workers, batch size and ranks may differ from those of the loader that saved it.
     pub fn load_state(&mut self, state: &State) -> Result<()> {
         self.own_engine()?.load_state(state)
+    }
+
+    /// Makes the next loop start at a place of this plan, without reading what lies before it.
+    pub fn seek(&mut self, cursor: Cursor) -> Result<()> {
+        self.own_engine()?.seek(cursor)
     }
 
     /// For a binding that may be interrupted while it passes a batch on. See [`go_back`](Self::go_back).

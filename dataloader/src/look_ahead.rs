@@ -35,7 +35,8 @@ pub(crate) struct LookAhead {
 
 impl LookAhead {
     pub fn new(budget: Option<u64>) -> Self {
-        let (batches, end) = (VecDeque::new(), Cursor::default());
+        let batches = VecDeque::new();
+        let end = Cursor::default();
         Self { budget, batches, end, started: 0, started_bytes: 0, bytes: 0, samples: 0 }
     }
 
@@ -60,7 +61,8 @@ impl LookAhead {
                 _ => break,
             };
             let Some(coming) = self.announce(work, &step.samples) else { break };
-            (self.bytes, self.samples) = (self.bytes + coming.bytes(), self.samples + step.samples.len());
+            self.bytes += coming.bytes();
+            self.samples += step.samples.len();
             self.batches.push_back(Announced { at: self.end, samples: step.samples.len(), coming });
             self.end = step.next;
         }
@@ -68,7 +70,8 @@ impl LookAhead {
             && let Some(batch) = self.batches.get(self.started)
         {
             batch.coming.start();
-            (self.started, self.started_bytes) = (self.started + 1, self.started_bytes + batch.coming.bytes());
+            self.started += 1;
+            self.started_bytes += batch.coming.bytes();
         }
         Ok(())
     }
@@ -79,9 +82,11 @@ impl LookAhead {
             return self.announce(work, samples).inspect(|coming| coming.start());
         }
         let batch = self.batches.pop_front()?;
-        (self.bytes, self.samples) = (self.bytes - batch.coming.bytes(), self.samples - batch.samples);
+        self.bytes -= batch.coming.bytes();
+        self.samples -= batch.samples;
         if self.started > 0 {
-            (self.started, self.started_bytes) = (self.started - 1, self.started_bytes - batch.coming.bytes());
+            self.started -= 1;
+            self.started_bytes -= batch.coming.bytes();
         } else {
             batch.coming.start();
         }

@@ -5,15 +5,8 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-/// How far the error of a sample reaches, if further than its row.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Reach {
-    Batch,
-    Epoch,
-}
-
 thread_local! {
-    static REACH: Cell<Option<Reach>> = const { Cell::new(None) };
+    static FAILS_BATCH: Cell<bool> = const { Cell::new(false) };
     static CANCELLED: RefCell<Option<Arc<AtomicBool>>> = const { RefCell::new(None) };
     /// `None` on a thread that is no loader's worker.
     static KEPT: RefCell<Option<Vec<Box<dyn Any>>>> = const { RefCell::new(None) };
@@ -22,17 +15,11 @@ thread_local! {
 /// Makes the error that the running sample is about to return fail its batch, whatever [`BadSamples`](crate::BadSamples)
 /// says. It is for a request to stop, which is no fault of the sample.
 pub fn fail_batch() {
-    REACH.set(Some(Reach::Batch));
+    FAILS_BATCH.set(true);
 }
 
-/// As [`fail_batch`], and that error is the last item of the loop. It is for an outage, which the following samples
-/// would meet too. The loader's state stays before the failed batch, so loading it tries that batch again.
-pub fn end_epoch() {
-    REACH.set(Some(Reach::Epoch));
-}
-
-pub(crate) fn take_reach() -> Option<Reach> {
-    REACH.take()
+pub(crate) fn take_request_to_fail() -> bool {
+    FAILS_BATCH.take()
 }
 
 /// Whether nobody wants the running sample any more, so that a long wait can end.
@@ -43,7 +30,7 @@ pub fn is_cancelled() -> bool {
 /// `work` must not panic.
 pub(crate) fn run_task<T>(cancelled: Arc<AtomicBool>, work: impl FnOnce() -> T) -> T {
     // The calling thread may have run a sample's code outside of any loader.
-    take_reach();
+    take_request_to_fail();
     let outer = CANCELLED.replace(Some(cancelled));
     let result = work();
     CANCELLED.set(outer);

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use sampler::{Cursor, State};
 
-use crate::batch::Place;
+use crate::batch::Standing;
 use crate::error::indices;
 use crate::executor::Done;
 use crate::fields::ByteList;
@@ -130,7 +130,7 @@ impl Pending {
             epoch: self.at.epoch,
             samples: std::mem::take(&mut self.samples),
             bad_samples: std::mem::take(&mut self.bad_samples),
-            after: Place(Arc::clone(identity), self.after),
+            after: Standing(Arc::clone(identity), self.after),
         })
     }
 }

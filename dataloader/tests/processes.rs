@@ -130,10 +130,17 @@ fn dropping_the_loader_ends_a_stuck_worker() {
     let folder = tempfile::tempdir().unwrap();
     let mut loader = with_trouble("hang", Some(&folder)).build().unwrap();
     loader.start_epoch();
-    while !folder.path().join("marker").exists() {
+    let is_stuck = || std::fs::File::open(folder.path().join("marker")).is_ok_and(|marker| marker.try_lock().is_err());
+    while !is_stuck() {
         loader.wait(Duration::from_millis(5));
     }
     drop(loader);
+    // Windows takes its time to lift the lock of a process that has ended.
+    let has_ended = (0..1000).any(|_| {
+        std::thread::sleep(Duration::from_millis(10));
+        !is_stuck()
+    });
+    assert!(has_ended);
 }
 
 #[test]

@@ -1,8 +1,9 @@
-use dataloader::{Coming, Dataset, Sample};
+use augment::{Recipe, Transform};
+use dataloader::{BoxError, Coming, Dataset, Rng};
+use image_decode::{Decoder, Image};
+use image_source::{Source, in_loader, located};
 
-use crate::program::Program;
-use crate::source::{in_loader, indices, located};
-use crate::{BoxError, Decoder, Error, Image, Result, Rng, Source, Transform};
+use crate::error::{Error, Result};
 
 /// Decoded images with their labels, as a [`Dataset`] for the general loader.
 ///
@@ -11,14 +12,14 @@ use crate::{BoxError, Decoder, Error, Image, Result, Rng, Source, Transform};
 pub struct ImageDataset<S> {
     source: S,
     decoder: Decoder,
-    program: Program,
+    recipe: Recipe,
 }
 
 impl<S: Source> ImageDataset<S> {
     /// The transforms may be none, and may give any sizes. They cannot include [`Transform::Normalize`].
     pub fn new(source: S, decoder: Decoder, transforms: Vec<Transform>) -> Result<Self> {
         decoder.check()?;
-        Ok(Self { source, decoder, program: Program::compile_for_bytes(&transforms)? })
+        Ok(Self { source, decoder, recipe: Recipe::for_bytes(&transforms)? })
     }
 }
 
@@ -36,12 +37,12 @@ impl<S: Source> Dataset for ImageDataset<S> {
         Ok(located(&self.source, index, || {
             let mut labels = Vec::new();
             encoded.label.iter().try_for_each(|label| label.write_floats(&mut labels)).map_err(Error::Invalid)?;
-            Ok((self.decoder.decode_by(encoded.bytes, &self.program, false, rng)?, labels))
+            Ok::<_, Error>((self.recipe.decode(encoded.bytes, &self.decoder, rng)?, labels))
         })?)
     }
 
-    fn announce(&self, samples: &[Sample]) -> Option<Box<dyn Coming>> {
-        self.source.announce(&indices(samples))
+    fn announce(&self, indices: &[usize]) -> Option<Box<dyn Coming>> {
+        self.source.announce(indices)
     }
 
     fn fingerprint(&self) -> u64 {

@@ -1,7 +1,7 @@
 use std::io;
-use std::path::{Path, PathBuf};
 
-use crate::BoxError;
+use dataloader::{BoxError, Error as LoaderError};
+use image_source::Error as SourceError;
 
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -9,33 +9,19 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// What went wrong, and where. Each message includes its cause.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "the messages explain the fields")]
 pub enum Error {
-    /// A record file, index or list failed.
+    /// A file, a source or one of its images failed.
     #[error(transparent)]
-    Records(#[from] recordio::Error),
+    Source(#[from] image_source::Error),
+    /// Decoding or transforming failed.
+    #[error(transparent)]
+    Augment(#[from] augment::Error),
     /// The loader failed.
     #[error(transparent)]
     Loader(#[from] dataloader::Error),
-    /// Another file or a folder failed.
-    #[error("{}: {cause}", path.display())]
-    Io { path: PathBuf, cause: io::Error },
-    /// An argument is out of range, or does not suit the image. The message names the value.
+    /// An argument is out of range, or does not suit the data. The message names the value.
     #[error("{0}")]
     Invalid(String),
-    /// The bytes are not an image, or a damaged one.
-    #[error("cannot decode the image: {0}")]
-    Decode(String),
-    /// The image is of a kind that is not supported, or over the pixel limit.
-    #[error("unsupported image: {0}")]
-    Unsupported(String),
-    /// A user's transform failed.
-    #[error("the transform failed: {0}")]
-    Transform(BoxError),
-    /// One image of a source failed.
-    #[error("{place}: {cause}")]
-    #[non_exhaustive]
-    Image { place: String, cause: BoxError },
 }
 
 /// What a caller can tell apart without reading a message.
@@ -60,7 +46,7 @@ pub enum ErrorKind {
     Memory,
     /// A worker died or could not start, or the loader was inherited through a fork.
     Worker,
-    /// A callback asked to stop.
+    /// The work was asked to stop.
     Interrupted,
     /// An outage, a refusal or a replaced object has ended the epoch.
     Unavailable,
@@ -69,76 +55,110 @@ pub enum ErrorKind {
 impl Error {
     /// Its kind.
     pub fn kind(&self) -> ErrorKind {
-        use dataloader::Error as Loader;
-        use recordio::Error as Records;
         match self {
-            Self::Io { cause, .. } | Self::Records(Records::Io { cause, .. } | Records::RecordIo { cause, .. }) => {
-                ErrorKind::Io(cause.kind())
-            }
-            Self::Records(Records::Exists(_)) => ErrorKind::Io(io::ErrorKind::AlreadyExists),
-            Self::Records(Records::NoSuchKey(_)) => ErrorKind::NoSuchKey,
-            Self::Records(Records::OutOfRange { .. }) => ErrorKind::OutOfRange,
-            Self::Records(Records::Interrupted) => ErrorKind::Interrupted,
-            Self::Transform(_) | Self::Loader(Loader::Plan(dataloader::sampler::Error::Custom { .. })) => {
-                ErrorKind::Sample
-            }
-            Self::Invalid(_)
-            | Self::Loader(Loader::Invalid(_) | Loader::Plan(_))
-            | Self::Records(Records::Invalid(_) | Records::InexactLabel(_) | Records::Line { .. }) => {
-                ErrorKind::Invalid
-            }
-            Self::Loader(Loader::Unavailable { .. }) => ErrorKind::Unavailable,
-            Self::Loader(Loader::Timeout { .. }) => ErrorKind::Timeout,
-            Self::Loader(Loader::Memory(_)) => ErrorKind::Memory,
-            Self::Loader(Loader::WorkerDied { .. } | Loader::Start(_) | Loader::Forked { .. }) => ErrorKind::Worker,
-            Self::Loader(Loader::Sample { cause, .. }) | Self::Image { cause, .. }
-                if cause.downcast_ref::<Self>().is_some_and(|cause| cause.kind() == ErrorKind::Memory) =>
-            {
-                ErrorKind::Memory
-            }
-            Self::Loader(_) | Self::Image { .. } => ErrorKind::Sample,
-            Self::Records(_) | Self::Decode(_) | Self::Unsupported(_) => ErrorKind::Data,
+            Self::Source(error) => kind_of_source(error),
+            Self::Loader(error) => kind_of_loader(error),
+            Self::Invalid(_) | Self::Augment(augment::Error::Invalid(_)) => ErrorKind::Invalid,
+            Self::Augment(augment::Error::Transform(_)) => ErrorKind::Sample,
+            Self::Augment(augment::Error::Image(image_decode::Error::Invalid(_))) => ErrorKind::Invalid,
+            Self::Augment(augment::Error::Image(image_decode::Error::Memory(_))) => ErrorKind::Memory,
+            Self::Augment(augment::Error::Image(_)) => ErrorKind::Data,
+        }
+    }
+
+    /// Whether a server failed or a file changed, which tells nothing of the data.
+    pub fn is_outage(&self) -> bool {
+        match self {
+            Self::Source(error) => error.is_outage(),
+            other => other.kind() == ErrorKind::Unavailable,
         }
     }
 
     /// The innermost error that came from outside this crate's family, such as that of a user's transform or data set.
     pub fn into_foreign_cause(self) -> Option<BoxError> {
-        use dataloader::Error as Loader;
-        let (Self::Transform(cause)
-        | Self::Image { cause, .. }
+        let (Self::Augment(augment::Error::Transform(cause))
+        | Self::Source(SourceError::Image { cause, .. } | SourceError::Other(cause) | SourceError::Outage(cause))
         | Self::Loader(
-            Loader::Sample { cause, .. }
-            | Loader::Unavailable { cause, .. }
-            | Loader::Collate { cause, .. }
-            | Loader::Plan(dataloader::sampler::Error::Custom { cause, .. }),
+            LoaderError::Sample { cause, .. }
+            | LoaderError::Unavailable { cause, .. }
+            | LoaderError::Collate { cause, .. }
+            | LoaderError::Plan(dataloader::sampler::Error::Custom { cause, .. }),
         )) = self
         else {
             return None;
         };
-        cause.downcast::<Self>().map_or_else(Some, |ours| ours.into_foreign_cause())
-    }
-
-    /// Whether a server failed, which tells nothing of the data.
-    pub fn is_storage_failure(&self) -> bool {
-        match self {
-            Self::Records(error) => error.is_storage_failure(),
-            Self::Io { cause, .. } => storage::is_failure(cause),
-            Self::Image { cause, .. } => is_storage_failure(cause),
-            _ => false,
+        match cause.downcast::<SourceError>() {
+            Ok(of_source) => Self::Source(*of_source).into_foreign_cause(),
+            Err(cause) => cause.downcast::<Self>().map_or_else(Some, |ours| ours.into_foreign_cause()),
         }
     }
+}
 
-    /// What a [`Source`](crate::Source) gave for the image that it [describes](crate::Source::describe) as `place`.
-    pub fn of_image(place: String, cause: BoxError) -> Self {
-        let cause = match cause.downcast::<recordio::Error>() {
-            Ok(located) => return Self::Records(*located),
-            Err(other) => other,
-        };
-        cause.downcast().map_or_else(|cause| Self::Image { place, cause }, |ours| *ours)
+fn kind_of_source(error: &SourceError) -> ErrorKind {
+    match error {
+        SourceError::Records(error) => kind_of_records(error),
+        SourceError::Io { cause, .. } => ErrorKind::Io(cause.kind()),
+        SourceError::Exists(_) => ErrorKind::Io(io::ErrorKind::AlreadyExists),
+        SourceError::Invalid(_) => ErrorKind::Invalid,
+        SourceError::Stopped(_) => ErrorKind::Interrupted,
+        SourceError::Memory(_) => ErrorKind::Memory,
+        SourceError::Outage(_) => ErrorKind::Unavailable,
+        SourceError::Image { cause, .. } => kind_of_sample(cause),
+        SourceError::Sample { .. } | SourceError::Other(_) => ErrorKind::Sample,
     }
+}
 
-    pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
-        move |cause| Self::Io { path: storage::shown(path), cause }
+fn kind_of_records(error: &recordio::Error) -> ErrorKind {
+    use recordio::Error as Records;
+    match error {
+        Records::Io { cause, .. } | Records::RecordIo { cause, .. } => ErrorKind::Io(cause.kind()),
+        Records::NoSuchKey(_) => ErrorKind::NoSuchKey,
+        Records::OutOfRange { .. } => ErrorKind::OutOfRange,
+        Records::Invalid(_) | Records::InexactLabel(_) | Records::Line { .. } => ErrorKind::Invalid,
+        _ => ErrorKind::Data,
+    }
+}
+
+fn kind_of_loader(error: &LoaderError) -> ErrorKind {
+    match error {
+        LoaderError::Plan(dataloader::sampler::Error::Custom { .. }) => ErrorKind::Sample,
+        LoaderError::Invalid(_) | LoaderError::Plan(_) => ErrorKind::Invalid,
+        LoaderError::Unavailable { .. } => ErrorKind::Unavailable,
+        LoaderError::Timeout { .. } => ErrorKind::Timeout,
+        LoaderError::Memory(_) => ErrorKind::Memory,
+        LoaderError::WorkerDied { .. } | LoaderError::Start(_) | LoaderError::Forked { .. } => ErrorKind::Worker,
+        LoaderError::Sample { cause, .. } => kind_of_sample(cause),
+        _ => ErrorKind::Sample,
+    }
+}
+
+/// A lack of memory stays that, in whichever sample it is met.
+fn kind_of_sample(cause: &BoxError) -> ErrorKind {
+    let inner = cause.downcast_ref().map(Error::kind).or_else(|| cause.downcast_ref().map(kind_of_source));
+    inner.filter(|&kind| kind == ErrorKind::Memory).unwrap_or(ErrorKind::Sample)
+}
+
+impl From<recordio::Error> for Error {
+    fn from(error: recordio::Error) -> Self {
+        Self::Source(error.into())
+    }
+}
+
+impl From<storage::Error> for Error {
+    fn from(error: storage::Error) -> Self {
+        Self::Source(error.into())
+    }
+}
+
+impl From<storage::Stopped> for Error {
+    fn from(error: storage::Stopped) -> Self {
+        Self::Source(error.into())
+    }
+}
+
+impl From<image_decode::Error> for Error {
+    fn from(error: image_decode::Error) -> Self {
+        Self::Augment(error.into())
     }
 }
 
@@ -146,12 +166,6 @@ impl From<dataloader::sampler::Error> for Error {
     fn from(error: dataloader::sampler::Error) -> Self {
         Self::Loader(error.into())
     }
-}
-
-pub(crate) fn is_storage_failure(cause: &BoxError) -> bool {
-    cause.downcast_ref().is_some_and(recordio::Error::is_storage_failure)
-        || cause.downcast_ref().is_some_and(Error::is_storage_failure)
-        || cause.downcast_ref().is_some_and(storage::is_failure)
 }
 
 pub(crate) fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Result<()> {

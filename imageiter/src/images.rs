@@ -1,21 +1,20 @@
 use std::sync::OnceLock;
 
 use dataloader::{Element, Fields};
+use image_source::fits_float32;
 use ndarray::{Array2, ArrayView1, ArrayView2, ArrayView3, ArrayView4, Axis};
-use pixels::Layout;
 
-use crate::box_labels::DETECTION_PREFIX;
 use crate::error::{Error, Result, require};
-use crate::source::fits_float32;
 
 /// The place of the labels among the fields, if there are any.
 pub(crate) const LABELS: usize = 1;
 
+/// A row of detection labels starts with channels, height, width and the number of values.
+pub(crate) const DETECTION_PREFIX: usize = 4;
+
 /// What the tensors alone do not tell.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Form {
-    pub layout: Layout,
-    pub bgr: bool,
     pub views: usize,
     pub has_labels: bool,
     pub has_boxes: bool,
@@ -40,7 +39,7 @@ impl Form {
 #[derive(Clone, Debug)]
 pub struct Images {
     fields: Fields,
-    pub(crate) form: Form,
+    form: Form,
     classes_as_floats: OnceLock<Array2<f32>>,
 }
 

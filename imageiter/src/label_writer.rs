@@ -1,16 +1,16 @@
 //! From an image's stored label to its field of the row.
 
-use dataloader::{Field, Row};
+use augment::{BoxRules, Draft};
+use dataloader::{DType, Field, Row};
+use image_decode::Picture;
+use image_source::classes::Numbering;
+use image_source::probing::{first_labels, label_counts};
+use image_source::{Label, Source};
+use recordio::Detection;
 
-use crate::DType;
-use crate::box_labels::{BoxRules, DETECTION_PREFIX};
-use crate::draft::Draft;
 use crate::error::{Error, Result, require};
-use crate::images::LABELS;
+use crate::images::{DETECTION_PREFIX, LABELS};
 use crate::labels::Labels;
-use crate::numbering::Numbering;
-use crate::picture::Picture;
-use crate::source::{Label, Source, first_labels, label_counts};
 
 /// A class as a share of each.
 #[derive(Clone, Copy)]
@@ -86,7 +86,8 @@ impl LabelWriter {
                 format!("it has {} labels, but the batch has room for {room}", label.count())
             })?;
             label.write_floats(floats).map_err(Error::Invalid)?;
-            self.boxes.load(floats, picture, draft)?;
+            let header_len = Detection::parse(floats)?.header().len();
+            self.boxes.load(&floats[header_len..], floats[1] as usize, picture, draft)?;
         }
         Ok(label)
     }
@@ -106,7 +107,7 @@ impl LabelWriter {
         }
         match self.choice {
             Labels::Class => row.field(LABELS)?[0] = class()?,
-            Labels::Detection { fill, .. } => self.boxes.write(floats, draft, channels, fill, row.field(LABELS)?)?,
+            Labels::Detection { fill, .. } => self.write_boxes(floats, draft, channels, fill, row.field(LABELS)?)?,
             _ => {
                 require(label.count() == self.width, || {
                     format!("it has {} labels, but the batch holds {} for each image", label.count(), self.width)
@@ -115,6 +116,15 @@ impl LabelWriter {
                 row.field(LABELS)?.copy_from_slice(floats);
             }
         }
+        Ok(())
+    }
+
+    fn write_boxes(&self, label: &[f32], draft: &mut Draft, channels: usize, fill: f32, out: &mut [f32]) -> Result<()> {
+        let header = Detection::parse(label)?.header();
+        let (objects, frame) = self.boxes.finish(draft)?;
+        let prefix = [channels, frame.height, frame.width, header.len() + objects.len()].map(|number| number as f32);
+        let values = prefix.iter().chain(header).chain(objects).chain(std::iter::repeat(&fill));
+        out.iter_mut().zip(values).for_each(|(out, value)| *out = *value);
         Ok(())
     }
 }

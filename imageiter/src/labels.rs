@@ -1,9 +1,10 @@
 //! Which of an image's labels go into the batch.
 
+use image_source::probing::{first_labels, label_kind, require_labels};
+use image_source::{LabelKind, Source};
 use serde::{Deserialize, Deserializer};
 
 use crate::error::{Error, Result};
-use crate::source::{LabelKind, Source, first_labels, label_kind};
 
 /// Which of an image's labels go into the batch.
 ///
@@ -57,8 +58,8 @@ impl Labels {
     pub(crate) fn resolve(self, source: &dyn Source, are_classes: bool) -> Result<Self> {
         match self {
             Self::None => return Ok(self),
-            Self::Class => return require_labels(source, "classes are asked for").map(|()| self),
-            Self::Detection { .. } => return require_labels(source, "boxes are asked for").map(|()| self),
+            Self::Class => return Ok(require_labels(source, "classes are asked for").map(|()| self)?),
+            Self::Detection { .. } => return Ok(require_labels(source, "boxes are asked for").map(|()| self)?),
             _ => {}
         }
         let kind = label_kind(source)?;
@@ -72,13 +73,5 @@ impl Labels {
             Ok::<_, Error>(first.is_none_or(|label| label.as_whole().is_ok()))
         };
         Ok(if (are_classes || kind == LabelKind::Classes) && is_one_class()? { Self::Class } else { Self::All })
-    }
-}
-
-/// `need` says what they are wanted for.
-pub(crate) fn require_labels(source: &dyn Source, need: &str) -> Result<()> {
-    match label_kind(source)? {
-        LabelKind::Missing(why) => Err(Error::Invalid(format!("{need}, but the source has no labels: {why}"))),
-        _ => Ok(()),
     }
 }

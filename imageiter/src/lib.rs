@@ -17,79 +17,42 @@
 //! # Ok::<(), imageiter::Error>(())
 //! ```
 
-mod box_labels;
-mod boxes;
 mod builder;
-mod census;
 mod dataset;
-mod decode;
-mod decoded;
-mod draft;
 mod error;
-pub mod extract;
 mod images;
-mod indexing;
-pub mod inspect;
-mod keypoints;
 mod label_writer;
 mod labels;
-mod limits;
 mod loader;
 mod masks;
 mod mix;
 pub mod mxnet;
-mod noise;
-mod numbering;
-mod op;
-mod order;
-pub mod pack;
-mod pairing;
-mod parallel;
-mod picture;
-mod pipeline;
 mod preset;
-mod program;
-mod reducing;
 mod rows;
-mod seek;
-mod sheet;
-mod single;
-mod source;
-mod spec;
-mod transform;
-mod view;
+mod seek_files;
+mod views;
 
-pub use boxes::KeepBox;
-pub use builder::Builder;
+pub use augment::steps::*;
+pub use augment::{Filter, KeepBox, Kernel, Keypoints, Layout, MeanImage, Operation, PadMode, PolicyStep, Size};
+pub use builder::{Builder, Shuffle, Spec};
 pub use dataloader::{BadSamples, Batch, BoxError, DType, LastBatch, Rng, State};
 pub use dataset::ImageDataset;
-pub use decode::{Decoder, ImageInfo};
-pub use decoded::{Encoding, Image};
 pub use error::{Error, ErrorKind, Result};
+pub use image_decode::{Decoder, Encoding, Image};
+pub use image_source::{
+    EncodedImage, Files, Label, LabelKind, MasksBy, Records, Sequence, SequenceImage, Shards, Source,
+};
 pub use images::Images;
-pub use keypoints::Keypoints;
 pub use labels::Labels;
 pub use loader::ImageLoader;
 pub use mix::{Mix, MixMode};
-pub use pairing::MasksBy;
-pub use pixels::{Layout, Size};
 pub use preset::Preset;
-pub use seek::SeekFile;
-pub use source::{
-    EncodedImage, Files, Items, Label, LabelKind, Records, Sequence, SequenceImage, SequenceItem, ShardOptions, Shards,
-    Source, Unpacked,
-};
-pub use spec::{Shuffle, Spec};
-pub use transform::{
-    Affine, Angles, AutoAugment, BoxCrop, CropInPlace, CropOrPad, Custom, Erased, Filter, GaussianBlur, Jitter, Kernel,
-    LowResolution, MeanImage, Normalize, OneOf, Operation, PadMode, PadSides, PolicyStep, Posterize, RandAugment,
-    RandomErasing, ResizeKeepRatio, Sharpness, Solarize, TimmAugment, Transform, TrivialAugmentWide, Warp,
-};
-pub use {dataloader, ndarray, recordio, storage};
+pub use storage::Progress;
+pub use {augment, dataloader, image_decode, image_source, ndarray, recordio, storage};
 
 /// The crates that warn through `log`, for a binding to show.
 #[doc(hidden)]
-pub const CRATES_THAT_WARN: [&str; 3] = ["imageiter", "recordio", "storage"];
+pub const CRATES_THAT_WARN: [&str; 6] = ["image_decode", "imageiter", "imagepack", "recordio", "storage", "tar_shards"];
 
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]

@@ -1,8 +1,7 @@
 use std::ops::{Deref, DerefMut};
 
-use dataloader::{Epoch, Loader};
+use dataloader::{Batch, Epoch, Loader};
 
-use crate::Batch;
 use crate::images::Images;
 
 /// A [`Loader`] of image batches, to which it dereferences for epochs, states and statistics.

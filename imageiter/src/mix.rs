@@ -2,16 +2,14 @@
 
 use std::ops::Range;
 
-use dataloader::FilledBatch;
+use augment::{checks, options};
+use dataloader::{FilledBatch, Rng};
 use pixels::{Layout, Rect, Size};
 use serde::{Deserialize, Serialize};
 
-use crate::Rng;
 use crate::error::Result;
 use crate::images::LABELS;
-use crate::pipeline::{Format, numbers};
-use crate::transform::checks;
-use crate::transform::options::options;
+use crate::views::{Format, numbers};
 
 /// Which rows are mixed, and which share a draw. Filler and bad rows are not counted, and never mixed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,11 +70,15 @@ impl Mix {
         checks::share("mix: smoothing", self.smoothing)?;
         checks::share("mix: probability", self.probability)?;
         checks::share("mix: cutmix_probability", self.cutmix_probability)?;
-        self.cutmix_sides.map_or(Ok(()), |sides| checks::range_within("mix: cutmix_sides", sides, 0.0, 1.0))
+        if let Some(sides) = self.cutmix_sides {
+            checks::range_within("mix: cutmix_sides", sides, 0.0, 1.0)?;
+        }
+        Ok(())
     }
 
     fn draw(&self, size: Size, rng: &mut Rng) -> Take {
-        let (blends, pastes) = (self.mixup > 0.0, self.cutmix > 0.0 || self.cutmix_sides.is_some());
+        let blends = self.mixup > 0.0;
+        let pastes = self.cutmix > 0.0 || self.cutmix_sides.is_some();
         if !(blends || pastes) || !rng.chance(self.probability) {
             return Take::Nothing;
         }
@@ -93,7 +95,8 @@ impl Mix {
             None => {
                 let half = 0.5 * (1.0 - beta(self.cutmix, rng)).sqrt();
                 sides.map(|side| {
-                    let (middle, reach) = (rng.below(side), (half * side as f64) as usize);
+                    let middle = rng.below(side);
+                    let reach = (half * side as f64) as usize;
                     middle.saturating_sub(reach)..(middle + reach).min(side)
                 })
             }
@@ -144,7 +147,8 @@ impl Mixer {
         if real_rows.len() < 2 || self.mix.until_epoch.is_some_and(|epoch| batch.epoch() >= epoch) {
             return Ok(());
         }
-        let (mut rng, last) = (batch.rng(), real_rows.len() - 1);
+        let mut rng = batch.rng();
+        let last = real_rows.len() - 1;
         takes.clear();
         for place in 0..=last {
             takes.push(match self.mix.mode {
@@ -209,7 +213,8 @@ impl Mixer {
     fn lines(&self, rect: Rect) -> impl Iterator<Item = Range<usize>> {
         let (planes, numbers) =
             if self.format.layout == Layout::Nchw { (self.channels, 1) } else { (1, self.channels) };
-        let (pixel_len, size) = (numbers * self.format.dtype.size(), self.size);
+        let pixel_len = numbers * self.format.dtype.size();
+        let size = self.size;
         let starts = (0..planes)
             .flat_map(move |plane| rect.rows().map(move |y| (plane * size.height + y) * size.width + rect.left));
         starts.map(move |start| start * pixel_len..(start + rect.size.width) * pixel_len)

@@ -1,14 +1,15 @@
 use std::str::FromStr;
 
+use augment::steps::{
+    CropInPlace, Erased, GaussianBlur, Jitter, LowResolution, Normalize, RandAugment, RandomErasing, Solarize,
+    TrivialAugmentWide,
+};
+use augment::{Filter, Kernel, Transform};
 use pixels::Size;
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
 use crate::mix::Mix;
-use crate::transform::{
-    CropInPlace, Erased, Filter, GaussianBlur, Jitter, Kernel, LowResolution, Normalize, RandAugment, RandomErasing,
-    Solarize, Stage, Transform, TrivialAugmentWide,
-};
 
 /// The usual pipelines. It parses from their names in lower case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -45,31 +46,31 @@ impl Preset {
 
     /// Its steps, or those of its first view, to use or to change.
     pub fn transforms(self) -> Vec<Transform> {
-        let (filter, imagenet) = (Filter::default(), Transform::Normalize(Normalize::imagenet()));
+        let filter = Filter::default();
+        let normalize = Transform::Normalize(self.normalize());
         let face = Transform::Resize { size: Size::square(112), filter };
-        let centred = Transform::Normalize(Normalize::default().mean([127.5; 4]).std([127.5; 4]));
         match self {
-            Self::Train => vec![crop(224, (0.08, 1.0), Kernel::Bilinear), FLIP, imagenet],
+            Self::Train => vec![crop(224, (0.08, 1.0), Kernel::Bilinear), FLIP, normalize],
             Self::Val => {
                 vec![
                     Transform::ResizeShort { side: 256, filter },
                     Transform::CenterCrop { size: Size::square(224) },
-                    imagenet,
+                    normalize,
                 ]
             }
-            Self::Faces => vec![face, FLIP, centred],
+            Self::Faces => vec![face, FLIP, normalize],
             Self::Trivial => vec![
                 crop(224, (0.08, 1.0), Kernel::Bilinear),
                 FLIP,
                 Transform::TrivialAugmentWide(TrivialAugmentWide::default().kernel(Kernel::Bilinear)),
-                imagenet,
+                normalize,
                 Transform::RandomErasing(RandomErasing::default().probability(0.1)),
             ],
             Self::Deit => vec![
                 crop(224, (0.08, 1.0), Kernel::Cubic),
                 FLIP,
                 Transform::RandAugment(RandAugment::default().kernel(Kernel::Bilinear)),
-                imagenet,
+                normalize,
                 Transform::RandomErasing(RandomErasing::default().probability(0.25).value(Erased::Noise)),
             ],
             Self::Dino => dino_view(224, (0.32, 1.0), 1.0, 0.0),
@@ -81,7 +82,7 @@ impl Preset {
                     sometimes(0.2, Transform::LowResolution(LowResolution::default())),
                     sometimes(0.2, Transform::Jitter(jitter)),
                     FLIP,
-                    centred,
+                    normalize,
                 ]
             }
         }
@@ -97,13 +98,10 @@ impl Preset {
         views
     }
 
-    /// Gives steps that take the place of its own its `Normalize`, unless they have one, so that the scale stays.
-    pub(crate) fn normalize_too(self, steps: &mut Vec<Transform>) {
-        if !steps.iter().any(|step| step.has_stage(Stage::Store)) {
-            let own = self.transforms().into_iter().filter(|step| step.stage() == Stage::Store);
-            *steps = steps.drain(..).flat_map(Transform::flattened).collect();
-            let place = steps.iter().position(|step| step.has_stage(Stage::AfterStore)).unwrap_or(steps.len());
-            steps.splice(place..place, own);
+    pub(crate) fn normalize(self) -> Normalize {
+        match self {
+            Self::Faces | Self::AdaFace => Normalize::default().mean([127.5; 4]).std([127.5; 4]),
+            _ => Normalize::imagenet(),
         }
     }
 

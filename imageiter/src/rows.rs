@@ -2,21 +2,19 @@
 
 use std::sync::Arc;
 
-use dataloader::{Coming, Field, Fill, FilledBatch, Row, Sample};
+use augment::Canvas;
+use dataloader::{BoxError, Coming, DType, Field, Fill, FilledBatch, Rng, Row, Sample};
+use image_decode::{Checkpoints, Lookup, Picture, PictureBuffers, ReductionHint};
+use image_source::{EncodedImage, Source, in_loader, located};
 use pixels::{Layout, Size};
 
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::images::Form;
 use crate::label_writer::LabelWriter;
-use crate::masks::{ImageOutline, Masks};
+use crate::masks::{ImageOutline, Masks, check_fit};
 use crate::mix::{MixBuffers, Mixer};
-use crate::picture::{Picture, PictureBuffers};
-use crate::pipeline::{Pipeline, ViewState};
-use crate::reducing::Hint;
-use crate::seek::{Checkpoints, Lookup};
-use crate::source::{EncodedImage, Source, in_loader, indices, located};
-use crate::view::ViewBuffers;
-use crate::{BoxError, DType, Rng};
+use crate::seek_files::SeekFiles;
+use crate::views::{ViewState, Views};
 
 /// What a layer on top of the loader may do otherwise.
 pub(crate) trait Conventions: Send + Sync {
@@ -40,33 +38,18 @@ pub(crate) struct Usual;
 
 impl Conventions for Usual {}
 
-struct Both([Box<dyn Coming>; 2]);
-
-impl Coming for Both {
-    fn bytes(&self) -> u64 {
-        self.0.iter().map(|coming| coming.bytes()).sum()
-    }
-
-    fn start(&self) {
-        self.0.iter().for_each(|coming| coming.start());
-    }
-}
-
 pub(crate) struct ImageRows {
     pub source: Arc<dyn Source>,
     pub conventions: Arc<dyn Conventions>,
-    pub pipeline: Pipeline,
-    /// What follows `data` and `masks` in the names of each view's fields.
-    pub suffixes: Vec<String>,
+    pub views: Views,
     pub form: Form,
     pub labels: Option<LabelWriter>,
     pub masks: Option<Masks>,
     pub mixer: Option<Mixer>,
     pub extras: Vec<String>,
     pub checkpoints: Checkpoints,
-    pub uses_seek_files: bool,
-    pub reduces: bool,
-    pub hint: Hint,
+    pub seek_files: SeekFiles,
+    pub hint: ReductionHint,
 }
 
 /// What one worker keeps from sample to sample.
@@ -75,8 +58,8 @@ pub(crate) struct Scratch {
     floats: Vec<f32>,
     record: Vec<u8>,
     picture: PictureBuffers,
-    views: Vec<ViewState>,
-    view: ViewBuffers,
+    states: Vec<ViewState>,
+    canvas: Canvas,
     mix: MixBuffers,
 }
 
@@ -87,31 +70,31 @@ impl ImageRows {
         rng: &Rng,
         row: &mut Row<'_>,
         scratch: &mut Scratch,
-    ) -> Result<ImageOutline, BoxError> {
-        let Scratch { floats, record, picture, views, view, .. } = scratch;
-        let pipeline = &self.pipeline;
+    ) -> image_source::Result<ImageOutline> {
+        let Scratch { floats, record, picture, states, canvas, .. } = scratch;
+        let views = &self.views;
         let EncodedImage { id, mut label, bytes } = self.source.read(index, record)?;
         if self.labels.as_ref().zip(label.as_ref()).is_some_and(|(labels, label)| labels.wants_more_than(label)) {
             label = self.source.whole_label(index)?;
         }
-        row.field(self.form.ids_field())?[0] = id;
-        Ok(located(&*self.source, index, || {
-            let file = self.source.seek_file(index).filter(|_| self.uses_seek_files);
+        located(&*self.source, index, || {
+            row.field(self.form.ids_field())?[0] = id;
+            let file = self.seek_files.of_image(&*self.source, index);
             let lookup = Lookup { checkpoints: &self.checkpoints, file, index };
-            let mut picture = Picture::open(bytes, &pipeline.decoder, Some(lookup), self.reduces, picture)?;
-            pipeline.start(&picture, rng, views);
-            let start = |labels: &LabelWriter| labels.start(index, label, &picture, &mut views[0].draft, floats);
+            let mut picture = Picture::open(bytes, &views.decoder, picture)?.with_checkpoints(lookup);
+            views.start(&picture, rng, states);
+            let start = |labels: &LabelWriter| labels.start(index, label, &picture, &mut states[0].draft, floats);
             let label = self.labels.as_ref().map(start).transpose()?;
-            pipeline.draw(&mut picture, views)?;
-            for (number, (output, state)) in pipeline.outputs.iter().zip(&mut *views).enumerate() {
-                pipeline.store(output, state, &mut picture, view, row.bytes(self.form.view_field(number))?)?;
+            views.draw(&mut picture, states)?;
+            for (number, (output, state)) in views.outputs.iter().zip(&mut *states).enumerate() {
+                views.render(output, state, &mut picture, canvas, row.bytes(self.form.view_field(number))?)?;
             }
             if let Some((labels, label)) = self.labels.as_ref().zip(label) {
-                labels.write(&label, &mut views[0].draft, pipeline.decoder.channels, floats, row)?;
+                labels.write(&label, &mut states[0].draft, views.decoder.channels, floats, row)?;
             }
             picture.report_to(&self.hint);
-            Ok(ImageOutline { id, upright: picture.upright() })
-        })?)
+            Ok::<_, Error>(ImageOutline { id, upright: picture.upright() })
+        })
     }
 
     /// The image is done with, so the mask takes over its buffers.
@@ -122,24 +105,23 @@ impl ImageRows {
         image: &ImageOutline,
         row: &mut Row<'_>,
         scratch: &mut Scratch,
-    ) -> Result<(), BoxError> {
-        let Scratch { record, picture, views, view, .. } = scratch;
+    ) -> image_source::Result<()> {
+        let Scratch { record, picture, states, canvas, .. } = scratch;
         let mask_index = masks.pairs.mask_of(index);
         let encoded = masks.source.read(mask_index, record)?;
-        Ok(located(&*masks.source, mask_index, || {
+        located(&*masks.source, mask_index, || {
             masks.pairs.check_ids(image.id, encoded.id)?;
             masks.check_encoding(encoded.bytes)?;
-            let decoder = self.pipeline.decoder.channels(3);
-            let mut mask = Picture::of_mask(encoded.bytes, &decoder, picture)?;
-            masks.check_fit(&mask, image, || self.source.describe(index))?;
-            for (number, state) in views.iter().enumerate() {
-                require(!state.draft.was_resized_by_user, || {
+            let mut mask = Picture::of_mask(encoded.bytes, &self.views.decoder, picture)?;
+            check_fit(&mask, image, || self.source.describe(index))?;
+            for (number, ViewState { draft, .. }) in states.iter().enumerate() {
+                require(!draft.was_resized_by_user(), || {
                     "a user's transform changed the image's size, which the mask cannot follow".to_owned()
                 })?;
-                masks.store(&mut mask, &state.draft.ops, view, row.field(self.form.mask_field(number))?)?;
+                canvas.render_mask(&mut mask, draft.ops(), masks.ignore, row.field(self.form.mask_field(number))?)?;
             }
-            Ok(())
-        })?)
+            Ok::<_, Error>(())
+        })
     }
 }
 
@@ -151,22 +133,24 @@ impl Fill for ImageRows {
     }
 
     fn fields(&self) -> Vec<Field> {
-        let Pipeline { decoder, format, outputs } = &self.pipeline;
-        let sizes = || outputs.iter().map(|output| output.size).zip(&self.suffixes);
+        let Views { decoder, format, outputs } = &self.views;
         let mut fields = Vec::new();
-        for (Size { width, height }, suffix) in sizes() {
+        for output in outputs {
+            let Size { width, height } = output.size;
             let shape = match format.layout {
                 Layout::Nchw => [decoder.channels, height, width],
                 _ => [height, width, decoder.channels],
             };
-            fields.push(Field::new(format.dtype, shape).named(format!("data{suffix}")));
+            fields.push(Field::new(format.dtype, shape).named(output.field_name("data")));
         }
         let labels = self.labels.iter().map(|labels| labels.field().named("labels"));
         fields.splice(1..1, labels.chain([Field::new(DType::U64, []).named("ids")]));
         if self.masks.is_some() {
-            fields.extend(sizes().map(|(size, suffix)| {
-                Field::new(DType::I64, [size.height, size.width]).named(format!("masks{suffix}"))
-            }));
+            for output in outputs {
+                fields.push(
+                    Field::new(DType::I64, [output.size.height, output.size.width]).named(output.field_name("masks")),
+                );
+            }
         }
         fields
     }
@@ -186,7 +170,7 @@ impl Fill for ImageRows {
                 self.write_masks(masks, sample.index, &image, row, scratch)?;
             }
             for (number, name) in self.extras.iter().enumerate() {
-                self.source.extra(sample.index, name, row.list(number)?)?;
+                self.source.extra(sample.index, name, row.list(number).map_err(BoxError::from)?)?;
             }
             Ok(())
         })
@@ -209,14 +193,11 @@ impl Fill for ImageRows {
     }
 
     fn announce(&self, samples: &[Sample]) -> Option<Box<dyn Coming>> {
-        let indices = indices(samples);
+        let indices: Vec<_> = samples.iter().map(|sample| sample.index).collect();
         let masks = self.masks.as_ref().and_then(|masks| {
             masks.source.announce(&indices.iter().map(|&index| masks.pairs.mask_of(index)).collect::<Vec<_>>())
         });
-        match (self.source.announce(&indices), masks) {
-            (Some(images), Some(masks)) => Some(Box::new(Both([images, masks]))),
-            (images, masks) => images.or(masks),
-        }
+        <dyn Coming>::joined([self.source.announce(&indices), masks])
     }
 
     fn will_need(&self, samples: &[Sample]) {

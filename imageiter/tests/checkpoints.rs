@@ -8,8 +8,9 @@ use std::cell::Cell;
 use std::fs;
 
 use common::{draw, mean_difference, run_until, testdata};
+use imageiter::augment::Recipe;
 use imageiter::recordio::Overwrite;
-use imageiter::{Builder, Decoder, Encoding, Filter, ImageLoader, Kernel, Preset, Rng, SeekFile, Size, Transform};
+use imageiter::{Builder, Decoder, Encoding, Filter, ImageLoader, Kernel, Preset, Progress, Rng, Size, Transform};
 use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 
 thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
@@ -58,7 +59,8 @@ fn the_fused_pass_agrees_with_decoding_first() {
         let steps =
             [Transform::FlipVertical { probability: 0.5 }, crop, Transform::FlipHorizontal { probability: 0.5 }];
         let decoder = Decoder::default().channels(rng.choice([1, 3, 3, 4]).unwrap());
-        let [fused, plain] = [&jpeg, &png].map(|file| decoder.decode_with(file, &steps, &mut Rng::new(seed)).unwrap());
+        let [fused, plain] =
+            [&jpeg, &png].map(|file| Recipe::new(&steps).unwrap().decode(file, &decoder, &mut Rng::new(seed)).unwrap());
         assert!(mean_difference(fused.pixels(), plain.pixels()) < 0.65, "seed {seed}");
     }
 }
@@ -84,7 +86,7 @@ fn the_bytes_are_the_same_with_checkpoints_cold_cached_stored_or_damaged() {
     assert!(run(|builder| builder) == cold && run(|builder| builder.checkpoint_cache(400)) == cold);
 
     // Users keep these files, so the first version must stay readable, and what is written must stay as it is.
-    assert_eq!(SeekFile::write(&rec, Overwrite::No, |_, _| true).unwrap(), 8);
+    assert_eq!(imagepack::write_seek_file(&rec, Overwrite::No, Progress::NONE).unwrap(), 8);
     let stored = fs::read(testdata("stored/main-v1.seek")).unwrap();
     assert!(fs::read(&seek).unwrap() == stored && run(|builder| builder.checkpoint_cache(0)) == cold);
     for place in (0..stored.len()).step_by(23) {
@@ -102,7 +104,7 @@ fn the_stored_checkpoints_of_progressive_files_stay_as_they_are() {
     let folder = tempfile::tempdir().unwrap();
     let (rec, seek) = (folder.path().join("a.rec"), folder.path().join("a.seek"));
     let files = imageiter::Files::folder(testdata("twins")).unwrap();
-    imageiter::pack::pack(files, &rec, &Default::default(), |_| true).unwrap();
+    imagepack::pack::pack(files, &rec, &Default::default(), Progress::NONE).unwrap();
     assert!(fs::read(&seek).unwrap() == fs::read(testdata("stored/twins-v1.seek")).unwrap());
     let run = |uses_file| {
         let builder = ImageLoader::open(&rec).unwrap().preset(Preset::Train).checkpoint_cache(0);

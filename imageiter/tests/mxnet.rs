@@ -7,7 +7,7 @@ use std::fs;
 
 use common::{mean_difference, npy, run_until, testdata};
 use imageiter::mxnet::Params;
-use imageiter::{Builder, DType, Decoder, ImageLoader, Images, MeanImage};
+use imageiter::{Builder, DType, Decoder, ImageLoader, Images};
 use serde_json::{Value, json};
 
 fn fixture(name: &str) -> Value {
@@ -169,7 +169,10 @@ fn a_mean_image_is_made_without_augmentation_in_mxnets_format_and_subtracted_bef
             && ours[..72] == theirs[..72]
             && ours[ours.len() - 24..] == theirs[ours.len() - 24..]
     );
-    assert!(mean_difference(MeanImage::read(&path).unwrap().values(), &npy("im2rec/mean_img.npy").1) < 0.5);
+    assert!(
+        mean_difference(imageiter::mxnet::read_mean_image(&path).unwrap().values(), &npy("im2rec/mean_img.npy").1)
+            < 0.5
+    );
 
     let first = |mirror: bool| loader(json!({"mean_img": path, "mirror": mirror})).iter().next().unwrap().unwrap();
     assert_eq!(
@@ -178,7 +181,7 @@ fn a_mean_image_is_made_without_augmentation_in_mxnets_format_and_subtracted_bef
     );
     for len in (0..80).chain([5000]) {
         fs::write(&path, &ours[..len]).unwrap();
-        assert!(MeanImage::read(&path).unwrap_err().to_string().contains("it ends"));
+        assert!(imageiter::mxnet::read_mean_image(&path).unwrap_err().to_string().contains("it ends"));
     }
 }
 

@@ -177,12 +177,13 @@ fn single_images_keep_their_bytes() {
         (0..records.len()).map(|index| records.read(index, &mut Vec::new()).unwrap().bytes.to_vec()).collect();
     let mut cases = Vec::new();
     for (name, steps) in steps().into_iter().chain([("none".to_owned(), Vec::new())]) {
+        let recipe = imageiter::augment::Recipe::new(&steps).unwrap();
         let mut hashes = Vec::new();
         for (channels, exif) in [(1, true), (3, true), (3, false), (4, true)] {
             let (decoder, mut rng) = (Decoder::default().channels(channels).exif(exif), Rng::new(5));
             for file in &files {
-                hashes.push(hash(decoder.decode_with(file, &steps, &mut rng).unwrap().pixels()));
-                hashes.push(hash(decoder.decode(file).unwrap().transformed(&steps, &mut rng).unwrap().pixels()));
+                hashes.push(hash(recipe.decode(file, &decoder, &mut rng).unwrap().pixels()));
+                hashes.push(hash(recipe.apply(decoder.decode(file).unwrap(), &mut rng).unwrap().pixels()));
             }
         }
         cases.push((name, fingerprint(hashes)));

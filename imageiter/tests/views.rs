@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use common::{InMemory, coordinates, mean_difference, run_until, testdata};
 use imageiter::ndarray::s;
 use imageiter::{
-    Affine, Angles, Batch, BoxError, Builder, DType, Decoder, EncodedImage, Encoding, ErrorKind, Files, Filter, Image,
+    Affine, Angles, Batch, Builder, DType, Decoder, EncodedImage, Encoding, ErrorKind, Files, Filter, Image,
     ImageDataset, ImageLoader, Images, Kernel, Labels, Layout, MasksBy, Normalize, Records, Size, Source, Spec,
     Transform,
 };
@@ -72,12 +72,12 @@ fn ten_views_read_an_image_once() {
             self.0.len()
         }
 
-        fn read<'a>(&'a self, index: usize, buffer: &'a mut Vec<u8>) -> Result<EncodedImage<'a>, BoxError> {
+        fn read<'a>(&'a self, index: usize, buffer: &'a mut Vec<u8>) -> image_source::Result<EncodedImage<'a>> {
             self.1.fetch_add(1, Ordering::Relaxed);
             self.0.read(index, buffer)
         }
 
-        fn label(&self, index: usize) -> Result<Option<imageiter::Label>, BoxError> {
+        fn label(&self, index: usize) -> image_source::Result<Option<imageiter::Label>> {
             self.0.label(index)
         }
     }
@@ -156,7 +156,6 @@ fn a_mask_takes_the_geometry_of_each_view_and_none_of_its_colour() {
     }
     assert!(borders > 1000);
     assert!(batch.masks(1).unwrap().slice(s![.., 0, 0]).iter().all(|&class| class == 34 * 256 + 44));
-    assert!(batch.contact_sheet().unwrap().size().width >= 2 * (96 + 2));
 }
 
 #[test]
@@ -248,10 +247,15 @@ fn a_set_that_lacks_a_class_keeps_the_numbers_of_the_whole() {
     for name in ["train/ant/0.png", "train/bee/0.png", "train/cat/0.png", "val/ant/0.png", "val/cat/1.png"] {
         put(folder, name, &coordinates(2, 2));
     }
-    let mut options = imageiter::pack::Options::default();
+    let mut options = imagepack::pack::Options::default();
     options.shards = 2;
-    imageiter::pack::pack(Files::folder(folder.join("val")).unwrap(), folder.join("val.rec"), &options, |_| true)
-        .unwrap();
+    imagepack::pack::pack(
+        Files::folder(folder.join("val")).unwrap(),
+        folder.join("val.rec"),
+        &options,
+        imageiter::Progress::NONE,
+    )
+    .unwrap();
     let open = |name: &str| {
         let mut spec = Spec::default();
         (spec.source, spec.labels) = (vec![folder.join(name)], Labels::Class);

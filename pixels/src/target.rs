@@ -30,7 +30,9 @@ macro_rules! numbers {
         }
 
         impl Numbers<'_> {
-            pub(crate) fn len(&self) -> usize {
+            /// How many there are.
+            #[allow(clippy::len_without_is_empty)]
+            pub fn len(&self) -> usize {
                 match self { $(Self::$variant(numbers) => numbers.len(),)* }
             }
         }

@@ -1,10 +1,11 @@
 """Turns RecordIO files into training batches. `recfeed.mxnet` offers the same under MXNet's names."""
 
 from . import transforms
-from ._data_loader import DataLoader
-from ._images import ImageBatch, ImageLoader, decode
 from ._keypoints import Keypoints
-from ._loader import BadSample, Rows, Stats
+from ._loading._data_loader import DataLoader
+from ._loading._image_batch import ImageBatch
+from ._loading._images import ImageLoader, decode
+from ._loading._loader import BadSample, Rows, Stats
 from ._mix import Mix
 from ._recfeed import Error, __version__
 from ._records import Header, Reader, Writer

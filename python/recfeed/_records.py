@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _recfeed
 from ._arguments import BYTES
-from ._places import PathLike as PathLike
-from ._places import Places, absolute
+from ._sources._places import PathLike as PathLike
+from ._sources._places import Places, absolute
 from ._warnings import warn
 
 

@@ -12,8 +12,9 @@ import ray.data
 from ray.data.block import BlockAccessor, BlockMetadata
 
 from . import _arguments as takes
-from ._images import ImageBatch, ImageLoader
-from ._places import PathLike, absolute
+from ._loading._image_batch import ImageBatch
+from ._loading._images import ImageLoader
+from ._sources._places import PathLike, absolute
 from ._warnings import warn
 
 __all__ = ["read_images"]
@@ -73,12 +74,15 @@ class _Stretch(NamedTuple):
     """Some batches in a row. Pixels follow from the seed and the position, so it does not matter who makes them."""
 
     pickled_options: bytes
+    # That of the start of the epoch, which refuses files that have changed since.
     state: dict[str, Any]
+    start: int
     batches: int
 
     def read(self) -> Iterator[Any]:
         loader = _loader_of_this_worker(self.pickled_options)
         loader.load_state_dict(self.state)
+        loader._native.seek(self.state["epoch"], self.start)
         for batch in itertools.islice(loader, self.batches):
             for bad in batch.rows.bad_samples:
                 warn(f"a bad sample is left out: {bad.message}")
@@ -154,7 +158,7 @@ class _Images(ray.data.Datasource):
             first, end = (self._batches * bound // count for bound in (number, number + 1))
             start = first * self._batch_size
             rows = min(end * self._batch_size, self._samples) - start
-            stretch = _Stretch(self._pickled_options, self._start | {"cursor": start}, end - first)
+            stretch = _Stretch(self._pickled_options, self._start, start, end - first)
             metadata = BlockMetadata(
                 num_rows=None if self._drops_rows else rows, size_bytes=rows * self._row_bytes, exec_stats=None
             )

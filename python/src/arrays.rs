@@ -32,13 +32,17 @@ pub fn lend_all(py: Python<'_>, tensors: Unshared) -> PyResult<Vec<Py<BatchArray
 pub struct Unshared(Vec<(String, Tensor)>);
 
 impl Unshared {
-    /// Takes a batch as the loader has handed it out. The binding never clones one.
-    pub fn of_images(images: Images) -> Self {
+    /// # Safety
+    ///
+    /// There must be no clone of the batch or of its tensors, as when a loader has just handed it out.
+    pub unsafe fn of_images(images: Images) -> Self {
         Self(images.fields().named_tensors().map(|(name, tensor)| (name.to_owned(), tensor.clone())).collect())
     }
 
-    /// The placements must be those that one arena gave, each once.
-    pub fn of_collated(memory: &Frozen, placements: Vec<Placement>) -> dataloader::Result<Self> {
+    /// # Safety
+    ///
+    /// The placements must be those that the arena of this memory gave, each once, and nothing else may read it later.
+    pub unsafe fn of_collated(memory: &Frozen, placements: Vec<Placement>) -> dataloader::Result<Self> {
         placements
             .into_iter()
             .map(|placement| Ok((String::new(), Tensor::new(memory, placement)?)))
@@ -51,8 +55,10 @@ impl Unshared {
 ///
 /// Nothing in Rust may read or write the tensor's bytes from now on, through a clone or otherwise.
 unsafe fn lend(py: Python<'_>, name: String, tensor: Tensor) -> PyResult<BatchArray> {
-    let (dtype, shape) = (tensor.dtype().to_string(), tensor.shape().to_vec());
-    let (start, len) = (tensor.as_ptr().cast_const(), tensor.bytes().len());
+    let dtype = tensor.dtype().to_string();
+    let shape = tensor.shape().to_vec();
+    let start = tensor.as_ptr().cast_const();
+    let len = tensor.bytes().len();
     let owner = Bound::new(py, TensorOwner(tensor))?.into_any();
     // SAFETY: the bytes are valid while the owner lives, which the array sees to, and the caller leaves them alone.
     let memory = unsafe { PyArray1::borrow_from_array(&ArrayView1::from_shape_ptr(len, start), owner) };

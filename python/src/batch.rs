@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use dataloader::Batch;
-use imageiter::Images;
+use imageiter::{ImageLoader, Images};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use serde::{Deserialize, Serialize};
@@ -25,11 +25,15 @@ pub struct Contents {
     pub lists: HashMap<String, Vec<Vec<u8>>>,
 }
 
-impl From<Images> for Contents {
-    fn from(images: Images) -> Self {
+/// The next batch of an image loader.
+#[allow(unsafe_code)]
+pub fn take_images(loader: &mut ImageLoader) -> Option<dataloader::Result<Taken>> {
+    let contents = |images: Images| {
         let lists = images.fields().named_lists().map(|(name, items)| (name.to_owned(), items.to_vec())).collect();
-        Self { tensors: Unshared::of_images(images), skeleton: None, lists }
-    }
+        // SAFETY: the loader has just handed it out, and keeps no clone.
+        Contents { tensors: unsafe { Unshared::of_images(images) }, skeleton: None, lists }
+    };
+    Some(loader.next_batch()?.map(|batch| Taken::new(batch, contents)))
 }
 
 #[derive(Clone, IntoPyObject)]
@@ -54,8 +58,8 @@ pub struct Taken {
     contents: Contents,
 }
 
-impl<B: Into<Contents>> From<Batch<B>> for Taken {
-    fn from(batch: Batch<B>) -> Self {
+impl Taken {
+    pub fn new<B>(batch: Batch<B>, contents: impl FnOnce(B) -> Contents) -> Self {
         let (indices, filler) = batch.samples().iter().map(|sample| (sample.index, sample.filler)).unzip();
         let report =
             |bad: &dataloader::BadSample| BadSample { index: bad.index, row: bad.row, message: bad.message.clone() };
@@ -65,7 +69,7 @@ impl<B: Into<Contents>> From<Batch<B>> for Taken {
             filler,
             bad_samples: batch.bad_samples().iter().map(report).collect(),
         };
-        Self { samples, contents: batch.into_data().into() }
+        Self { samples, contents: contents(batch.into_data()) }
     }
 }
 

@@ -1,4 +1,4 @@
-//! A Python data set on the engine. `recfeed._job.Job` is the other half.
+//! A Python data set on the engine. `recfeed._workers._job.Job` is the other half.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use dataloader::collate::{Arena, Collate, Frozen, Placement};
 use dataloader::process::{Registry, RemoteError, Spawn};
-use dataloader::{BadSamples, BoxError, Builder, Dataset, Job, LastBatch, Plan, Rng, Sampler};
+use dataloader::{BadSamples, BoxError, Builder, Dataset, Job, LastBatch, Outage, Plan, Rng, Sampler};
 use numpy::PyUntypedArray;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -16,7 +16,7 @@ use serde::Deserialize;
 
 use crate::arrays::{Unshared, join, joined_len};
 use crate::batch::{Contents, Skeleton};
-use crate::errors::{OrRaise, from_json};
+use crate::errors::{OrRaise, from_json, is_outage};
 use crate::loader::{Engine, Loader};
 use crate::order::{Order, UsersOrder};
 use crate::users_code::{self, raised_in_sample};
@@ -45,7 +45,7 @@ impl PythonJob {
 fn exported(py: Python<'_>, error: PyErr) -> BoxError {
     let message = error.to_string();
     let payload = py
-        .import("recfeed._errors")
+        .import("recfeed._workers._errors")
         .and_then(|module| module.call_method1("export", (error.into_value(py),))?.extract::<Vec<u8>>());
     RemoteError::new(message, payload.unwrap_or_default()).into()
 }
@@ -59,9 +59,11 @@ impl Dataset for PythonJob {
 
     fn item(&self, index: usize, rng: &mut Rng) -> Result<Py<PyAny>, BoxError> {
         users_code::attach(|py| {
-            self.job
-                .call_method1(py, intern!(py, "item"), (index, rng.next_u64()))
-                .map_err(|error| self.failure(py, raised_in_sample(py, error)))
+            self.job.call_method1(py, intern!(py, "item"), (index, rng.next_u64())).map_err(|error| {
+                let ends_epoch = is_outage(py, &error);
+                let failure = self.failure(py, raised_in_sample(py, error));
+                if ends_epoch { Outage(failure).into() } else { failure }
+            })
         })
     }
 }
@@ -96,7 +98,9 @@ impl Collate<Py<PyAny>> for PythonJob {
     }
 
     fn read(&self, (placements, skeleton): Self::Staged, memory: &Frozen) -> Result<Contents, BoxError> {
-        let tensors = Unshared::of_collated(memory, placements)?;
+        // SAFETY: `write` took each placement from the arena of this memory, and the engine calls this once.
+        #[allow(unsafe_code)]
+        let tensors = unsafe { Unshared::of_collated(memory, placements) }?;
         Ok(Contents { tensors, skeleton: Some(skeleton), lists: HashMap::new() })
     }
 }
@@ -154,7 +158,9 @@ pub fn data_loader(
     order: Option<UsersOrder>,
     launch: Option<Launch<'_>>,
 ) -> PyResult<Loader> {
-    let (py, len, options) = (job.py(), job.len()?, from_json::<Options>("the options", options)?);
+    let py = job.py();
+    let len = job.len()?;
+    let options = from_json::<Options>("the options", options)?;
     let mut builder = options.builder(PythonJob::build(job, false)?, len, order.map(Order::from)).or_raise()?;
     if let Some(launch) = launch {
         let mut spawn =

@@ -21,12 +21,33 @@ impl<T, E: Into<imageiter::Error>> OrRaise<T> for Result<T, E> {
     }
 }
 
+/// Marks an exception that tells of an outage, whatever its type.
+const OUTAGE: &str = "_recfeed_outage";
+
 fn exception(error: imageiter::Error) -> PyErr {
-    let message = imageiter::storage::without_secrets(&error.to_string()).to_string();
-    if error.is_storage_failure() {
+    let is_outage = error.is_outage();
+    let exception = of_its_kind(error);
+    if is_outage {
         // The caller may be a data set in a loader, for which this is no bad sample.
-        dataloader::this_thread::end_epoch();
+        let _ = Python::attach(|py| exception.value(py).setattr(OUTAGE, true));
     }
+    exception
+}
+
+/// Whether an exception tells of an outage, or was raised while one was handled.
+pub fn is_outage(py: Python<'_>, error: &PyErr) -> bool {
+    /// A chain of exceptions can be made to run in a circle.
+    const MOST_LINKS: usize = 32;
+    let earlier = |exception: &Bound<'_, PyAny>| exception.getattr("__context__").ok().map(Bound::unbind);
+    std::iter::successors(Some(error.value(py).clone().into_any()), |exception| {
+        Some(earlier(exception)?.into_bound(py))
+    })
+    .take(MOST_LINKS)
+    .any(|exception| exception.hasattr(OUTAGE).unwrap_or(false))
+}
+
+fn of_its_kind(error: imageiter::Error) -> PyErr {
+    let message = imageiter::storage::without_secrets(&error.to_string());
     match error.kind() {
         ErrorKind::Invalid => PyValueError::new_err(message),
         ErrorKind::Io(kind) => std::io::Error::new(kind, message).into(),
@@ -56,7 +77,7 @@ fn users_exception(cause: BoxError, place: &str) -> Option<PyErr> {
             }
         };
         let arrived =
-            py.import("recfeed._errors").and_then(|module| module.call_method1("arrived", (exception, place)));
+            py.import("recfeed._workers._errors").and_then(|module| module.call_method1("arrived", (exception, place)));
         arrived.ok().map(PyErr::from_value)
     })
 }

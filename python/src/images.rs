@@ -36,7 +36,7 @@ pub fn image_loader(py: Python<'_>, json: &str, beside: BesideJson) -> PyResult<
     spec.views = beside.views.map(|views| views.into_iter().map(view).collect()).transpose()?;
     let order = beside.order.map(Order::from);
     let built = interruptible(py, move |_| {
-        let builder = spec.builder_over(source)?;
+        let builder = spec.builder_over(source);
         let builder = match order {
             Some(Order::Samples(sampler)) => builder.sampler(sampler),
             Some(Order::Batches(batches)) => builder.batch_sampler(batches),
@@ -63,6 +63,6 @@ impl ClassCounter {
 #[pyfunction]
 pub fn mxnet_loader(py: Python<'_>, name: String, pairs: Vec<(String, String)>) -> PyResult<Loader> {
     let params = Params::parse(pairs).or_raise()?;
-    let built = interruptible(py, move |is_wanted| params.iterator(&name, is_wanted)?.build())?;
+    let built = interruptible(py, move |progress| params.iterator(&name, progress)?.build())?;
     Ok(Loader::new(Engine::Images(built.or_raise()?)))
 }

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::Duration;
 
+use imageiter::Progress;
 use pyo3::prelude::*;
 
 use crate::warnings;
@@ -16,10 +17,10 @@ pub const POLL: Duration = Duration::from_millis(50);
 
 /// Runs `work` on a thread of its own while this one answers signals, and then gives its warnings.
 ///
-/// If a handler raises, the work is left behind. Its argument tells whether anyone still waits for it.
+/// If a handler raises, the work is left behind. Its progress then stops it.
 pub fn interruptible<T: Send + 'static>(
     py: Python<'_>,
-    work: impl FnOnce(&(dyn Fn() -> bool + Sync)) -> T + Send + 'static,
+    work: impl FnOnce(Progress<'_>) -> T + Send + 'static,
 ) -> PyResult<T> {
     warnings::collect();
     let (running, ended) = mpsc::channel::<()>();
@@ -27,7 +28,7 @@ pub fn interruptible<T: Send + 'static>(
     let waiter = Arc::downgrade(&ended);
     let worker = thread::Builder::new().name("recfeed-open".to_owned()).stack_size(8 << 20).spawn(move || {
         let _running = running;
-        work(&|| waiter.strong_count() > 0)
+        work(Progress::new(&|_, _| waiter.strong_count() > 0))
     })?;
     let wait = || ended.lock().unwrap_or_else(PoisonError::into_inner).recv_timeout(POLL);
     while py.detach(wait) == Err(RecvTimeoutError::Timeout) {

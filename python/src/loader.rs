@@ -1,14 +1,15 @@
 //! A loader of either kind.
 
+use std::convert::identity;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 
-use dataloader::State;
+use dataloader::{Cursor, State};
 use imageiter::ImageLoader;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
-use crate::batch::{Contents, Fetched, Taken};
+use crate::batch::{Contents, Fetched, Taken, take_images};
 use crate::errors::{OrRaise, from_json};
 use crate::interrupt::{POLL, answering_signals};
 use crate::stopping::stop;
@@ -19,13 +20,13 @@ pub enum Engine {
     Images(ImageLoader),
 }
 
-struct Place {
+struct Standing {
     state: State,
     upcoming_epoch: u64,
     bookmark: dataloader::Bookmark,
 }
 
-impl Place {
+impl Standing {
     fn of<B>(loader: &dataloader::Loader<B>) -> Self {
         Self { state: loader.state(), upcoming_epoch: loader.epoch(), bookmark: loader.bookmark() }
     }
@@ -35,10 +36,10 @@ impl Place {
 struct Bookmark(dataloader::Bookmark);
 
 impl Engine {
-    fn place(&self) -> Place {
+    fn standing(&self) -> Standing {
         match self {
-            Self::Dataset(loader) => Place::of(loader),
-            Self::Images(loader) => Place::of(loader),
+            Self::Dataset(loader) => Standing::of(loader),
+            Self::Images(loader) => Standing::of(loader),
         }
     }
 }
@@ -65,7 +66,7 @@ pub struct Loader {
 /// often saves a checkpoint.
 struct Outside {
     holder: Option<ThreadId>,
-    place: Place,
+    standing: Standing,
 }
 
 #[derive(IntoPyObject)]
@@ -81,7 +82,7 @@ struct Stats {
 
 impl Loader {
     pub fn new(engine: Engine) -> Self {
-        let outside = Mutex::new(Outside { holder: None, place: engine.place() });
+        let outside = Mutex::new(Outside { holder: None, standing: engine.standing() });
         Self { engine: Mutex::new(Some(engine)), outside, owner: std::process::id() }
     }
 
@@ -111,7 +112,7 @@ impl Loader {
             let mut outside = self.outside()?;
             outside.holder = None;
             if let Some(engine) = &*engine {
-                outside.place = engine.place();
+                outside.standing = engine.standing();
             }
             outcome
         })
@@ -151,8 +152,8 @@ impl Loader {
         warnings::deliver(py)?;
         let next = self.locked(py, |engine| {
             Ok(match engine {
-                Some(Engine::Dataset(loader)) => loader.next_batch().map(|batch| batch.map(Taken::from)),
-                Some(Engine::Images(loader)) => loader.next_batch().map(|batch| batch.map(Taken::from)),
+                Some(Engine::Dataset(loader)) => loader.next_batch().map(|batch| Ok(Taken::new(batch?, identity))),
+                Some(Engine::Images(loader)) => take_images(loader),
                 None => None,
             })
         })?;
@@ -160,12 +161,12 @@ impl Loader {
     }
 
     fn bookmark(&self) -> PyResult<Bookmark> {
-        Ok(Bookmark(self.outside()?.place.bookmark))
+        Ok(Bookmark(self.outside()?.standing.bookmark))
     }
 
     /// If nothing has moved, the batches that were made ahead are kept. A closed loader stays as it is.
     fn go_back(&self, py: Python<'_>, bookmark: &Bookmark) -> PyResult<()> {
-        if self.outside()?.place.bookmark == bookmark.0 {
+        if self.outside()?.standing.bookmark == bookmark.0 {
             return Ok(());
         }
         self.locked(py, |engine| {
@@ -198,7 +199,7 @@ impl Loader {
     }
 
     fn epoch(&self) -> PyResult<u64> {
-        Ok(self.outside()?.place.upcoming_epoch)
+        Ok(self.outside()?.standing.upcoming_epoch)
     }
 
     fn set_epoch(&self, py: Python<'_>, epoch: u64) -> PyResult<()> {
@@ -206,12 +207,22 @@ impl Loader {
     }
 
     fn state(&self) -> PyResult<String> {
-        Ok(serde_json::json!(self.outside()?.place.state).to_string())
+        Ok(serde_json::json!(self.outside()?.standing.state).to_string())
     }
 
     fn load_state(&self, py: Python<'_>, state: &str) -> PyResult<()> {
         let state = from_json("the state", state)?;
         with_engine!(self, py, |loader| loader.load_state(&state))?.or_raise()
+    }
+
+    fn set_seed(&self, py: Python<'_>, seed: u64) -> PyResult<()> {
+        let mut state = self.outside()?.standing.state.clone();
+        state.seed = seed;
+        with_engine!(self, py, |loader| loader.load_state(&state))?.or_raise()
+    }
+
+    fn seek(&self, py: Python<'_>, epoch: u64, position: i64) -> PyResult<()> {
+        with_engine!(self, py, |loader| loader.seek(Cursor { epoch, position }))?.or_raise()
     }
 
     fn stats(&self, py: Python<'_>) -> PyResult<Stats> {

@@ -19,7 +19,9 @@ pub struct Places {
 
 impl Places {
     pub fn fill(self, mut spec: Spec) -> Spec {
-        (spec.root, spec.index_folder, spec.cache) = (self.root, self.index_folder, self.cache);
+        spec.root = self.root;
+        spec.index_folder = self.index_folder;
+        spec.cache = self.cache;
         spec.cache_size = self.cache_size.unwrap_or(spec.cache_size);
         spec.patience = self.patience.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
         spec
@@ -43,7 +45,8 @@ pub fn beside(path: PathBuf, extension: &str) -> OsString {
 
 pub fn aws_profile() -> Result<AwsProfile, String> {
     let read = |py: Python<'_>| {
-        let (found, mut profile) = (py.import("recfeed._aws")?.call_method0("profile")?, AwsProfile::default());
+        let found = py.import("recfeed._sources._aws")?.call_method0("profile")?;
+        let mut profile = AwsProfile::default();
         profile.keys = found.getattr("keys")?.extract()?;
         profile.token = found.getattr("token")?.extract()?;
         profile.region = found.getattr("region")?.extract()?;

@@ -89,7 +89,8 @@ impl Reader {
         images_only: bool,
         places: Places,
     ) -> PyResult<Self> {
-        let mut options = recordio::Reader::options().storage(places.fill(Spec::default()).shard_options().storage);
+        let mut options =
+            recordio::Reader::options().storage(places.fill(Spec::default()).source_options().shards.storage);
         if let Some(index) = index {
             options = options.index(index);
         }
@@ -238,7 +239,9 @@ impl Writer {
     }
 
     fn write(&mut self, key: &Bound<'_, PyAny>, record: &[u8]) -> PyResult<u64> {
-        let (py, key, writer) = (key.py(), to_key(key)?, self.open.get()?);
+        let py = key.py();
+        let key = to_key(key)?;
+        let writer = self.open.get()?;
         py.detach(|| writer.write(key, record)).or_raise()
     }
 

@@ -1,5 +1,6 @@
 //! Single images, outside any loader.
 
+use imageiter::augment::Recipe;
 use imageiter::{Decoder, Encoding, Filter, Image, Rng, Size};
 use numpy::{PyArray3, PyReadonlyArray3};
 use pyo3::prelude::*;
@@ -15,8 +16,9 @@ pub fn decode<'py>(
     steps: Vec<Step>,
     seed: u64,
 ) -> PyResult<Bound<'py, PyArray3<u8>>> {
-    let (decoder, steps): (Decoder, _) = (from_json("decode", decoder)?, transforms(steps)?);
-    to_array(py, py.detach(|| decoder.decode_with(bytes, &steps, &mut Rng::new(seed))).or_raise()?)
+    let decoder: Decoder = from_json("decode", decoder)?;
+    let recipe = Recipe::for_bytes(&transforms(steps)?).or_raise()?;
+    to_array(py, py.detach(|| recipe.decode(bytes, &decoder, &mut Rng::new(seed))).or_raise()?)
 }
 
 #[pyfunction]
@@ -37,8 +39,9 @@ pub fn transform<'py>(
     steps: Vec<Step>,
     seed: u64,
 ) -> PyResult<Bound<'py, PyArray3<u8>>> {
-    let (image, steps) = (to_image(image)?, transforms(steps)?);
-    to_array(py, py.detach(|| image.transformed(&steps, &mut Rng::new(seed))).or_raise()?)
+    let image = to_image(image)?;
+    let recipe = Recipe::for_bytes(&transforms(steps)?).or_raise()?;
+    to_array(py, py.detach(|| recipe.apply(image, &mut Rng::new(seed))).or_raise()?)
 }
 
 #[pyfunction]
@@ -49,7 +52,8 @@ pub fn encode(py: Python<'_>, image: PyReadonlyArray3<'_, u8>, is_png: bool, qua
 
 #[pyfunction]
 pub fn encode_16_bit(image: PyReadonlyArray3<'_, u16>, level: u8) -> PyResult<Vec<u8>> {
-    let (py, image) = (image.py(), image.as_array().to_owned());
+    let py = image.py();
+    let image = image.as_array().to_owned();
     py.detach(|| Image::encode_16_bit(image.view(), level)).or_raise()
 }
 

@@ -4,14 +4,15 @@ use std::cell::RefCell;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use imageiter::image_source::{Error, Items, Result, SequenceItem};
 use imageiter::recordio::ListEntry;
-use imageiter::{BoxError, Files, Items, Label, LabelKind, Sequence, SequenceImage, SequenceItem, Spec};
+use imageiter::{Files, Label, LabelKind, Progress, Sequence, SequenceImage, Spec};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
 
-use crate::errors::OrRaise;
+use crate::errors::{OrRaise, is_outage};
 use crate::interrupt::{answering_signals, interruptible};
 use crate::places::Places;
 use crate::users_code;
@@ -26,9 +27,11 @@ impl Source {
         let mut spec = places.fill(Spec::default());
         spec.source = paths;
         spec.label_column = label_field;
-        let open = move |is_wanted: &(dyn Fn() -> bool + Sync)| {
-            let progress = recfeed_cli::Progress::of_opening();
-            spec.open_source(&|done, total| progress.reach_of(done, total) && is_wanted())
+        let open = move |wanted: Progress<'_>| {
+            recfeed_cli::Bar::of_opening().during(|bar| {
+                let both = |done, total| bar.report(done, total).and(wanted.report(done, total)).is_ok();
+                spec.source_options().open(&spec.source, Progress::new(&both))
+            })
         };
         interruptible(py, open)?.or_raise().map(Self)
     }
@@ -68,22 +71,20 @@ impl Source {
     /// The numbers of an image's label, or `None` if it has none.
     fn labels(&self, py: Python<'_>, index: usize) -> PyResult<Option<Numbers>> {
         let label = answering_signals(|| py.detach(|| self.0.label(index)))?;
-        Ok(label.map_err(|cause| self.failure(index, cause)).or_raise()?.map(Numbers::from))
+        Ok(label.map_err(|error| error.at(|| self.0.describe(index))).or_raise()?.map(Numbers::from))
     }
 
     /// The encoded image, and what [`labels`](Self::labels) gives.
     fn read<'py>(&self, py: Python<'py>, index: usize) -> PyResult<(Bound<'py, PyBytes>, Option<Numbers>)> {
         let mut buffer = Vec::new();
         let image = answering_signals(|| py.detach(|| self.0.read(index, &mut buffer)))?;
-        let image = image.map_err(|cause| self.failure(index, cause)).or_raise()?;
+        let image = image.map_err(|error| error.at(|| self.0.describe(index))).or_raise()?;
         Ok((PyBytes::new(py, image.bytes), image.label.map(Numbers::from)))
     }
 }
 
-impl Source {
-    fn failure(&self, index: usize, cause: BoxError) -> imageiter::Error {
-        imageiter::Error::of_image(self.0.describe(index), cause)
-    }
+fn failure(error: PyErr) -> Error {
+    if Python::attach(|py| is_outage(py, &error)) { Error::Outage(error.into()) } else { Error::Other(error.into()) }
 }
 
 #[derive(IntoPyObject)]
@@ -136,7 +137,7 @@ impl PythonItems {
 }
 
 impl Items for PythonItems {
-    fn fetch(&self, indices: &[usize]) -> Result<Vec<SequenceItem>, BoxError> {
+    fn fetch(&self, indices: &[usize]) -> Result<Vec<SequenceItem>> {
         let item = |(image, label): (Bound<'_, PyAny>, Option<PythonLabel>)| {
             let image = match image.cast::<PyBytes>() {
                 Ok(bytes) => SequenceImage::Bytes(Box::new(PyBackedBytes::from(bytes.clone()))),
@@ -147,15 +148,16 @@ impl Items for PythonItems {
         let fetch = |py: Python<'_>| {
             self.call(py, "fetch", indices)?.extract::<Vec<_>>()?.into_iter().map(item).collect::<PyResult<_>>()
         };
-        Ok(users_code::attach(fetch)?)
+        users_code::attach(fetch).map_err(failure)
     }
 
-    fn labels(&self, indices: &[usize]) -> Result<Vec<Option<Label>>, BoxError> {
-        let labels: Vec<Option<PythonLabel>> = users_code::attach(|py| self.call(py, "labels", indices)?.extract())?;
+    fn labels(&self, indices: &[usize]) -> Result<Vec<Option<Label>>> {
+        let labels: Vec<Option<PythonLabel>> =
+            users_code::attach(|py| self.call(py, "labels", indices)?.extract()).map_err(failure)?;
         Ok(labels.into_iter().map(|label| label.map(Label::from)).collect())
     }
 
-    fn paths(&self) -> Result<Option<Vec<PathBuf>>, BoxError> {
-        Ok(users_code::attach(|py| self.0.bind(py).call_method0("paths")?.extract())?)
+    fn paths(&self) -> Result<Option<Vec<PathBuf>>> {
+        users_code::attach(|py| self.0.bind(py).call_method0("paths")?.extract()).map_err(failure)
     }
 }

@@ -35,7 +35,8 @@ impl<Engine> Drop for Stopping<Engine> {
 /// What takes longer than [`PATIENCE`] goes on in the background.
 pub fn stop(py: Python<'_>, engine: impl Send + 'static) {
     stopping().fetch_add(1, Ordering::Relaxed);
-    let (engine, (running, ended)) = (Stopping(Some(engine), stopping()), mpsc::channel::<()>());
+    let engine = Stopping(Some(engine), stopping());
+    let (running, ended) = mpsc::channel::<()>();
     py.detach(move || {
         // Without a thread, the closure is dropped here, which does the same.
         let _ = thread::Builder::new().name("recfeed-stop".to_owned()).spawn(move || drop((engine, running)));

@@ -6,6 +6,8 @@ use pyo3::exceptions::PyException;
 use pyo3::ffi;
 use pyo3::prelude::*;
 
+use crate::errors::is_outage;
+
 /// A hold on this thread's Python state. Without one, the state and all of its `threading.local`s go after each call.
 struct ThreadState(ffi::PyGILState_STATE);
 
@@ -32,9 +34,9 @@ pub fn attach<T>(work: impl FnOnce(Python<'_>) -> T) -> T {
     Python::attach(work)
 }
 
-/// Passes on what the code of a sample raised. Ctrl-C and `SystemExit` are no bad sample, and end the batch.
+/// Passes on what the code of a sample raised. Ctrl-C, `SystemExit` and an outage are no bad sample, and end the batch.
 pub fn raised_in_sample(py: Python<'_>, error: PyErr) -> PyErr {
-    if !error.is_instance_of::<PyException>(py) {
+    if !error.is_instance_of::<PyException>(py) || is_outage(py, &error) {
         this_thread::fail_batch();
     }
     error

@@ -11,7 +11,7 @@ from test_images import MAIN, STEPS, snapshot
 import recfeed
 from recfeed import DataLoader, ImageLoader
 from recfeed import transforms as T
-from recfeed._loader import Options
+from recfeed._loading._loader import Options
 
 pytestmark = pytest.mark.usefixtures("testdata")
 ODD = [object(), "many", -3, 2.5, float("nan"), 10**30, None, True, [], [1, 2, 3, 4, 5], [[1, 2]], {"a": 1}, b"x", len]

@@ -44,9 +44,20 @@ pub enum Error {
     /// An output is already there, and [`Overwrite::No`](crate::Overwrite::No) was given.
     #[error("{} already exists", .0.display())]
     Exists(PathBuf),
-    /// A progress callback asked to stop.
-    #[error("interrupted")]
-    Interrupted,
+    /// The work was asked to stop.
+    #[error(transparent)]
+    Stopped(#[from] storage::Stopped),
+}
+
+impl From<storage::Error> for Error {
+    fn from(error: storage::Error) -> Self {
+        match error {
+            storage::Error::Io { path, cause } => Self::Io { path, cause },
+            storage::Error::Exists(path) => Self::Exists(path),
+            storage::Error::Invalid(why) => Self::Invalid(why),
+            storage::Error::Stopped(stopped) => stopped.into(),
+        }
+    }
 }
 
 impl Error {
@@ -55,7 +66,7 @@ impl Error {
     }
 
     /// Whether a server failed or a file changed, which is no fault of one record.
-    pub fn is_storage_failure(&self) -> bool {
+    pub fn is_outage(&self) -> bool {
         matches!(self, Self::Io { cause, .. } | Self::RecordIo { cause, .. } if storage::is_failure(cause))
     }
 }

@@ -85,7 +85,7 @@ impl Reader {
     /// With no `.idx`, the keys of an InsightFace file are the ids in its headers. Its first or last record shows it.
     pub(crate) fn restore_face_keys(&mut self) {
         if [0, self.len().saturating_sub(1)].iter().any(|&index| bounds(self, index).is_some())
-            && let Ok(by_id) = index::scan(&self.files[0], KeyBy::HeaderId, 0, &mut |_| true)
+            && let Ok(by_id) = index::scan(&self.files[0], KeyBy::HeaderId, 0, storage::Progress::NONE)
         {
             let by_position = std::mem::replace(&mut self.index, by_id);
             if Faces::detect(self).is_none() {

@@ -52,7 +52,8 @@ impl PartHead {
     #[inline]
     pub fn parse(head: [u8; HEAD_LEN], starts_record: bool) -> Result<Self, Damage> {
         let head = u64::from_le_bytes(head);
-        let (magic, word) = (head as u32, (head >> 32) as u32);
+        let magic = head as u32;
+        let word = (head >> 32) as u32;
         if magic.to_le_bytes() != MAGIC {
             return Err(Damage::Magic { found: magic });
         }
@@ -149,7 +150,8 @@ pub(crate) fn find_magic(bytes: &[u8]) -> Option<usize> {
 
 /// Writes a record of at most [`MAX_RECORD_LEN`] bytes and returns the bytes written.
 pub(crate) fn write(sink: &mut impl Write, record: &[u8]) -> io::Result<u64> {
-    let (mut rest, mut written) = (record, 0);
+    let mut rest = record;
+    let mut written = 0;
     loop {
         let cut = find_magic(rest);
         let flag = match (written == 0, cut.is_some()) {

@@ -89,13 +89,15 @@ impl Header {
 
     /// As [`unpack`](Self::unpack), into this header, whose label vector is reused.
     pub fn refill<'a>(&mut self, record: &'a [u8]) -> Result<&'a [u8], Damage> {
-        let (needed, found) = (Self::stored_len(record), record.len() as u64);
+        let needed = Self::stored_len(record);
+        let found = record.len() as u64;
         if needed > found {
             return Err(Damage::Header { needed, found });
         }
         let (header, payload) = record.split_at(needed as usize);
         let long_words = header.as_chunks::<8>().0;
-        (self.id, self.id2) = (u64::from_le_bytes(long_words[1]), u64::from_le_bytes(long_words[2]));
+        self.id = u64::from_le_bytes(long_words[1]);
+        self.id2 = u64::from_le_bytes(long_words[2]);
         let words = header.as_chunks::<4>().0;
         let vector = words[FIXED_LEN / 4..].iter().map(|word| f32::from_le_bytes(*word));
         match &mut self.label {

@@ -21,9 +21,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod access;
 mod detection;
-mod durable;
 mod error;
 mod faces;
 mod files;
@@ -34,9 +32,6 @@ mod index;
 mod key;
 mod list;
 mod open;
-mod output;
-mod parts;
-mod publish;
 mod reader;
 mod salvage;
 mod stream;
@@ -48,18 +43,15 @@ mod writer;
 pub use detection::Detection;
 pub use error::{Damage, Error, Location, Result};
 pub use faces::Faces;
-pub use foreign::ForeignKind;
 pub use frame::MAX_RECORD_LEN;
 pub use header::{Header, Label};
 pub use index::{Index, KeyBy, index_path};
 pub use key::Key;
 pub use list::{ListEntry, read_list, write_list};
 pub use open::OpenOptions;
-pub use output::{Output, is_same_file};
-pub use publish::Overwrite;
 pub use reader::Reader;
 pub use salvage::{Problem, Repair, Verification, repair, verify};
-pub use storage;
+pub use storage::{self, Overwrite, Progress};
 pub use stream::{StreamReader, StreamWriter};
 #[doc(hidden)]
 pub use text::read as read_text;

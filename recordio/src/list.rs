@@ -63,7 +63,8 @@ fn read_path(field: &str) -> String {
 /// It accepts UTF-8 and UTF-16, any line ends, blank lines, a header row, spaces for tabs, quoted fields, `3.0` as an id
 /// and `\` between folders, unless the path starts with `.//`. A line that could be read in two ways is an error.
 pub fn read_list(path: impl AsRef<Path>) -> Result<Vec<ListEntry>> {
-    let (file, path) = (storage::Storage::default().stream(&path), &*storage::shown(path.as_ref()));
+    let file = storage::Storage::default().stream(&path);
+    let path = &*storage::shown(path.as_ref());
     let text = text::read(file.map_err(Error::io(path))?, path)?;
     let lines = text.lines().zip(1..).map(|(line, number)| (line.trim(), number)).filter(|(line, _)| !line.is_empty());
     let mut entries: Vec<ListEntry> = Vec::new();

@@ -188,7 +188,7 @@ impl OpenOptions {
         if let IndexSource::Given(Address(path)) = &self.index {
             let shown = storage::shown(path);
             let is_own =
-                |only: &RecFile| index_path(&only.path) == shown || crate::is_same_file(index_path(&only.path), path);
+                |only: &RecFile| index_path(&only.path) == shown || storage::is_same_file(index_path(&only.path), path);
             all = Reader::new(&self.storage, all.files, Index::default());
             if matches!(&all.files[..], [only] if is_own(only)) {
                 all.take_own_index(&self.storage.open(path).map_err(Error::io(path))?, true)?;
@@ -219,7 +219,7 @@ impl OpenOptions {
         if file.object.is_remote() && file.len > QUICKLY_FETCHED {
             log::warn!("{} is opened without an .idx, so all of it is fetched first", file.path.display());
         }
-        reader.index = index::scan(file, KeyBy::Position, records_before, &mut |_| true)?;
+        reader.index = index::scan(file, KeyBy::Position, records_before, storage::Progress::NONE)?;
         reader.restore_face_keys();
         self.select(reader)
     }

@@ -53,7 +53,9 @@ impl<R: Read + Seek> StreamReader<R> {
     pub fn seek(&mut self, offset: u64) -> Result<()> {
         let at = Location { path: self.path.clone(), offset, key: None, is_from_idx: false };
         self.source.seek(SeekFrom::Start(offset)).map_err(|cause| Fault::Io(cause).at(at))?;
-        (self.offset, self.count, self.failed) = (offset, (offset == 0).then_some(0), false);
+        self.offset = offset;
+        self.count = (offset == 0).then_some(0);
+        self.failed = false;
         Ok(())
     }
 }

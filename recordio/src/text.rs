@@ -12,11 +12,13 @@ pub(crate) const BLOCK_LEN: usize = 1 << 20;
 
 /// Reads all of a text. It is checked block by block, so a large file of another kind is refused at its start.
 pub fn read(mut source: impl Read, path: &Path) -> Result<String> {
-    let (mut bytes, mut line_len) = (Vec::new(), 0);
+    let mut bytes = Vec::new();
+    let mut line_len = 0;
     loop {
         let start = bytes.len();
         source.by_ref().take(BLOCK_LEN as u64).read_to_end(&mut bytes).map_err(Error::io(path))?;
-        let (block, is_break) = (&bytes[start..], |byte: &u8| matches!(byte, b'\n' | b'\r'));
+        let block = &bytes[start..];
+        let is_break = |byte: &u8| matches!(byte, b'\n' | b'\r');
         if line_len + block.iter().position(is_break).unwrap_or(block.len()) > BLOCK_LEN {
             return Err(too_long(path, line_after(&bytes[..start])));
         }

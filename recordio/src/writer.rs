@@ -2,7 +2,9 @@ use std::collections::HashSet;
 use std::io::Write;
 use std::path::Path;
 
-use crate::{Error, Key, Output, Overwrite, Result, StreamWriter, index_path};
+use storage::{Output, Overwrite};
+
+use crate::{Error, Key, Result, StreamWriter, index_path};
 
 /// Writes a `.rec` and the `.idx` beside it. Both appear at [`finish`](Self::finish), and not at all without it.
 ///
@@ -73,7 +75,7 @@ impl Writer {
 
     /// Puts both files on disk and gives them their names.
     pub fn finish(self) -> Result<()> {
-        Output::commit(self.into_outputs()?)
+        Ok(Output::commit(self.into_outputs()?)?)
     }
 
     /// Puts both files on disk, to be named by [`Output::commit`] together with others.

@@ -48,7 +48,7 @@ fn any_records_round_trip() {
         for reader in both_ways(&path) {
             assert!(records.iter().enumerate().all(|(index, record)| reader.get(100 + 3 * index).unwrap() == *record));
         }
-        let found = verify(&path, |_| true).unwrap();
+        let found = verify(&path, recordio::Progress::NONE).unwrap();
         assert_eq!((found.intact, found.unlisted, found.lost_bytes, found.problems), (records.len(), 0, 0, vec![]));
     }
 }
@@ -103,7 +103,7 @@ fn repair_keeps_every_untouched_record_with_its_key() {
         }
         fs::write(&path, &bytes).unwrap();
 
-        let report = repair(&path, &mended, Overwrite::Yes, |_| true).unwrap();
+        let report = repair(&path, &mended, Overwrite::Yes, recordio::Progress::NONE).unwrap();
         let reader = Reader::open(&mended).unwrap();
         for (index, record) in records.iter().enumerate() {
             let key = Key::from(100 + 3 * index);
@@ -113,7 +113,7 @@ fn repair_keeps_every_untouched_record_with_its_key() {
             let is_reported = report.problems.iter().any(|problem| problem.key.as_ref() == Some(&key));
             assert_eq!(reader.get(&key).is_err(), is_reported, "seed {seed}");
         }
-        assert_eq!(verify(&mended, |_| true).unwrap().problems, []);
+        assert_eq!(verify(&mended, recordio::Progress::NONE).unwrap().problems, []);
         assert_eq!(fs::read(&path).unwrap(), bytes);
     }
 }
@@ -125,13 +125,13 @@ fn without_an_index_repair_takes_the_keys_from_the_headers() {
     let mut bytes = fs::read(testdata("records/insightface.rec")).unwrap();
     bytes[1044] = 0;
     fs::write(&path, bytes).unwrap();
-    let report = repair(&path, &mended, Overwrite::No, |_| true).unwrap();
+    let report = repair(&path, &mended, Overwrite::No, recordio::Progress::NONE).unwrap();
     assert_eq!((report.saved, report.lost_bytes, report.problems[0].offset), (9, 980, Some(1044)));
     assert!(
         Reader::open(&mended).unwrap().index().iter().map(|(key, _)| key).eq([1, 3, 4, 5, 6, 0, 7, 8, 9].map(Key::Int))
     );
     assert!(
-        repair(&mended, mended.with_extension("bin"), Overwrite::Yes, |_| true)
+        repair(&mended, mended.with_extension("bin"), Overwrite::Yes, recordio::Progress::NONE)
             .unwrap_err()
             .to_string()
             .contains("replace the input")
@@ -144,7 +144,7 @@ fn verify_lists_wrong_index_lines() {
     let path = folder.path().join("a.rec");
     write(&path, &[vec![1; 8], vec![2; 8], vec![3; 8]]);
     fs::write(path.with_extension("idx"), "0\t0\n1\t20\nnonsense\n2\t999\n0\t32\n").unwrap();
-    let found = verify(&path, |_| true).unwrap();
+    let found = verify(&path, recordio::Progress::NONE).unwrap();
     let lines: Vec<_> = found.problems.iter().map(ToString::to_string).collect();
     let wanted = [
         "a.idx, line 3",
@@ -169,7 +169,7 @@ fn offsets_past_4_gib_are_read() {
         file.write_all_at(&[common::MAGIC, len.to_le_bytes(), *b"tail"].concat(), offset).unwrap();
         offset += 8 + u64::from(len).next_multiple_of(4);
     }
-    let index = recordio::Index::build(&path, recordio::KeyBy::Position, |_| true).unwrap();
+    let index = recordio::Index::build(&path, recordio::KeyBy::Position, recordio::Progress::NONE).unwrap();
     assert!(index.offsets()[9] > 1 << 32);
     index.write_to(fs::File::create(path.with_extension("idx")).unwrap()).unwrap();
     both_ways(&path).iter().for_each(|reader| assert_eq!(reader.get(9).unwrap(), b"tail"));

@@ -89,7 +89,7 @@ fn a_built_index_equals_mxnets() {
         ("records/magic_in_jpeg.rec", KeyBy::HeaderId, "records/magic_in_jpeg.idx"),
     ] {
         let mut text = Vec::new();
-        Index::build(testdata(rec), key_by, |_| true).unwrap().write_to(&mut text).unwrap();
+        Index::build(testdata(rec), key_by, recordio::Progress::NONE).unwrap().write_to(&mut text).unwrap();
         assert_eq!(text, fs::read(testdata(idx)).unwrap(), "{rec}");
     }
 }

@@ -88,7 +88,7 @@ fn a_record_that_opening_has_missed_ends_the_reading() {
         let reader = Reader::open(&rec).unwrap();
         let errors: Vec<_> = (0..99).filter_map(|key| reader.get(key).err()).collect();
         let [error] = &errors[..] else { panic!("{errors:?}") };
-        assert!(error.is_storage_failure() && error.to_string().contains("leaves out the record"), "{error}");
+        assert!(error.is_outage() && error.to_string().contains("leaves out the record"), "{error}");
         lines.reverse();
     }
 }

@@ -5,7 +5,8 @@ use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 
-use recordio::{Error, Label, ListEntry, Output, Overwrite, Reader, Writer, read_list, write_list};
+use recordio::storage::Output;
+use recordio::{Error, Label, ListEntry, Overwrite, Reader, Writer, read_list, write_list};
 
 fn output(path: &Path, overwrite: Overwrite) -> Output {
     let mut output = Output::create(path, overwrite).unwrap();
@@ -42,7 +43,7 @@ fn a_name_that_was_taken_meanwhile_is_not_replaced_and_gets_no_index() {
     let rec = folder.path().join("a.rec");
     let outputs = [&rec, &rec.with_extension("idx")].map(|path| output(path, Overwrite::No));
     fs::write(&rec, "theirs").unwrap();
-    let error = Output::commit(outputs).unwrap_err();
+    let error = Error::from(Output::commit(outputs).unwrap_err());
     assert!(matches!(&error, Error::Io { cause, .. } if cause.kind() == ErrorKind::AlreadyExists), "{error}");
     assert_eq!((texts(folder.path(), ".rec"), texts(folder.path(), ".idx").len()), (vec!["theirs".to_owned()], 0));
     assert_eq!(texts(folder.path(), ".part"), ["new", "new"]);

@@ -7,12 +7,17 @@ use crate::{BoxError, Error, Population, Result};
 
 /// The batches of one epoch.
 pub(crate) trait EpochOfBatches: fmt::Debug + Send + Sync {
-    fn len(&self) -> usize;
+    fn len(&self) -> Result<usize>;
+
+    /// The lesser of its length and `most`, which a stream can tell too.
+    fn len_up_to(&self, most: usize) -> Result<usize> {
+        Ok(self.len()?.min(most))
+    }
 
     /// The position of a batch's first sample, and its indices.
-    fn batch(&self, number: usize) -> (usize, Vec<usize>);
+    fn batch(&self, number: usize) -> Result<(usize, Vec<usize>)>;
 
-    fn population(&self) -> Arc<Population>;
+    fn population(&self) -> Result<Arc<Population>>;
 }
 
 pub(crate) type SharedEpoch = Arc<dyn EpochOfBatches>;
@@ -30,7 +35,7 @@ impl Table {
     pub fn new(batches: impl IntoIterator<Item = impl AsRef<[usize]>>) -> Result<Arc<Self>> {
         let mut table = Self { indices: Vec::new(), starts: vec![0], population: OnceLock::new() };
         for batch in batches {
-            require(!batch.as_ref().is_empty(), || format!("batch {} is empty", table.len()))?;
+            require(!batch.as_ref().is_empty(), || format!("batch {} is empty", table.starts.len() - 1))?;
             let room = table.indices.try_reserve(batch.as_ref().len()).and_then(|()| table.starts.try_reserve(1));
             room.map_err(|_| Error::Memory(table.indices.len() + batch.as_ref().len()))?;
             table.indices.extend(batch.as_ref());
@@ -41,16 +46,16 @@ impl Table {
 }
 
 impl EpochOfBatches for Table {
-    fn len(&self) -> usize {
-        self.starts.len() - 1
+    fn len(&self) -> Result<usize> {
+        Ok(self.starts.len() - 1)
     }
 
-    fn batch(&self, number: usize) -> (usize, Vec<usize>) {
-        (self.starts[number], self.indices[self.starts[number]..self.starts[number + 1]].to_vec())
+    fn batch(&self, number: usize) -> Result<(usize, Vec<usize>)> {
+        Ok((self.starts[number], self.indices[self.starts[number]..self.starts[number + 1]].to_vec()))
     }
 
-    fn population(&self) -> Arc<Population> {
-        Arc::clone(self.population.get_or_init(|| Arc::new(Population::of(self.indices.iter().copied()))))
+    fn population(&self) -> Result<Arc<Population>> {
+        Ok(Arc::clone(self.population.get_or_init(|| Arc::new(Population::of(self.indices.iter().copied())))))
     }
 }
 
@@ -73,11 +78,18 @@ impl Batches {
         Self { description, custom: false, of_epoch: Arc::new(move |seed, epoch| Ok(of_epoch(seed, epoch)?)) }
     }
 
+    pub(crate) fn of_user<E: EpochOfBatches + 'static>(
+        description: String,
+        of_epoch: impl Fn(u64, u64) -> Result<Arc<E>> + Send + Sync + 'static,
+    ) -> Self {
+        Self { custom: true, ..Self::new(description, of_epoch) }
+    }
+
     /// These batches, in every epoch. None may be empty.
     pub fn list(batches: impl IntoIterator<Item = impl AsRef<[usize]>>) -> Result<Self> {
         let table = Table::new(batches)?;
         let hash = fingerprint(table.starts.iter().chain(&table.indices).map(|&word| word as u64));
-        Ok(Self::new(format!("batches({}, {hash:016x})", table.len()), move |_, _| Ok(Arc::clone(&table))))
+        Ok(Self::new(format!("batches({}, {hash:016x})", table.len()?), move |_, _| Ok(Arc::clone(&table))))
     }
 
     /// A user's own batches. `batches` gets the epoch, and is read to its end when that epoch starts or is counted.
@@ -88,7 +100,7 @@ impl Batches {
         I: IntoIterator<Item = Vec<usize>>,
     {
         let table = move |_, epoch| Table::new(batches(epoch).map_err(|cause| Error::Custom { epoch, cause })?);
-        Self { custom: true, ..Self::new("custom batches".to_owned(), table) }
+        Self::of_user("custom batches".to_owned(), table)
     }
 }
 

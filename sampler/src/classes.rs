@@ -162,11 +162,11 @@ impl Columns {
 }
 
 impl EpochOfBatches for Columns {
-    fn len(&self) -> usize {
-        self.shape.height
+    fn len(&self) -> Result<usize> {
+        Ok(self.shape.height)
     }
 
-    fn batch(&self, number: usize) -> (usize, Vec<usize>) {
+    fn batch(&self, number: usize) -> Result<(usize, Vec<usize>)> {
         let (Shape { per_class, columns, .. }, row) = (self.shape, self.row_order.get(number));
         let mut indices = Vec::with_capacity(columns * per_class);
         for column in 0..columns {
@@ -179,11 +179,11 @@ impl EpochOfBatches for Columns {
             let first = (cell - cells.start) * per_class;
             indices.extend((first..first + per_class).map(|place| members[order.get(place % members.len())] as usize));
         }
-        (number * indices.len(), indices)
+        Ok((number * indices.len(), indices))
     }
 
-    fn population(&self) -> Arc<Population> {
-        Arc::clone(&**self.population)
+    fn population(&self) -> Result<Arc<Population>> {
+        Ok(Arc::clone(&**self.population))
     }
 }
 

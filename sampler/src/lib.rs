@@ -31,6 +31,7 @@ mod population;
 mod rng;
 mod sample;
 mod state;
+mod stream;
 mod weighted;
 
 pub use batches::Batches;

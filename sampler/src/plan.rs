@@ -161,12 +161,20 @@ impl Plan {
         Cursor { epoch: cursor.epoch.wrapping_add(1), position }
     }
 
-    /// The number of [positions](Cursor::position) in an epoch.
-    #[doc(hidden)]
-    pub fn positions(&self, epoch: u64) -> Result<usize> {
-        match &self.source {
-            Source::Cut { sampler, .. } => Ok(sampler.len()),
-            Source::Ready(batches) => Ok(self.table(batches, epoch)?.len()),
+    /// Refuses a place past the data. No loader saves one, and going on from it would skip its epoch in silence.
+    pub fn check_within_data(&self, Cursor { epoch, position }: Cursor) -> Result<()> {
+        let end = self.positions(epoch, Some(position.max(0) as usize))?;
+        require(position <= end as i64, || {
+            format!("the state's cursor {position} is no place in epoch {epoch}, which ends at {end}")
+        })
+    }
+
+    /// The number of [positions](Cursor::position) in an epoch. Batches are counted no further than `most`.
+    fn positions(&self, epoch: u64, most: Option<usize>) -> Result<usize> {
+        match (&self.source, most) {
+            (Source::Cut { sampler, .. }, _) => Ok(sampler.len()),
+            (Source::Ready(batches), Some(most)) => self.table(batches, epoch)?.len_up_to(most),
+            (Source::Ready(batches), None) => self.table(batches, epoch)?.len(),
         }
     }
 
@@ -174,20 +182,31 @@ impl Plan {
     pub fn population(&self, epoch: u64) -> Result<Arc<Population>> {
         match &self.source {
             Source::Cut { sampler, .. } => Ok(Arc::clone(&**self.order(sampler, epoch)?.population)),
-            Source::Ready(batches) => Ok(self.table(batches, epoch)?.population()),
+            Source::Ready(batches) => self.table(batches, epoch)?.population(),
         }
     }
 
     /// The number of steps from a cursor to the end of its epoch.
     pub fn steps_left(&self, cursor: Cursor) -> Result<usize> {
-        let (len, step_len, whole_steps_only) = match &self.source {
-            Source::Cut { sampler, batch_size } => {
-                let whole_steps_only = matches!(self.last_batch, LastBatch::Discard | LastBatch::Rollover);
-                (sampler.len(), batch_size * self.ranks, whole_steps_only)
+        self.steps_within(cursor, self.positions(cursor.epoch, None)?)
+    }
+
+    /// Whether any step is left of a cursor's epoch. A stream of batches can tell this, and not how many.
+    pub fn has_step(&self, cursor: Cursor) -> Result<bool> {
+        let len = self.positions(cursor.epoch, Some(self.end_of_ready_step(cursor)))?;
+        Ok(self.steps_within(cursor, len)? > 0)
+    }
+
+    fn end_of_ready_step(&self, cursor: Cursor) -> usize {
+        (cursor.position.max(0) as usize).saturating_add(self.ranks)
+    }
+
+    fn steps_within(&self, cursor: Cursor, len: usize) -> Result<usize> {
+        let (step_len, whole_steps_only) = match &self.source {
+            Source::Cut { batch_size, .. } => {
+                (batch_size * self.ranks, matches!(self.last_batch, LastBatch::Discard | LastBatch::Rollover))
             }
-            Source::Ready(batches) => {
-                (self.table(batches, cursor.epoch)?.len(), self.ranks, self.last_batch == LastBatch::Discard)
-            }
+            Source::Ready(_) => (self.ranks, self.last_batch == LastBatch::Discard),
         };
         require(self.could_reach(cursor), || format!("{cursor:?} is not a place in {self}"))?;
         let left = (len as i64).saturating_sub(cursor.position).max(0) as usize;
@@ -196,12 +215,12 @@ impl Plan {
 
     /// This rank's batch at a cursor, or `None` at the end of the epoch. The time does not depend on the cursor.
     pub fn step(&self, cursor: Cursor) -> Result<Option<Step>> {
-        if self.steps_left(cursor)? == 0 {
+        if !self.has_step(cursor)? {
             return Ok(None);
         }
         let (samples, taken) = match &self.source {
             Source::Cut { sampler, batch_size } => (self.cut(sampler, *batch_size, cursor)?, batch_size * self.ranks),
-            Source::Ready(batches) => (self.pick(&*self.table(batches, cursor.epoch)?, cursor), self.ranks),
+            Source::Ready(batches) => (self.pick(&*self.table(batches, cursor.epoch)?, cursor)?, self.ranks),
         };
         Ok(Some(Step { samples, next: Cursor { position: cursor.position + taken as i64, ..cursor } }))
     }
@@ -228,12 +247,12 @@ impl Plan {
         Ok(samples)
     }
 
-    fn pick(&self, table: &dyn EpochOfBatches, cursor: Cursor) -> Vec<Sample> {
-        let len = table.len() as i64;
+    fn pick(&self, table: &dyn EpochOfBatches, cursor: Cursor) -> Result<Vec<Sample>> {
+        let len = table.len_up_to(self.end_of_ready_step(cursor))? as i64;
         let place = cursor.position.min(len - self.ranks as i64) + self.rank as i64;
-        let (start, indices) = table.batch(place.rem_euclid(len) as usize);
+        let (start, indices) = table.batch(place.rem_euclid(len) as usize)?;
         let sample = |(position, index)| Sample::new(index, place < cursor.position, self.seed, cursor.epoch, position);
-        (start..).zip(indices).map(sample).collect()
+        Ok((start..).zip(indices).map(sample).collect())
     }
 
     fn order(&self, sampler: &Sampler, epoch: u64) -> Result<Order> {

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use crate::object::{Object, Place};
+use crate::object::{Backing, Object};
 use crate::remote::Announced;
 
 /// Ranges of remote objects that will be read. What is fetched of them stays in memory until this is dropped, which also
@@ -18,7 +18,7 @@ impl Ahead {
     /// Announces a range. One of a file is passed over.
     pub fn add(&mut self, object: &Object, range: Range<u64>) {
         let range = range.start..range.end.min(object.size());
-        if let (Place::Remote(object), false) = (object.place(), range.is_empty()) {
+        if let (Backing::Remote(object), false) = (object.backing(), range.is_empty()) {
             self.bytes += range.end - range.start;
             self.ranges.extend(object.announce(range));
         }

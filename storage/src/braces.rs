@@ -6,7 +6,8 @@ const MAX_NAMES: usize = 1_000_000;
 
 /// Braces that hold neither a range nor a comma stay as they are.
 pub(crate) fn expand(pattern: &str) -> io::Result<Vec<String>> {
-    let (mut names, mut waiting) = (Vec::new(), vec![pattern.to_owned()]);
+    let mut names = Vec::new();
+    let mut waiting = vec![pattern.to_owned()];
     while let Some(name) = waiting.pop() {
         let Some((before, choices, after)) = first_group(&name) else {
             names.push(name);
@@ -34,7 +35,9 @@ fn first_group(name: &str) -> Option<(&str, Vec<String>, &str)> {
 
 /// What stands between the commas of a group that has just opened, and what follows the group.
 fn split_group(text: &str) -> Option<(Vec<&str>, &str)> {
-    let (mut choices, mut start, mut depth) = (Vec::new(), 0, 0);
+    let mut choices = Vec::new();
+    let mut start = 0;
+    let mut depth = 0;
     for (at, character) in text.char_indices() {
         match (character, depth) {
             ('{', _) => depth += 1,

@@ -12,19 +12,25 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 //!
-//! Errors do not name the path. Add its [`shown`] form, which holds no secret.
+//! Errors of reading do not name the path. [`Error::io`] adds its [`shown`] form, which holds no secret.
+//!
+//! An [`Output`] is a file that appears whole or not at all. Long work on files, here and in the crates above, reports to a
+//! [`Progress`].
 
 mod address;
 mod ahead;
 mod braces;
+mod error;
 mod expand;
 mod failure;
+mod foreign;
 mod local;
 mod object;
 mod options;
 mod parallel;
 mod portable;
 mod printable;
+mod progress;
 #[cfg_attr(not(feature = "remote"), path = "remote_absent.rs")]
 mod remote;
 mod secrets;
@@ -33,21 +39,26 @@ mod store;
 mod stream;
 mod waiting;
 mod watch;
+mod writing;
 
 #[doc(hidden)]
 pub use address::sibling;
 pub use address::{beside, is_remote};
 pub use ahead::Ahead;
+pub use error::{Error, Result};
 #[doc(hidden)]
 pub use expand::{has_extension, is_litter};
 #[doc(hidden)]
 pub use failure::failure;
 pub use failure::is_failure;
+#[doc(hidden)]
+pub use foreign::ForeignKind;
 pub use object::{Object, ObjectReader};
 pub use options::{AwsProfile, Options, set_aws_profile};
 pub use parallel::for_each_path;
 #[doc(hidden)]
 pub use printable::printable;
+pub use progress::{Progress, Stopped};
 pub use secrets::shown;
 #[doc(hidden)]
 pub use secrets::without_secrets;
@@ -56,3 +67,4 @@ pub use set::{FileSet, without_held_out};
 pub use store::Storage;
 pub use stream::Stream;
 pub use waiting::giving_up_when;
+pub use writing::{Output, Overwrite, is_same_file};

@@ -48,7 +48,8 @@ impl OpenedFile {
         if !fs::metadata(path)?.is_file() {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, "not a regular file"));
         }
-        let (absolute, file) = (std::path::absolute(path)?, File::open(path)?);
+        let absolute = std::path::absolute(path)?;
+        let file = File::open(path)?;
         let metadata = file.metadata()?;
         Ok(Self {
             absolute,

@@ -14,20 +14,20 @@ use crate::remote::RemoteObject;
 ///
 /// All files together keep at most a quarter of the process's descriptors open, and the rest are opened for each read.
 #[derive(Clone, Debug)]
-pub struct Object(Arc<(PathBuf, Place)>);
+pub struct Object(Arc<(PathBuf, Backing)>);
 
 #[derive(Debug)]
-pub(crate) enum Place {
+pub(crate) enum Backing {
     Local(OpenedFile),
     Remote(RemoteObject),
 }
 
 impl Object {
-    pub(crate) fn new(name: PathBuf, place: Place) -> Self {
-        Self(Arc::new((name, place)))
+    pub(crate) fn new(name: PathBuf, backing: Backing) -> Self {
+        Self(Arc::new((name, backing)))
     }
 
-    pub(crate) fn place(&self) -> &Place {
+    pub(crate) fn backing(&self) -> &Backing {
         &self.0.1
     }
 
@@ -38,39 +38,39 @@ impl Object {
 
     /// Its length.
     pub fn size(&self) -> u64 {
-        match self.place() {
-            Place::Local(file) => file.size(),
-            Place::Remote(object) => object.size(),
+        match self.backing() {
+            Backing::Local(file) => file.size(),
+            Backing::Remote(object) => object.size(),
         }
     }
 
     /// Whether it lies on a server.
     pub fn is_remote(&self) -> bool {
-        matches!(self.place(), Place::Remote(_))
+        matches!(self.backing(), Backing::Remote(_))
     }
 
     /// A number that differs if the object is written anew and opened again. For a file it holds only on this machine.
     pub fn revision(&self) -> u64 {
-        match self.place() {
-            Place::Local(file) => BuildHasherDefault::<DefaultHasher>::new().hash_one((file.size(), file.modified())),
-            Place::Remote(object) => object.revision(),
+        match self.backing() {
+            Backing::Local(file) => BuildHasherDefault::<DefaultHasher>::new().hash_one((file.size(), file.modified())),
+            Backing::Remote(object) => object.revision(),
         }
     }
 
     /// A number that stays the same if a file is copied, touched or moved to another machine. It covers the length and
     /// the content: all of that up to 1 MiB, and four stretches of a longer file.
     pub fn digest(&self) -> u64 {
-        match self.place() {
-            Place::Local(file) => file.watch.digest,
-            Place::Remote(object) => object.revision(),
+        match self.backing() {
+            Backing::Local(file) => file.watch.digest,
+            Backing::Remote(object) => object.revision(),
         }
     }
 
     /// A handle, if it is a file.
     pub fn file(&self) -> io::Result<Option<Arc<File>>> {
-        match self.place() {
-            Place::Local(file) => file.handle().map(Some),
-            Place::Remote(_) => Ok(None),
+        match self.backing() {
+            Backing::Local(file) => file.handle().map(Some),
+            Backing::Remote(_) => Ok(None),
         }
     }
 
@@ -88,15 +88,15 @@ impl Object {
     /// whether the bytes were at hand. If not, the megabytes around them are fetched for later, and kept in the cache
     /// or in up to 256 MB of memory.
     pub fn read_if_at_hand(&self, buffer: &mut [u8], offset: u64) -> io::Result<bool> {
-        match self.place() {
-            Place::Local(_) => self.read_exact_at(buffer, offset).map(|()| true),
-            Place::Remote(object) => object.read_if_at_hand(buffer, offset),
+        match self.backing() {
+            Backing::Local(_) => self.read_exact_at(buffer, offset).map(|()| true),
+            Backing::Remote(object) => object.read_if_at_hand(buffer, offset),
         }
     }
 
     /// Asks Linux to bring a range of a file into memory, without waiting. A file that is not kept open gets no hint.
     pub fn will_need(&self, offset: u64, len: u64) {
-        if let Place::Local(opened) = self.place()
+        if let Backing::Local(opened) = self.backing()
             && let Some(file) = opened.kept()
         {
             portable::will_need(file, offset, len);
@@ -106,9 +106,9 @@ impl Object {
     /// Gives the first [failure](crate::is_failure) of any read so far. It is for code that takes unreadable bytes for
     /// an answer, such as a test for a format.
     pub fn check(&self) -> io::Result<()> {
-        match self.place() {
-            Place::Local(file) => file.watch.check(),
-            Place::Remote(object) => object.check(),
+        match self.backing() {
+            Backing::Local(file) => file.watch.check(),
+            Backing::Remote(object) => object.check(),
         }
     }
 }
@@ -129,9 +129,9 @@ impl ObjectReader {
 
 impl Read for ObjectReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = match self.object.place() {
-            Place::Remote(object) => object.read_at(buffer, self.offset)?,
-            Place::Local(file) => {
+        let count = match self.object.backing() {
+            Backing::Remote(object) => object.read_at(buffer, self.offset)?,
+            Backing::Local(file) => {
                 let handle = match &mut self.handle {
                     Some(handle) => handle,
                     none => none.insert(file.handle()?),

@@ -15,7 +15,8 @@ pub fn for_each_path<T: Send + Sync, E: Send + Sync>(
     work: impl Fn(&Path) -> Result<T, E> + Sync,
 ) -> Result<Vec<T>, E> {
     let results: Vec<OnceLock<Result<T, E>>> = paths.iter().map(|_| OnceLock::new()).collect();
-    let (next, has_failed) = (AtomicUsize::new(0), AtomicBool::new(false));
+    let next = AtomicUsize::new(0);
+    let has_failed = AtomicBool::new(false);
     let serve = || {
         while !has_failed.load(Ordering::Relaxed) {
             let place = next.fetch_add(1, Ordering::Relaxed);

@@ -3,7 +3,7 @@ use std::path::Path;
 
 use crate::address::{Url, is_remote};
 use crate::local::OpenedFile;
-use crate::object::{Object, Place};
+use crate::object::{Backing, Object};
 use crate::options::Options;
 use crate::remote::Remote;
 use crate::secrets::shown;
@@ -29,11 +29,11 @@ impl Storage {
     /// Opens a regular file or a URL.
     pub fn open(&self, path: impl AsRef<Path>) -> io::Result<Object> {
         let path = path.as_ref();
-        let place = match Url::of(path) {
-            Some(url) => Place::Remote(self.remote.open(url)?),
-            None => Place::Local(OpenedFile::open(path)?),
+        let backing = match Url::of(path) {
+            Some(url) => Backing::Remote(self.remote.open(url)?),
+            None => Backing::Local(OpenedFile::open(path)?),
         };
-        Ok(Object::new(shown(path), place))
+        Ok(Object::new(shown(path), backing))
     }
 
     /// As [`open`](Self::open), for a file that need not be there. Buckets refuse a missing key to those who may not list.

@@ -80,7 +80,8 @@ fn report(workload: &Workload, rows: &[(Contender, Vec<Rate>)]) -> Option<chart:
         });
         let per_second = median(rates.iter().map(|rate| rate.per_second).collect());
         let per_cpu_second = if workload.is_image_loader() { format!("{:.0}", typical(rates)) } else { "-".to_owned() };
-        let (name, unit) = (contender.name(), workload.unit);
+        let name = contender.name();
+        let unit = workload.unit;
         println!("| {} | {name} | {unit} | {per_second:.0} | {per_cpu_second} | {ratios} |", workload.name);
     }
     let peer = best.filter(|_| workload.is_image_loader())?;

@@ -35,7 +35,8 @@ impl Capi {
 
 fn install(profile: &str, prefix: &Path) -> Result<()> {
     cargo(&format!("build --locked --package recfeed-capi --lib --bench checksum --profile {profile}")).run()?;
-    let (built, sources) = (target_dir().join(if profile == "dev" { "debug" } else { profile }), root().join("capi"));
+    let built = target_dir().join(if profile == "dev" { "debug" } else { profile });
+    let sources = root().join("capi");
     let shared = format!("{DLL_PREFIX}recfeed_c{DLL_SUFFIX}");
     let others: &[&str] =
         if cfg!(target_env = "msvc") { &["recfeed_c.lib", "recfeed_c.dll.lib"] } else { &["librecfeed_c.a"] };

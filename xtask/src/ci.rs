@@ -1,11 +1,12 @@
 use anyhow::Result;
 
 use crate::notices::Notices;
-use crate::shell::{Run, cargo};
+use crate::shell::{Run, cargo, command, root};
 use crate::{capi, circles, layers, outside, python, soak};
 
 pub fn run() -> Result<()> {
     cargo("fmt --all --check").run()?;
+    check_format_of_steps()?;
     layers::check()?;
     circles::check()?;
     capi::check_header()?;
@@ -31,4 +32,13 @@ pub fn run() -> Result<()> {
         cargo("run --locked --all-features --example").arg(example).run()?;
     }
     python::test(&tools)
+}
+
+/// A macro declares these modules, so `cargo fmt` does not find them.
+fn check_format_of_steps() -> Result<()> {
+    let mut rustfmt = command("rustfmt", "--check --edition 2024");
+    for file in std::fs::read_dir(root().join("augment/src/steps"))? {
+        rustfmt.arg(file?.path());
+    }
+    rustfmt.run()
 }

@@ -32,7 +32,8 @@ pub fn check() -> Result<()> {
 fn circles(crate_root: &Path, base: &Path) -> Result<Vec<String>> {
     let modules = Modules::read(crate_root)?;
     let edges = edges(&modules);
-    let (mut circles, mut shown) = (Vec::new(), BTreeSet::new());
+    let mut circles = Vec::new();
+    let mut shown = BTreeSet::new();
     for (user, used) in edges.iter().flat_map(|(user, used)| used.keys().map(move |used| (user, used))) {
         if shown.contains(&(user, used)) {
             continue;
@@ -66,7 +67,8 @@ fn edges(modules: &Modules) -> Edges<'_> {
 
 /// It includes both ends.
 fn shortest_way<'a>(edges: &'a Edges<'_>, from: &'a ModulePath, to: &ModulePath) -> Option<Vec<&'a ModulePath>> {
-    let (mut ways, mut reached) = (VecDeque::from([vec![from]]), BTreeSet::from([from]));
+    let mut ways = VecDeque::from([vec![from]]);
+    let mut reached = BTreeSet::from([from]);
     while let Some(way) = ways.pop_front() {
         let end = way[way.len() - 1];
         if end == to {

@@ -10,9 +10,10 @@ use crate::shell::{Run, cargo, command};
 use tools::Tools;
 
 /// Calls are what qemu is slowest at, and below level 2 each vector instruction and each check of a pointer is one.
-const FOR_QEMU: [&str; 4] = [
+const FOR_QEMU: [&str; 5] = [
     "profile.dev.debug-assertions=false",
-    "profile.dev.package.recfeed-imageiter.opt-level=2",
+    "profile.dev.package.recfeed-augment.opt-level=2",
+    "profile.dev.package.recfeed-image-decode.opt-level=2",
     "profile.dev.package.recfeed-jpeg-seek.opt-level=2",
     "profile.dev.package.recfeed-pixels.opt-level=2",
 ];

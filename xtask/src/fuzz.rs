@@ -42,7 +42,8 @@ impl Fuzz {
         for (name, seeds) in
             TARGETS.iter().filter(|(name, _)| self.targets.is_empty() || self.targets.iter().any(|asked| asked == name))
         {
-            let (build, corpus) = (target_dir().join("fuzz"), target_dir().join("fuzz/corpus").join(name));
+            let build = target_dir().join("fuzz");
+            let corpus = target_dir().join("fuzz/corpus").join(name);
             fs::create_dir_all(&corpus)?;
             let mut fuzz = cargo("fuzz run --fuzz-dir xtask/fuzz --codegen-units 16 --target-dir");
             // In the decoder's loops, tracing comparisons takes half of the time. Its seeds hold the markers already.

@@ -7,41 +7,51 @@ use serde_json::Value;
 
 use crate::shell::{Run, cargo};
 
-pub const LIBRARIES: [&str; 8] = [
+pub const LIBRARIES: [&str; 13] = [
     "recfeed-storage",
     "recfeed-jpeg-seek",
     "recfeed-pixels",
     "recfeed-shm-storage",
     "recfeed-recordio",
+    "recfeed-tar-shards",
     "recfeed-sampler",
     "recfeed-dataloader",
+    "recfeed-image-decode",
+    "recfeed-augment",
+    "recfeed-image-source",
     "recfeed-imageiter",
+    "recfeed-imagepack",
 ];
 
-/// The crates of ours that each one may use, in its tests too.
-const EDGES: &[(&str, &[&str])] = &[
-    ("recfeed-storage", &[]),
-    ("recfeed-recordio", &["recfeed-storage"]),
-    ("recfeed-sampler", &[]),
-    ("recfeed-shm-storage", &[]),
-    ("recfeed-dataloader", &["recfeed-sampler", "recfeed-shm-storage"]),
-    ("recfeed-jpeg-seek", &[]),
-    ("recfeed-pixels", &[]),
-    (
-        "recfeed-imageiter",
-        &["recfeed-jpeg-seek", "recfeed-pixels", "recfeed-dataloader", "recfeed-recordio", "recfeed-storage"],
-    ),
-    ("recfeed", &["recfeed-imageiter", "recfeed-recordio"]),
-    ("recfeed-python", &["recfeed", "recfeed-dataloader", "recfeed-imageiter", "recfeed-recordio"]),
-    ("recfeed-capi", &["recfeed-imageiter", "recfeed-recordio"]),
-    ("xtask", &[]),
+/// The crates of ours that each one may use, in its tests too. The names leave out `recfeed-`.
+///
+/// Any tests may also use `imagepack`, to make their files.
+const EDGES: &[(&str, &str)] = &[
+    ("storage", ""),
+    ("recordio", "storage"),
+    ("tar-shards", "storage"),
+    ("sampler", ""),
+    ("shm-storage", ""),
+    ("dataloader", "sampler shm-storage"),
+    ("jpeg-seek", ""),
+    ("pixels", ""),
+    ("image-decode", "jpeg-seek pixels storage dataloader"),
+    ("augment", "image-decode pixels sampler"),
+    ("image-source", "recordio tar-shards storage dataloader"),
+    ("imageiter", "augment image-decode image-source dataloader pixels recordio storage"),
+    ("imagepack", "augment image-decode image-source dataloader recordio storage"),
+    ("recfeed", "imageiter imagepack recordio"),
+    ("python", "recfeed imageiter dataloader recordio"),
+    ("capi", "imageiter recordio"),
+    ("xtask", ""),
 ];
 
 /// Other people's crates that belong to one layer, and the crates of ours that may use them.
 const CONFINED: &[(&str, &[&str])] = &[
     ("rayon", &["recfeed-dataloader"]),
-    ("image", &["recfeed-imageiter"]),
-    ("zune-jpeg", &["recfeed-imageiter"]),
+    ("image", &["recfeed-image-decode"]),
+    ("zune-jpeg", &["recfeed-image-decode"]),
+    ("tar", &["recfeed-tar-shards"]),
     ("ureq", &["recfeed-storage"]),
     ("object_store", &["recfeed-storage"]),
     ("pyo3", &["recfeed-python"]),
@@ -58,13 +68,21 @@ fn name(item: &Value) -> &str {
     item["name"].as_str().unwrap_or_default()
 }
 
+fn short(package: &str) -> &str {
+    package.trim_start_matches("recfeed-")
+}
+
 pub fn check() -> Result<()> {
     for package in &packages()? {
         let user = name(package);
-        let Some((_, allowed)) = EDGES.iter().find(|(known, _)| *known == user) else { bail!("{user} is in no layer") };
+        let Some((_, allowed)) = EDGES.iter().find(|(known, _)| *known == short(user)) else {
+            bail!("{user} is in no layer")
+        };
         for dependency in package["dependencies"].as_array().into_iter().flatten() {
             let used = name(dependency);
-            ensure!(dependency["path"].is_null() || allowed.contains(&used), "{user} must not depend on {used}");
+            let is_allowed = allowed.split(' ').any(|allowed| allowed == short(used));
+            let is_allowed = is_allowed || (dependency["kind"] == "dev" && short(used) == "imagepack");
+            ensure!(dependency["path"].is_null() || is_allowed, "{user} must not depend on {used}");
             let confined = CONFINED.iter().any(|(other, users)| *other == used && !users.contains(&user));
             ensure!(!confined || dependency["kind"] == "dev", "{user} must not depend on {used}");
         }

@@ -31,7 +31,8 @@ pub struct Notices {
 
 impl Notices {
     pub fn run(self) -> Result<()> {
-        let (licence, notices) = (fs::read_to_string(root().join("LICENSE"))?, notices()?);
+        let licence = fs::read_to_string(root().join("LICENSE"))?;
+        let notices = notices()?;
         let libraries = layers::LIBRARIES.map(|package| package.trim_start_matches("recfeed-"));
         let licences =
             libraries.into_iter().chain(["cli", "capi", "python"]).map(|folder| (folder, "LICENSE", &licence));
@@ -50,7 +51,8 @@ fn notices() -> Result<String> {
     let tree = cargo(LINKED).read()?;
     let linked: BTreeSet<_> = tree.lines().map(|line| line.trim_end_matches(" (*)")).collect();
     let metadata: Value = serde_json::from_str(&cargo("metadata --locked --format-version 1").read()?)?;
-    let (mut crates, mut users_of_text) = (BTreeMap::new(), BTreeMap::<String, BTreeSet<&str>>::new());
+    let mut crates = BTreeMap::new();
+    let mut users_of_text = BTreeMap::<String, BTreeSet<&str>>::new();
     for package in metadata["packages"].as_array().into_iter().flatten() {
         let field = |name: &str| package[name].as_str().unwrap_or_default();
         if package["source"].is_null() || !linked.contains(&*format!("{} v{}", field("name"), field("version"))) {

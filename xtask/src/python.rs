@@ -93,13 +93,15 @@ pub fn test(tools: &Environment) -> Result<()> {
 }
 
 pub fn test_with_torch() -> Result<()> {
-    let (tools, torch) = (Environment::with_tools()?, Environment::with_torch("torch", BESIDE_TORCH)?);
+    let tools = Environment::with_tools()?;
+    let torch = Environment::with_torch("torch", BESIDE_TORCH)?;
     torch.install(&tools.wheel("dev")?)?;
     torch.module("pytest -q python/tests/with_torch").run()
 }
 
 pub fn test_with_ray() -> Result<()> {
-    let (tools, ray) = (Environment::with_tools()?, Environment::with_torch("ray", WITH_RAY)?);
+    let tools = Environment::with_tools()?;
+    let ray = Environment::with_torch("ray", WITH_RAY)?;
     ray.install(&tools.wheel("dev")?)?;
     ray.module("pytest -q python/tests/with_ray").run()
 }

@@ -39,7 +39,8 @@ pub fn test() -> Result<()> {
     let data = target_dir().join("s3");
     let _ = fs::remove_dir_all(&data);
     fs::create_dir_all(&data)?;
-    let (mut weed, log) = (command(installed.join("bin/weed"), SERVER), data.join("log"));
+    let mut weed = command(installed.join("bin/weed"), SERVER);
+    let log = data.join("log");
     weed.arg(format!("-dir={}", data.display())).env_clear().envs(KEYS).current_dir(&data);
     let _server =
         Running(weed.stdout(Stdio::null()).stderr(fs::File::create(&log)?).spawn().context("cannot start SeaweedFS")?);

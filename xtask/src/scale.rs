@@ -50,7 +50,9 @@ impl Scale {
 
 fn write_files(folder: &Path, image: &[u8], records: u64) -> Result<u64> {
     let create = |name: &str| File::create(folder.join(name)).map(BufWriter::new);
-    let (mut rec, mut idx, mut offset) = (create("data.rec")?, create("data.idx")?, 0);
+    let mut rec = create("data.rec")?;
+    let mut idx = create("data.idx")?;
+    let mut offset = 0;
     let mut record = [&[0; 24], image].concat();
     for id in 0..records {
         record[8..16].copy_from_slice(&id.to_le_bytes());

@@ -33,10 +33,13 @@ pub struct Lists {
 
 impl Lists {
     pub fn write(&self, prefix: &Path, root: &Path) -> Result<()> {
-        let mut lists = imageiter::mxnet::Lists::default();
-        (lists.exts, lists.chunks) = (self.exts.clone(), self.chunks.into());
-        (lists.train_ratio, lists.test_ratio) = (self.train_ratio, self.test_ratio);
-        (lists.recursive, lists.shuffle) = (self.recursive, !self.no_shuffle);
+        let mut lists = imagepack::Lists::default();
+        lists.exts = self.exts.clone();
+        lists.chunks = self.chunks.into();
+        lists.train_ratio = self.train_ratio;
+        lists.test_ratio = self.test_ratio;
+        lists.recursive = self.recursive;
+        lists.shuffle = !self.no_shuffle;
         for (label, folder) in lists.write(prefix, root)?.iter().enumerate().filter(|_| self.recursive) {
             say!("{} {label}", if folder.is_empty() { "." } else { folder });
         }

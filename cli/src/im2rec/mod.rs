@@ -6,10 +6,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use imageiter::pack::{self, Content, Options};
 use imageiter::{Decoder, Encoding, Files, Filter, Kernel};
+use imagepack::pack::{self, Content, Options};
 
-use crate::console::Progress;
+use crate::console::Bar;
 
 /// Make lists and pack them, with the flags of MXNet's im2rec.py
 ///
@@ -68,10 +68,9 @@ impl Im2rec {
         for list in self.matching_lists()? {
             let mut entries = recordio::read_list(&list)?;
             entries.iter_mut().filter(|_| !self.pack_label).for_each(|entry| entry.labels.truncate(1));
-            let (progress, rec) = (Progress::items(entries.len()), list.with_extension("rec"));
-            let report = pack::pack(Files::new(&self.root, entries), &rec, &self.options(), move |done| {
-                progress.reach(done as u64)
-            })?;
+            let files = Files::new(&self.root, entries);
+            let rec = list.with_extension("rec");
+            let report = Bar::of_items().during(|progress| pack::pack(files, &rec, &self.options(), progress))?;
             // A closed pipe must not keep the other lists from being packed.
             let _ = crate::pack::print(&report);
         }
@@ -86,7 +85,8 @@ impl Im2rec {
         let mut lists = Vec::new();
         for entry in fs::read_dir(Path::new(".").join(folder)).with_context(|| folder.display().to_string())? {
             let name = entry?.file_name();
-            let (text, path) = (name.as_encoded_bytes(), folder.join(&name));
+            let text = name.as_encoded_bytes();
+            let path = folder.join(&name);
             lists.extend(
                 (text.starts_with(start.as_encoded_bytes()) && text.ends_with(b".lst") && path.is_file())
                     .then_some(path),
@@ -116,9 +116,11 @@ impl Im2rec {
                 },
             },
         };
-        (options.records_only, options.overwrite, options.threads) =
-            (true, recordio::Overwrite::Yes, Some(self.num_thread));
-        (options.skip_bad, options.round_labels) = (self.skip_bad, self.round_labels);
+        options.records_only = true;
+        options.overwrite = recordio::Overwrite::Yes;
+        options.threads = Some(self.num_thread);
+        options.skip_bad = self.skip_bad;
+        options.round_labels = self.round_labels;
         options
     }
 }

@@ -13,7 +13,8 @@ pub struct Arena<'a> {
 impl<'a> Arena<'a> {
     /// Makes room for an array. It arrives holding an earlier batch, so write all of it.
     pub fn array<T: Element>(&mut self, shape: impl Into<Vec<usize>>) -> Result<(Placement, &mut [T])> {
-        let (shape, offset) = (shape.into(), self.used);
+        let shape = shape.into();
+        let offset = self.used;
         T::DTYPE.expect::<T>()?;
         let too_large = || Error::Memory(format!("an array of shape {shape:?} is too large to address"));
         let len = T::DTYPE.array_len(&shape).ok_or_else(too_large)?;

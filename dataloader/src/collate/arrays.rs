@@ -27,12 +27,14 @@ impl<N: Numeric> Collate<N> for Stack {
     type Batch = Array<N::Element>;
 
     fn write(&self, items: Vec<N>, arena: &mut Arena<'_>) -> Result<Placement, BoxError> {
-        let (first, blank_rows) = (items.first().ok_or("there are no items")?.numbers(), arena.blank_rows());
+        let first = items.first().ok_or("there are no items")?.numbers();
+        let blank_rows = arena.blank_rows();
         let (placement, stacked) = arena.array([&[items.len()], first.shape()].concat())?;
         for (row, item) in items.iter().enumerate() {
             let item = item.numbers();
             if item.shape() != first.shape() {
-                let (found, wanted) = (item.shape(), first.shape());
+                let found = item.shape();
+                let wanted = first.shape();
                 return Err(format!(
                     "row {row} has shape {found:?}, but row 0 has {wanted:?}; `Pad` and `Append` take that"
                 )
@@ -142,7 +144,8 @@ impl<N: Numeric> Collate<N> for Append {
 
     fn write(&self, items: Vec<N>, arena: &mut Arena<'_>) -> Result<Self::Staged, BoxError> {
         let place = |(row, item): (usize, &N)| {
-            let (item, blank) = (item.numbers(), arena.blank_rows().contains(&row));
+            let item = item.numbers();
+            let blank = arena.blank_rows().contains(&row);
             let mut shape = item.shape().to_vec();
             match self.new_axis {
                 Some(axis) if axis > shape.len() => {

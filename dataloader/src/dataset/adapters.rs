@@ -3,7 +3,7 @@
 use sampler::{Order, fingerprint};
 
 use super::{Dataset, out_of_range};
-use crate::{BoxError, Result, Rng, Sampler};
+use crate::{BoxError, Coming, Result, Rng, Sampler};
 
 /// See [`Dataset::transform`].
 pub struct Transform<D, F> {
@@ -26,6 +26,10 @@ impl<T, D: Dataset, F: Fn(D::Item, &mut Rng) -> Result<T, BoxError> + Send + Syn
 
     fn fingerprint(&self) -> u64 {
         self.inner.fingerprint()
+    }
+
+    fn announce(&self, indices: &[usize]) -> Option<Box<dyn Coming>> {
+        self.inner.announce(indices)
     }
 }
 
@@ -63,6 +67,11 @@ impl<D: Dataset> Dataset for Selection<D> {
     fn fingerprint(&self) -> u64 {
         self.fingerprint
     }
+
+    fn announce(&self, indices: &[usize]) -> Option<Box<dyn Coming>> {
+        let chosen = indices.iter().filter_map(|&index| self.order.get(index));
+        self.inner.announce(&chosen.filter(|&index| index < self.inner.len()).collect::<Vec<_>>())
+    }
 }
 
 /// Data sets, one after the other.
@@ -96,6 +105,14 @@ impl<T: 'static> Dataset for Concat<T> {
     fn fingerprint(&self) -> u64 {
         fingerprint(self.parts.iter().flat_map(|part| [part.len() as u64, part.fingerprint()]))
     }
+
+    /// Each part is asked even if it has no sample in this batch, since a loader takes one `None` for all batches.
+    fn announce(&self, indices: &[usize]) -> Option<Box<dyn Coming>> {
+        <dyn Coming>::joined(self.parts.iter().zip(self.starts.windows(2)).map(|(part, bounds)| {
+            let own = indices.iter().filter(|index| (bounds[0]..bounds[1]).contains(index));
+            part.announce(&own.map(|index| index - bounds[0]).collect::<Vec<_>>())
+        }))
+    }
 }
 
 pub(super) struct Zip<A, B>(pub A, pub B);
@@ -113,5 +130,9 @@ impl<A: Dataset, B: Dataset> Dataset for Zip<A, B> {
 
     fn fingerprint(&self) -> u64 {
         fingerprint([self.0.fingerprint(), self.1.fingerprint()])
+    }
+
+    fn announce(&self, indices: &[usize]) -> Option<Box<dyn Coming>> {
+        <dyn Coming>::joined([self.0.announce(indices), self.1.announce(indices)])
     }
 }

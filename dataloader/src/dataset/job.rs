@@ -39,12 +39,14 @@ impl<D: Dataset, C: Collate<D::Item>> Work for DatasetWork<D, C> {
     }
 
     fn announce(&self, samples: &[Sample]) -> Option<Box<dyn Coming>> {
-        self.dataset.announce(samples)
+        self.dataset.announce(&indices(samples))
     }
 
     fn run(&self, task: &mut Task, _: &mut Scratch, grow: Grow<'_>) -> Result<TaskOutput> {
-        let (mut output, len) = (TaskOutput::nothing(), self.len());
-        let (mut items, mut blank_rows) = (reserved(task.samples.len())?, Vec::new());
+        let mut output = TaskOutput::nothing();
+        let len = self.len();
+        let mut items = reserved(task.samples.len())?;
+        let mut blank_rows = Vec::new();
         let get = |sample: &Sample| self.dataset.item(sample.index, &mut sample.rng());
         for (row, &sample) in task.samples.iter().enumerate() {
             if task.is_cancelled() {

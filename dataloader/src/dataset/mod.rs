@@ -7,7 +7,7 @@ mod sources;
 pub use adapters::{Concat, Selection, Transform};
 
 use crate::collate::{Collate, DefaultCollate};
-use crate::{BoxError, Coming, Error, Job, Result, Rng, Sample, Sampler, catch_panic};
+use crate::{BoxError, Coming, Error, Job, Result, Rng, Sampler, catch_panic};
 
 type DefaultOf<D> = <<D as Dataset>::Item as DefaultCollate>::Collate;
 type JobOf<D, C> = Job<<C as Collate<<D as Dataset>::Item>>::Batch, <C as Collate<<D as Dataset>::Item>>::Staged>;
@@ -32,7 +32,7 @@ pub trait Dataset: Send + Sync + 'static {
     }
 
     /// See [`Fill::announce`](crate::Fill::announce).
-    fn announce(&self, _samples: &[Sample]) -> Option<Box<dyn Coming>> {
+    fn announce(&self, _indices: &[usize]) -> Option<Box<dyn Coming>> {
         None
     }
 

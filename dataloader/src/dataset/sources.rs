@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ndarray::{ArrayBase, Axis, Data, RemoveAxis};
 
 use super::{Dataset, out_of_range};
-use crate::{BoxError, Rng};
+use crate::{BoxError, Coming, Rng};
 
 macro_rules! dataset_of_slice {
     ($($container:ty),*) => {$(
@@ -59,6 +59,10 @@ macro_rules! dataset_of_pointer {
 
             fn fingerprint(&self) -> u64 {
                 D::fingerprint(self)
+            }
+
+            fn announce(&self, indices: &[usize]) -> Option<Box<dyn Coming>> {
+                D::announce(self, indices)
             }
         }
     )*};

@@ -55,7 +55,8 @@ impl Part {
     /// Cuts a block into parts. Once they are all dropped, [`Arc::into_inner`] on the other value gives the block back.
     pub fn split(block: Block, layout: Layout, rows_per_part: usize) -> (Vec<Self>, Arc<Block>) {
         assert!(layout.len <= block.len());
-        let (block, layout) = (Arc::new(block), Arc::new(layout));
+        let block = Arc::new(block);
+        let layout = Arc::new(layout);
         let part = |first: usize| Self {
             block: Arc::clone(&block),
             layout: Arc::clone(&layout),
@@ -96,7 +97,8 @@ impl Part {
     /// One field of all of this part's rows.
     pub fn field_mut(&mut self, field: usize) -> &mut [u8] {
         let FieldLayout { offset, row_len } = self.layout.fields[field];
-        let (start, len) = (offset + self.rows.start * row_len, self.rows.len() * row_len);
+        let start = offset + self.rows.start * row_len;
+        let len = self.rows.len() * row_len;
         // SAFETY: the layout fits the block, and the rows are this part's alone. While a part lives, the block is
         // shared, and a shared block offers no access to its bytes.
         unsafe { std::slice::from_raw_parts_mut(self.block.raw().cast::<u8>().add(start), len) }

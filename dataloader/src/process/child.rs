@@ -137,7 +137,8 @@ impl Process {
         }
         let number = self.slots.iter().position(Option::is_none).unwrap_or(self.slots.len());
         self.slots.resize(self.slots.len().max(number + 1), None);
-        (self.slots[number], slots.lent) = (Some(ticket), Some(number));
+        self.slots[number] = Some(ticket);
+        slots.lent = Some(number);
         (slots, Some(segment.clone().into()))
     }
 

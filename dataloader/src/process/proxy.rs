@@ -45,7 +45,8 @@ impl Proxy {
     }
 
     fn ready_process(&mut self) -> Result<Process> {
-        let (spawn, mut status) = (&self.shared.spawn, String::new());
+        let spawn = &self.shared.spawn;
+        let mut status = String::new();
         for _ in 0..MAX_STARTS {
             let mut process = self.process.take().map_or_else(|| Process::start(spawn), Ok)?;
             let outcome = if !process.is_ready {
@@ -178,7 +179,8 @@ impl Runner for Proxy {
                 }
                 Err(why) => why,
             };
-            let (status, samples) = (process.end(&why), indices(&task.samples));
+            let status = process.end(&why);
+            let samples = indices(&task.samples);
             match why {
                 Broken::Closing => return Ok(TaskOutput::nothing()),
                 Broken::Died if task.is_cancelled() => return Ok(TaskOutput::nothing()),

@@ -88,11 +88,13 @@ impl Registry {
             Ok(served) => served,
             Err(error) => return Ok(channel.send(&encode(&Reply::failure(error)), [])?),
         };
-        let (job, revision) = (protocol::describe(&*served.work, served.staged_type), served.work.revision());
+        let job = protocol::describe(&*served.work, served.staged_type);
+        let revision = served.work.revision();
         channel.send(&encode(&Reply::Ready { job, revision }), [])?;
         drop(setup.bytes);
 
-        let (mut link, mut scratch) = (ParentLink { channel, slots: HashMap::new(), population: None }, None);
+        let mut link = ParentLink { channel, slots: HashMap::new(), population: None };
+        let mut scratch = None;
         loop {
             let task = link.next_task(&*served.work)?;
             let reply = catch_panic(|| link.perform(&served, task, &mut scratch));

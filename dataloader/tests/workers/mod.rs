@@ -39,6 +39,14 @@ pub struct Trouble {
     pub marker: Option<PathBuf>,
 }
 
+/// The marker stays locked for as long as the process lives.
+fn hang(marker: Option<&PathBuf>) {
+    let _locked = marker.map(|marker| File::open(marker).unwrap()).inspect(|marker| marker.lock().unwrap());
+    loop {
+        std::thread::park();
+    }
+}
+
 pub fn troubled(trouble: Trouble) -> Collated {
     let noise = Noise::new(12).transform(move |item, _| {
         if item.0 == 6 && trouble.marker.as_ref().is_none_or(|marker| File::create_new(marker).is_ok()) {
@@ -46,7 +54,7 @@ pub fn troubled(trouble: Trouble) -> Collated {
                 "exit" => std::process::exit(7),
                 "exit quietly" => std::process::exit(0),
                 "kill" => kill_self(),
-                "hang" => std::iter::repeat_with(std::thread::park).for_each(drop),
+                "hang" => hang(trouble.marker.as_ref()),
                 _ => return Err(RemoteError::new("in words", vec![1, 2]).into()),
             }
         }

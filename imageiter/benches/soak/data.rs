@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use imageiter::dataloader::Job;
 use imageiter::recordio::{Header, Label, Overwrite, Writer};
-use imageiter::{BoxError, Encoding, Image, Images, Rng, SeekFile, Size, Spec};
+use imageiter::{BoxError, Encoding, Image, Images, Progress, Rng, Size, Spec};
 use serde_json::{Value, json};
 
 use crate::server::{Answer, Server};
@@ -47,7 +47,7 @@ impl Data {
         }
         writer.finish()?;
         tars.iter_mut().try_for_each(tar::Builder::finish)?;
-        SeekFile::write(&rec, Overwrite::No, |_, _| true)?;
+        imagepack::write_seek_file(&rec, Overwrite::No, Progress::NONE)?;
 
         let server = Server::start(folder);
         server.behave(|request| match Rng::new(request).below(100) {

@@ -1,63 +1,69 @@
-//! The options of a loader, set one by one.
+//! The options of a loader, and the way from them to one.
 
 mod building;
+mod classes;
+mod opening;
+mod options;
+mod order;
+mod parsing;
+mod shuffle;
 mod sizing;
+mod spec;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
+use augment::Transform;
 use dataloader::Sampler;
 use dataloader::sampler::Batches;
-use pixels::Layout;
+use image_decode::Decoder;
+use image_source::Source;
 
-use crate::census::ClassCounts;
-use crate::decode::Decoder;
-use crate::error::{Result, require};
-use crate::labels::Labels;
+use crate::error::Result;
 use crate::loader::ImageLoader;
-use crate::mix::Mix;
-use crate::order::Order;
-use crate::preset::Preset;
 use crate::rows::{Conventions, Usual};
-use crate::source::{self, ShardOptions, Source};
-use crate::spec::{Shuffle, Spec};
-use crate::transform::Transform;
-use crate::{BadSamples, DType, Keypoints, LastBatch, MasksBy};
+use opening::{Opened, Origin, Paths};
+use order::Order;
+pub use shuffle::Shuffle;
+pub use spec::Spec;
 
 impl ImageLoader {
     /// Starts a loader over whatever a path names. [`Spec::source`] says what that can be.
     pub fn open(path: impl AsRef<Path>) -> Result<Builder> {
-        Spec { source: vec![path.as_ref().to_owned()], ..Spec::default() }.builder()
+        Self::open_all([path])
+    }
+
+    /// As [`open`](Self::open), for several paths in a row.
+    ///
+    /// Shards and URLs are opened only when they are needed, since options that follow can spare scanning and fetching them.
+    pub fn open_all(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Builder> {
+        let source = paths.into_iter().map(|path| path.as_ref().to_owned()).collect();
+        let builder = Builder::new(Origin::named(), Spec { source, ..Spec::default() });
+        let Spec { source: paths, .. } = &builder.spec;
+        let is_remote = paths.iter().any(|path| storage::is_remote(path));
+        if !is_remote && builder.spec.source_options().shards.find_every(paths)?.is_none() {
+            builder.source()?;
+        }
+        Ok(builder)
     }
 
     /// Starts a loader over any source.
     pub fn builder(source: impl Source) -> Builder {
-        Builder::new(Arc::new(source), Spec::default())
+        Spec::default().builder_over(Arc::new(source))
     }
 }
 
 impl Spec {
-    /// Opens the source and the masks. The other options are checked when the loader is built.
+    /// Opens the source. The other options are checked when the loader is built.
     pub fn builder(self) -> Result<Builder> {
-        let source = self.open_source(&|_, _| true)?;
-        self.builder_over(source)
-    }
-
-    /// Opens the source alone, so that several loaders can share it. `progress` is that of [`Shards::open_all`](crate::Shards::open_all).
-    pub fn open_source(&self, progress: &(dyn Fn(usize, usize) -> bool + Sync)) -> Result<Arc<dyn Source>> {
-        require(!self.source.is_empty(), || "source is empty, but must name files or a folder".to_owned())?;
-        source::open(&self.source, self.root.as_deref(), &self.shard_options(), progress)
+        let builder = Builder::new(Origin::named(), self);
+        builder.source()?;
+        Ok(builder)
     }
 
     /// As [`builder`](Self::builder), with this source in place of the one that the paths name.
-    pub fn builder_over(self, source: Arc<dyn Source>) -> Result<Builder> {
-        let open_masks = || {
-            let options = ShardOptions { label_field: None, ..self.shard_options() };
-            source::open(&self.masks, None, &options, &|_, _| true)
-        };
-        let masks = if self.masks.is_empty() { None } else { Some(open_masks()?) };
-        Ok(Builder { masks, ..Builder::new(source, self) })
+    pub fn builder_over(self, source: Arc<dyn Source>) -> Builder {
+        Builder::new(Origin::given(source), self)
     }
 }
 
@@ -67,41 +73,38 @@ impl Spec {
 #[derive(Clone)]
 #[must_use]
 pub struct Builder {
-    source: Arc<dyn Source>,
-    masks: Option<Arc<dyn Source>>,
+    images: Origin,
+    masks: Origin,
     order: Option<Order>,
-    class_counts: ClassCounts,
     pub(crate) conventions: Arc<dyn Conventions>,
-    /// Its paths are no longer opened.
     pub(crate) spec: Spec,
 }
 
 impl Builder {
-    fn new(source: Arc<dyn Source>, spec: Spec) -> Self {
-        Self {
-            source,
-            masks: None,
-            order: None,
-            class_counts: ClassCounts::default(),
-            conventions: Arc::new(Usual),
-            spec,
+    fn new(images: Origin, spec: Spec) -> Self {
+        Self { images, masks: Origin::named(), order: None, conventions: Arc::new(Usual), spec }
+    }
+
+    /// The source, which is opened now unless it has been.
+    pub fn source(&self) -> Result<Arc<dyn Source>> {
+        Ok(Arc::clone(&self.opened()?.source))
+    }
+
+    fn opened(&self) -> Result<Arc<Opened>> {
+        self.images.open(Paths::of_images(&self.spec))
+    }
+
+    fn mask_source(&self) -> Result<Option<Arc<dyn Source>>> {
+        if !self.masks.is_given() && self.spec.masks.is_empty() {
+            return Ok(None);
         }
-    }
-
-    /// The source.
-    pub fn source(&self) -> &dyn Source {
-        &*self.source
-    }
-
-    /// Takes the steps, the shuffling and the mixing from a preset, except those that are set before or after this.
-    pub fn preset(mut self, preset: Preset) -> Self {
-        self.spec.preset = Some(preset);
-        self
+        Ok(Some(Arc::clone(&self.masks.open(Paths::of_masks(&self.spec))?.source)))
     }
 
     /// Sets the steps. They must give all images one size, unless those have one already.
     pub fn transforms(mut self, transforms: impl IntoIterator<Item = Transform>) -> Self {
-        (self.spec.transforms, self.spec.views) = (Some(transforms.into_iter().collect()), None);
+        self.spec.transforms = Some(transforms.into_iter().collect());
+        self.spec.views = None;
         self
     }
 
@@ -109,7 +112,8 @@ impl Builder {
     /// of its own. The streams go by the places in the list, and the first is that of plain [`transforms`](Self::transforms).
     pub fn views(mut self, views: impl IntoIterator<Item = (impl Into<String>, Vec<Transform>)>) -> Self {
         let views = views.into_iter().map(|(name, steps)| (name.into(), steps)).collect();
-        (self.spec.transforms, self.spec.views) = (None, Some(views));
+        self.spec.transforms = None;
+        self.spec.views = Some(views);
         self
     }
 
@@ -117,96 +121,20 @@ impl Builder {
     ///
     /// An image's mask is the one with its name. [`masks_by`](Self::masks_by) says more.
     pub fn masks(self, masks: impl Source) -> Self {
-        Self { masks: Some(Arc::new(masks)), ..self }
+        Self { masks: Origin::given(Arc::new(masks)), ..self }
     }
 
-    /// Sets how masks are paired with their images.
-    pub fn masks_by(mut self, by: MasksBy) -> Self {
-        self.spec.masks_by = by;
-        self
+    /// As [`masks`](Self::masks), from whatever a path names.
+    pub fn open_masks(mut self, path: impl Into<PathBuf>) -> Self {
+        self.spec.masks = vec![path.into()];
+        Self { masks: Origin::named(), ..self }
     }
 
-    /// Whether to take the levels of a mask that is a JPEG, or lossy in another way. By default it is a bad sample.
-    pub fn lossy_masks(mut self, are_taken: bool) -> Self {
-        self.spec.lossy_masks = are_taken;
-        self
-    }
-
-    /// Says whether the stored boxes and keypoints are in pixels. The batch has fractions either way. Until this is
-    /// called, they must look like fractions.
-    pub fn boxes_in_pixels(mut self, are_in_pixels: bool) -> Self {
-        self.spec.boxes_in_pixels = Some(are_in_pixels);
-        self
-    }
-
-    /// Says which values after each box are points. Until this is called, values that may be points are a bad sample
-    /// whenever the steps move the image.
-    pub fn keypoints(mut self, keypoints: Keypoints) -> Self {
-        self.spec.keypoints = Some(keypoints);
-        self
-    }
-
-    /// Sets the value of the pixels that padding and warps add to a mask. The default is 255.
-    pub fn ignore_index(mut self, value: i64) -> Self {
-        self.spec.ignore_index = value;
-        self
-    }
-
-    /// Sets channels, EXIF orientation, tolerance and the pixel limit.
+    /// Sets `channels`, `exif`, `tolerant` and `max_pixels` at once, and `reduce` if the decoder has it.
     pub fn decoder(mut self, decoder: Decoder) -> Self {
-        let spec = &mut self.spec;
-        Decoder { channels: spec.channels, exif: spec.exif, tolerant: spec.tolerant, max_pixels: spec.max_pixels } =
-            decoder;
-        self
-    }
-
-    /// Whether to decode a JPEG at 1/2, 1/4 or 1/8 of its size where all views shrink it by much more, with antialiasing.
-    ///
-    /// On photos it changes the result by a mean of under 1 level. It is off, except with the presets that
-    /// [say so](Preset::reduces).
-    pub fn reduce(mut self, reduces: bool) -> Self {
-        self.spec.reduce = Some(reduces);
-        self
-    }
-
-    /// Sets the type of the data, which is `float32` by default. [`Normalize`](crate::Normalize) says what each holds.
-    pub fn dtype(mut self, dtype: DType) -> Self {
-        self.spec.dtype = dtype;
-        self
-    }
-
-    /// Sets the order of the axes, which is NCHW by default.
-    pub fn layout(mut self, layout: Layout) -> Self {
-        self.spec.layout = layout;
-        self
-    }
-
-    /// Stores blue first and red third. The steps, `Normalize` too, still go by red, green and blue.
-    pub fn bgr(mut self, bgr: bool) -> Self {
-        self.spec.bgr = bgr;
-        self
-    }
-
-    /// Sets which labels the batch holds.
-    pub fn labels(mut self, labels: Labels) -> Self {
-        self.spec.labels = labels;
-        self
-    }
-
-    /// Numbers the source's [classes](Source::classes) by their places in this list, such as that of another loader.
-    /// It is an error if an image has a class that it lacks. A source that does not name its classes keeps its numbers.
-    pub fn classes(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.spec.classes = names.into_iter().map(Into::into).collect();
-        self
-    }
-
-    /// Whether to number the classes of each `.rec` file after those of the files before, which reads all labels first.
-    ///
-    /// A file has one more than its highest class, or all that its `.classes` names. The shards of one set, and its `_val` part, count as one file.
-    /// Without it, files that name their classes are joined by name, and several InsightFace files are refused until this is called.
-    pub fn offset_labels(mut self, offsets: bool) -> Self {
-        self.spec.offset_labels = Some(offsets);
-        self
+        self.spec.exif = decoder.exif;
+        self.spec.reduce = decoder.reduce.or(self.spec.reduce);
+        self.channels(decoder.channels).tolerant(decoder.tolerant).max_pixels(decoder.max_pixels)
     }
 
     /// Takes only the images of some classes, which reads all labels first. Each pair is a class and its new number.
@@ -218,41 +146,10 @@ impl Builder {
         self
     }
 
-    /// Makes batches of `batch_size / images` classes with so many images each, which reads all labels first.
-    /// See [`Classes::batches`](dataloader::sampler::Classes::batches).
-    pub fn per_class(mut self, images: usize) -> Self {
-        self.spec.per_class = Some(images);
-        self
-    }
-
-    /// Mixes the images of each batch, and their classes. It takes one view, and neither masks nor boxes.
-    pub fn mix(mut self, mix: Mix) -> Self {
-        self.spec.mix = Some(mix);
-        self
-    }
-
-    /// Adds a list to the batch for each of these [extras](Source::extras) of the source, such as `path` or `key`.
-    pub fn extras(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.spec.extras = names.into_iter().map(Into::into).collect();
-        self
-    }
-
-    /// Limits the memory for JPEG checkpoints that are learned in the first epoch. The default is 256 MB, which holds
-    /// those of about 14 GB of photos. It changes the speed, and never the batches.
-    pub fn checkpoint_cache(mut self, bytes: usize) -> Self {
-        self.spec.checkpoint_cache = bytes;
-        self
-    }
-
-    /// Whether to use [`SeekFile`](crate::SeekFile)s. On by default. It changes the speed, and never the batches.
-    pub fn seek_files(mut self, used: bool) -> Self {
-        self.spec.seek_files = used;
-        self
-    }
-
     /// Chooses between the source's order, which is the default, and a new random one in each epoch.
     pub fn shuffle(mut self, shuffle: bool) -> Self {
-        (self.spec.shuffle, self.order) = (Some(shuffle.into()), None);
+        self.spec.shuffle = Some(shuffle.into());
+        self.order = None;
         self
     }
 
@@ -260,13 +157,8 @@ impl Builder {
     ///
     /// The runs are cut anew in each epoch, and each rank has its own. So a state holds only for this number of ranks.
     pub fn shuffle_blocks(mut self) -> Self {
-        (self.spec.shuffle, self.order) = (Some(Shuffle::Blocks), None);
-        self
-    }
-
-    /// See [`dataloader::Builder::read_ahead`].
-    pub fn read_ahead(mut self, bytes: u64) -> Self {
-        self.spec.read_ahead = Some(bytes);
+        self.spec.shuffle = Some(Shuffle::Blocks);
+        self.order = None;
         self
     }
 
@@ -275,62 +167,15 @@ impl Builder {
         Self { order: Some(Order::Samples(sampler)), ..self }
     }
 
-    /// Repeated augmentation: see [`Sampler::each_repeated`]. The default is 1.
-    pub fn repeats(mut self, times: usize) -> Self {
-        self.spec.repeats = times;
-        self
-    }
-
     /// Takes batches as they are, in place of an order and a batch size.
     pub fn batch_sampler(self, batches: Batches) -> Self {
         Self { order: Some(Order::Batches(batches)), ..self }
     }
 
-    /// Sets the rows of one rank's batch. The default is 64.
-    pub fn batch_size(mut self, batch_size: usize) -> Self {
-        self.spec.batch_size = batch_size;
-        self
-    }
-
-    /// Sets the seed of the order and the transforms. The default is 0.
-    pub fn seed(mut self, seed: u64) -> Self {
-        self.spec.seed = seed;
-        self
-    }
-
-    /// See [`dataloader::Plan::last_batch`].
-    pub fn last_batch(mut self, last_batch: LastBatch) -> Self {
-        self.spec.last_batch = last_batch;
-        self
-    }
-
     /// See [`dataloader::Plan::rank`].
     pub fn rank(mut self, rank: usize, ranks: usize) -> Self {
-        (self.spec.rank, self.spec.ranks) = (rank, ranks);
-        self
-    }
-
-    /// See [`dataloader::Builder::threads`].
-    pub fn threads(mut self, threads: usize) -> Self {
-        self.spec.threads = Some(threads);
-        self
-    }
-
-    /// See [`dataloader::Builder::prefetch`].
-    pub fn prefetch(mut self, batches: usize) -> Self {
-        self.spec.prefetch = Some(batches);
-        self
-    }
-
-    /// See [`dataloader::Builder::bad_samples`].
-    pub fn bad_samples(mut self, bad_samples: BadSamples) -> Self {
-        (self.spec.bad_samples, self.spec.budget) = (bad_samples, None);
-        self
-    }
-
-    /// See [`dataloader::Builder::timeout`].
-    pub fn timeout(mut self, limit: Duration) -> Self {
-        self.spec.timeout = Some(limit);
+        self.spec.rank = rank;
+        self.spec.ranks = ranks;
         self
     }
 }

@@ -2,21 +2,22 @@
 
 use std::collections::HashMap;
 
+use augment::Recipe;
+use image_decode::Decoder;
+use image_source::Source;
+use image_source::probing::{spread_over, unless_bad};
 use pixels::Size;
 
-use crate::decode::Decoder;
 use crate::error::{Error, Result};
-use crate::source::{Source, spread_over, unless_bad};
-use crate::transform::Transform;
 
 /// What the steps make of most of a few images. Any other size is then a bad sample.
-pub(super) fn usual_size(source: &dyn Source, decoder: &Decoder, steps: &[Transform]) -> Result<Size> {
+pub(super) fn usual_size(source: &dyn Source, decoder: &Decoder, recipe: &Recipe) -> Result<Size> {
     let mut buffer = Vec::new();
     let mut counts = HashMap::new();
     for index in spread_over(source) {
-        let Some(image) = unless_bad(source, index, source.read(index, &mut buffer))? else { continue };
-        let Ok(info) = decoder.info(image.bytes) else { continue };
-        let result = steps.iter().fold(Some(decoder.upright(&info).size()), |size, step| step.output_size(size));
+        let Some(image) = unless_bad(source.read(index, &mut buffer))? else { continue };
+        let Ok(size) = decoder.size(image.bytes) else { continue };
+        let result = recipe.output_size(Some(size));
         *counts.entry(result.map(|size| (size.width, size.height))).or_insert(0) += 1;
     }
     let total: usize = counts.values().sum();

@@ -11,7 +11,6 @@
 //! # Ok::<(), imageiter::Error>(())
 //! ```
 
-mod lists;
 mod mean_file;
 mod params;
 mod partition;
@@ -21,15 +20,21 @@ mod text;
 use std::path::Path;
 use std::sync::Arc;
 
-use dataloader::{Sample, Sampler};
+use augment::steps::Normalize;
+use augment::{Keypoints, MeanImage, Transform};
+use dataloader::{DType, LastBatch, Rng, Sample, Sampler};
+use image_decode::Decoder;
+use image_source::Source;
+use image_source::probing::label_counts;
+use pixels::Size;
+use storage::{Overwrite, Progress};
 
-use crate::error::require;
+use crate::builder::Builder;
+use crate::error::{Error, Result, require};
+use crate::labels::Labels;
+use crate::loader::ImageLoader;
 use crate::rows::Conventions;
-use crate::{
-    Builder, DType, Decoder, Error, ImageLoader, Keypoints, Labels, LastBatch, MeanImage, Normalize, Result, Rng, Size,
-    Source, Transform,
-};
-pub use lists::Lists;
+pub use mean_file::{compute_mean_image, read_mean_image, write_mean_image};
 use params::Iter;
 pub use params::Params;
 use partition::Partition;
@@ -64,36 +69,39 @@ impl Conventions for MxnetConventions {
 }
 
 impl Params {
-    /// A loader that does what the iterator of this name does. It gives up on a `mean_img` once `goes_on` returns false.
-    pub fn iterator(mut self, name: &str, goes_on: &dyn Fn() -> bool) -> Result<Builder> {
+    /// A loader that does what the iterator of this name does. `progress` is that of a `mean_img` that is computed.
+    pub fn iterator(mut self, name: &str, progress: Progress<'_>) -> Result<Builder> {
         match name {
             "ImageRecordIter" => {}
             "ImageRecordUInt8Iter" => self.set("dtype", "uint8")?,
             "ImageRecordInt8Iter" => self.set("dtype", "int8")?,
-            "ImageDetRecordIter" => return self.detection(goes_on),
+            "ImageDetRecordIter" => return self.detection(progress),
             _ => {
                 let known = "ImageRecordIter, ImageRecordUInt8Iter, ImageRecordInt8Iter and ImageDetRecordIter";
                 return Err(crate::Error::Invalid(format!("there is no iterator {name:?}; there are {known}")));
             }
         }
-        self.classification(goes_on)
+        self.classification(progress)
     }
 
     /// A loader that does what `ImageRecordIter` does. A `mean_img` file that is missing is computed and written now.
     pub fn image_record_iter(&self) -> Result<Builder> {
-        self.classification(&|| true)
+        self.classification(Progress::NONE)
     }
 
-    fn classification(&self, goes_on: &dyn Fn() -> bool) -> Result<Builder> {
+    fn classification(&self, progress: Progress<'_>) -> Result<Builder> {
         let (builder, size) = self.builder(Iter::Classification)?;
         let width = self.label_width.unwrap_or(1);
         require(width >= 1, || format!("label_width is {width}, but must be at least 1"))?;
         let builder = builder.labels(Labels::Exactly(width as usize));
 
         let mut steps = if self.augments("aug_default")? { self.classification_steps(size)? } else { Vec::new() };
-        let mean_image = self.mean_image(&builder, self.plain_steps(size)?, goes_on)?;
-        let (contrast, illumination) = (self.max_random_contrast as f32, self.max_random_illumination as f32);
-        steps.push(Transform::Normalize(Normalize { mean_image, contrast, illumination, ..self.normalize(|std| std) }));
+        let mean_image = self.mean_image(&builder, self.plain_steps(size)?, progress)?;
+        let contrast = self.max_random_contrast as f32;
+        let illumination = self.max_random_illumination as f32;
+        steps.push(Transform::Normalize(
+            self.normalize(|std| std).mean_image(mean_image).contrast(contrast).illumination(illumination),
+        ));
         steps.push(Transform::FlipHorizontal {
             probability: if self.mirror { 1.0 } else { 0.5 * f64::from(self.rand_mirror) },
         });
@@ -104,17 +112,20 @@ impl Params {
     ///
     /// Where `resize_mode` leaves a margin, their size and their boxes are those of the picture without it.
     pub fn image_det_record_iter(&self) -> Result<Builder> {
-        self.detection(&|| true)
+        self.detection(Progress::NONE)
     }
 
-    fn detection(&self, goes_on: &dyn Fn() -> bool) -> Result<Builder> {
+    fn detection(&self, progress: Progress<'_>) -> Result<Builder> {
         let (builder, size) = self.builder(Iter::Detection)?;
-        let (mut shortest, mut longest) = (i64::MAX, 0);
-        for count in crate::source::label_counts(builder.source()) {
+        let mut shortest = i64::MAX;
+        let mut longest = 0;
+        for count in label_counts(&*builder.source()?) {
             let count = count? as i64;
-            (shortest, longest) = (shortest.min(count), longest.max(count));
+            shortest = shortest.min(count);
+            longest = longest.max(count);
         }
-        let (exact, padded) = (self.label_width.unwrap_or(-1), self.label_pad_width);
+        let exact = self.label_width.unwrap_or(-1);
+        let padded = self.label_pad_width;
         require(exact <= 0 || longest == 0 || (shortest, longest) == (exact, exact), || {
             format!("label_width is {exact}, but the labels have {shortest} to {longest} values")
         })?;
@@ -128,10 +139,10 @@ impl Params {
 
         let mut steps = if self.augments("det_aug_default")? { self.detection_steps(size)? } else { Vec::new() };
         let normalize = self.normalize(|std| if std == 0.0 { 1.0 } else { std });
-        let has_means = normalize.mean.iter().any(|&mean| mean > 0.0);
+        let has_means = self.means().iter().any(|&mean| mean > 0.0);
         let mean_image =
-            if has_means { None } else { self.mean_image(&builder, vec![self.final_resize(size)?], goes_on)? };
-        steps.push(Transform::Normalize(Normalize { mean_image, ..normalize }));
+            if has_means { None } else { self.mean_image(&builder, vec![self.final_resize(size)?], progress)? };
+        steps.push(Transform::Normalize(normalize.mean_image(mean_image)));
         Ok(builder.transforms(steps))
     }
 
@@ -146,7 +157,8 @@ impl Params {
         };
         let batch_size = self.batch_size.ok_or_else(|| Error::Invalid("batch_size is required".to_owned()))?;
         let part = Partition::open(self, iter)?;
-        let (len, mut seed) = (part.len(), self.seed as u64);
+        let len = part.len();
+        let mut seed = self.seed as u64;
         let sampler = match (self.shuffle, self.shuffle_chunk_size) {
             (false, _) => Sampler::sequential(len),
             (true, mebibytes @ 1..) if self.path_imgidx.is_empty() => {
@@ -163,7 +175,8 @@ impl Params {
         builder = builder.decoder(Decoder::default().channels(channels).exif(true)).dtype(self.dtype.parse()?);
         builder = builder.last_batch(if self.round_batch { LastBatch::Wrap } else { LastBatch::Pad });
         builder.spec.threads = self.preprocess_threads;
-        let (size, seed_aug) = (Size::new(width, height), self.seed_aug.map(|seed| seed as u64));
+        let size = Size::new(width, height);
+        let seed_aug = self.seed_aug.map(|seed| seed as u64);
         builder.conventions = Arc::new(MxnetConventions { size, seed_aug, has_blank_filler: !self.round_batch });
         Ok((builder, size))
     }
@@ -176,14 +189,13 @@ impl Params {
         Ok(name == default)
     }
 
+    fn means(&self) -> [f32; 4] {
+        [self.mean_r, self.mean_g, self.mean_b, self.mean_a].map(|mean| mean as f32)
+    }
+
     fn normalize(&self, divisor: impl Fn(f32) -> f32) -> Normalize {
-        Normalize {
-            mean: [self.mean_r, self.mean_g, self.mean_b, self.mean_a].map(|mean| mean as f32),
-            std: [self.std_r, self.std_g, self.std_b, self.std_a].map(|std| divisor(std as f32)),
-            scale: self.scale as f32,
-            white: Some(255.0),
-            ..Normalize::default()
-        }
+        let deviations = [self.std_r, self.std_g, self.std_b, self.std_a].map(|std| divisor(std as f32));
+        Normalize::default().mean(self.means()).std(deviations).scale(self.scale as f32).white(Some(255.0))
     }
 
     /// A mean that is made here is of the pixels after `steps`, with no random step and no normalising in it.
@@ -191,17 +203,16 @@ impl Params {
         &self,
         builder: &Builder,
         steps: Vec<Transform>,
-        goes_on: &dyn Fn() -> bool,
+        progress: Progress<'_>,
     ) -> Result<Option<Arc<MeanImage>>> {
         let path = Path::new(&self.mean_img);
         if self.mean_img.is_empty() || builder.spec.dtype == DType::U8 {
             return Ok(None);
         }
         if !path.exists() {
-            MeanImage::compute_while(builder.clone().transforms(steps), goes_on)?
-                .write(path, recordio::Overwrite::Yes)?;
+            write_mean_image(&compute_mean_image(builder.clone().transforms(steps), progress)?, path, Overwrite::Yes)?;
         }
-        let mean = MeanImage::read(path)?;
+        let mean = read_mean_image(path)?;
         let fits = mean.check_fits(builder.conventions.size().unwrap_or_default(), builder.spec.channels);
         fits.map_err(|error| Error::Invalid(format!("{}: {error}", path.display())))?;
         Ok(Some(Arc::new(mean)))

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use dataloader::sampler::{Order, Sampler, fingerprint};
+use image_source::{EncodedImage, Label, Records, SeekPaths, Source};
 use recordio::Reader;
 
-use super::{Iter, Params};
-use crate::error::require;
-use crate::{BoxError, EncodedImage, Label, Records, Result, Source};
+use super::params::{Iter, Params};
+use crate::error::{Result, require};
 
 pub(super) struct Partition {
     records: Records,
@@ -35,7 +35,8 @@ impl Partition {
             options.images_only().open(path_imgrec.split(';').filter(|item| !item.is_empty()).flat_map(expand))?,
         ));
 
-        let (offsets, total) = (records.reader().index().offsets(), records.reader().size());
+        let offsets = records.reader().index().offsets();
+        let total = records.reader().size();
         let by_offset = if offsets.is_sorted() { Sampler::sequential(offsets.len()) } else { Sampler::sorted(offsets) }
             .order(0, 0)?;
         let bound = |part: usize| match path_imgidx.is_empty() {
@@ -45,7 +46,8 @@ impl Partition {
             false => part.saturating_mul(offsets.len().div_ceil(*num_parts)).min(offsets.len()),
         };
         let positions = bound(*part_index)..bound(part_index + 1);
-        let (len, fingerprint) = (positions.len(), fingerprint([records.fingerprint(), positions.start as u64]));
+        let len = positions.len();
+        let fingerprint = fingerprint([records.fingerprint(), positions.start as u64]);
         let sampler = if offsets.is_sorted() {
             Sampler::range(positions)
         } else {
@@ -77,9 +79,9 @@ impl Partition {
     fn relabelled(
         &self,
         index: usize,
-        id: impl FnOnce() -> Result<u64>,
+        id: impl FnOnce() -> recordio::Result<u64>,
         own: Option<Label>,
-    ) -> Result<Option<Label>, BoxError> {
+    ) -> image_source::Result<Option<Label>> {
         let Some((path, labels)) = &self.list else { return Ok(own.or(Some(Label::Number(f64::NAN)))) };
         let id = id()?;
         let listed =
@@ -87,7 +89,7 @@ impl Partition {
         Ok(Some(listed.clone()))
     }
 
-    fn id(&self, index: usize) -> Result<u64> {
+    fn id(&self, index: usize) -> recordio::Result<u64> {
         Ok(self.records.reader().header(self.record(index))?.id)
     }
 }
@@ -97,16 +99,16 @@ impl Source for Partition {
         self.len
     }
 
-    fn read<'a>(&'a self, index: usize, buffer: &'a mut Vec<u8>) -> Result<EncodedImage<'a>, BoxError> {
+    fn read<'a>(&'a self, index: usize, buffer: &'a mut Vec<u8>) -> image_source::Result<EncodedImage<'a>> {
         let EncodedImage { id, label, bytes } = self.records.read(self.record(index), buffer)?;
         Ok(EncodedImage { id, label: self.relabelled(index, || Ok(id), label)?, bytes })
     }
 
-    fn label(&self, index: usize) -> Result<Option<Label>, BoxError> {
+    fn label(&self, index: usize) -> image_source::Result<Option<Label>> {
         self.relabelled(index, || self.id(index), self.records.label(self.record(index))?)
     }
 
-    fn whole_label(&self, index: usize) -> Result<Option<Label>, BoxError> {
+    fn whole_label(&self, index: usize) -> image_source::Result<Option<Label>> {
         self.relabelled(index, || self.id(index), self.records.whole_label(self.record(index))?)
     }
 
@@ -122,15 +124,19 @@ impl Source for Partition {
         self.fingerprint
     }
 
-    fn seek_file(&self, index: usize) -> Option<&crate::SeekFile> {
-        self.records.seek_file(self.record(index))
+    fn seek_paths(&self) -> SeekPaths {
+        self.records.seek_paths()
+    }
+
+    fn file_of(&self, index: usize) -> Option<usize> {
+        self.records.file_of(self.record(index))
     }
 
     fn extras(&self) -> Vec<String> {
         self.records.extras()
     }
 
-    fn extra(&self, index: usize, name: &str, out: &mut Vec<u8>) -> Result<(), BoxError> {
+    fn extra(&self, index: usize, name: &str, out: &mut Vec<u8>) -> image_source::Result<()> {
         self.records.extra(self.record(index), name, out)
     }
 

@@ -1,8 +1,11 @@
 //! From parameters to transforms.
 
+use augment::steps::{Affine, Angles, BoxCrop};
+use augment::{Filter, KeepBox, Kernel, Transform};
+use pixels::Size;
+
 use super::Params;
-use crate::error::require;
-use crate::{Affine, Angles, BoxCrop, Error, Filter, KeepBox, Kernel, Result, Size, Transform};
+use crate::error::{Error, Result, require};
 
 impl Params {
     fn filter(&self) -> Result<Filter> {
@@ -35,7 +38,8 @@ impl Params {
     }
 
     pub(super) fn classification_steps(&self, size: Size) -> Result<Vec<Transform>> {
-        let (mut steps, fill) = (self.first_resize()?, self.fill_value.unwrap_or(255));
+        let mut steps = self.first_resize()?;
+        let fill = self.fill_value.unwrap_or(255);
         let ratio = match self.min_aspect_ratio {
             Some(least) => (least, self.max_aspect_ratio),
             None if self.max_aspect_ratio == 1.0 => (1e-3, 2.0),
@@ -70,27 +74,25 @@ impl Params {
             -1 | 0 => (-limit..=limit).map(f64::from).collect(),
             angle => vec![angle as f64],
         };
-        let still = Affine {
-            angles: Angles::OneOf(vec![0.0]),
-            fill,
-            kernel: self.filter()?.kernel,
-            off_center: true,
-            ..Affine::default()
-        };
-        let affine = Affine {
-            angles: Angles::OneOf(angles),
-            shear: self.max_shear_ratio,
-            scale: (self.min_random_scale, self.max_random_scale),
-            ratio: if self.random_resized_crop { still.ratio } else { ratio },
-            sides: (self.min_img_size, self.max_img_size),
-            ..still.clone()
-        };
+        let still = Affine::default()
+            .angles(Angles::OneOf(vec![0.0]))
+            .fill(fill)
+            .kernel(self.filter()?.kernel)
+            .off_center(true);
+        let affine = still
+            .clone()
+            .angles(Angles::OneOf(angles))
+            .shear(self.max_shear_ratio)
+            .scale((self.min_random_scale, self.max_random_scale))
+            .ratio(if self.random_resized_crop { (1.0, 1.0) } else { ratio })
+            .sides((self.min_img_size, self.max_img_size));
         Ok((affine != still).then_some(affine))
     }
 
     fn crop(&self, size: Size, ratio: (f64, f64)) -> Result<Vec<Transform>> {
-        let (filter, area, sides) =
-            (self.filter()?, (self.min_random_area, self.max_random_area), (self.min_crop_size, self.max_crop_size));
+        let filter = self.filter()?;
+        let area = (self.min_random_area, self.max_random_area);
+        let sides = (self.min_crop_size, self.max_crop_size);
         let has_other_crop =
             self.rand_crop || sides != (-1, -1) || (self.min_random_scale, self.max_random_scale) != (1.0, 1.0);
         require(!(self.random_resized_crop && has_other_crop), || {
@@ -170,22 +172,21 @@ impl Params {
                     pick(&format!("max_crop_{name}"), most, number, count)?,
                 ))
             };
-            Ok(BoxCrop {
-                scale: range("scales", &self.min_crop_scales, &self.max_crop_scales)?,
-                ratio: range("aspect_ratios", &self.min_crop_aspect_ratios, &self.max_crop_aspect_ratios)?,
-                overlap: range("overlaps", &self.min_crop_overlaps, &self.max_crop_overlaps)?,
-                sample_coverage: range(
+            Ok(BoxCrop::default()
+                .scale(range("scales", &self.min_crop_scales, &self.max_crop_scales)?)
+                .ratio(range("aspect_ratios", &self.min_crop_aspect_ratios, &self.max_crop_aspect_ratios)?)
+                .overlap(range("overlaps", &self.min_crop_overlaps, &self.max_crop_overlaps)?)
+                .sample_coverage(range(
                     "sample_coverages",
                     &self.min_crop_sample_coverages,
                     &self.max_crop_sample_coverages,
-                )?,
-                object_coverage: range(
+                )?)
+                .object_coverage(range(
                     "object_coverages",
                     &self.min_crop_object_coverages,
                     &self.max_crop_object_coverages,
-                )?,
-                trials: pick("max_crop_trials", &self.max_crop_trials, number, count)?,
-            })
+                )?)
+                .trials(pick("max_crop_trials", &self.max_crop_trials, number, count)?))
         };
         (0..count).map(way).collect()
     }

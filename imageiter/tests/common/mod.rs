@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use imageiter::{BoxError, EncodedImage, Encoding, Image, ImageLoader, Label, Size, Source};
+use imageiter::{EncodedImage, Encoding, Image, ImageLoader, Label, Size, Source};
 
 pub fn testdata(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata").join(name)
@@ -53,7 +53,7 @@ impl Source for InMemory {
         self.0.len()
     }
 
-    fn read<'a>(&'a self, index: usize, _: &'a mut Vec<u8>) -> Result<EncodedImage<'a>, BoxError> {
+    fn read<'a>(&'a self, index: usize, _: &'a mut Vec<u8>) -> image_source::Result<EncodedImage<'a>> {
         let (labels, bytes) = &self.0[index];
         let label = Label::Numbers(labels.iter().map(|&label| label.into()).collect());
         Ok(EncodedImage { id: index as u64, label: Some(label), bytes })

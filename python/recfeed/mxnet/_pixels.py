@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from .. import _arguments as takes
 from .. import _recfeed
-from .._images import decode
+from .._loading._images import decode
 from .._records import PathLike
 from ..transforms import Filter, Kernel, Resize
 from ..transforms._base import checked_fields

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _recfeed
-from .._interruptions import undone_if_interrupted
+from .._loading._interruptions import undone_if_interrupted
 from ._errors import as_mxnet_errors
 from ._outside import outside
 from .ndarray import NDArray, wrap

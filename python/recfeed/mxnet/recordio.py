@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from .. import _recfeed
 from .._arguments import BYTES
-from .._images import decode
-from .._places import Places, absolute
+from .._loading._images import decode
 from .._records import Header, Keys, PathLike, changed_since_pickling
+from .._sources._places import Places, absolute
 from .._warnings import warn
 from ._errors import as_mxnet_errors, raise_as_mxnet_error
 from ._keys import KeyList

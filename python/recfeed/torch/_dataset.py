@@ -7,10 +7,10 @@ from torch.utils.data import Dataset
 
 from .. import _arguments as takes
 from .. import _recfeed
-from .._items import IMAGE, LABEL
-from .._places import PathLike, Places, absolute
 from .._records import position
-from .._sources import Paths, open_source, paths_or_items
+from .._sources._items import IMAGE, LABEL
+from .._sources._opening import Paths, open_source, paths_or_items
+from .._sources._places import PathLike, Places, absolute
 
 _FUNCTION = takes.FUNCTION.or_none()
 

@@ -1,7 +1,6 @@
 """What makes a loop's batches when PyTorch's workers do not."""
 
 import contextlib
-import json
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -11,10 +10,10 @@ from torch.utils.data import default_collate
 
 from .. import _arguments as takes
 from .. import _recfeed
-from .._data_loader import DataLoader
-from .._images import BesideJson
-from .._places import Places
-from .._users_order import UsersOrder
+from .._loading._data_loader import DataLoader
+from .._loading._images import BesideJson
+from .._loading._users_order import UsersOrder
+from .._sources._places import Places
 from ._process_proof import ProcessWork
 from ._proof import ImageWork, NotNative
 
@@ -31,7 +30,7 @@ class Engine:
     def start(self, batches: list[list[int]], skipped: int, epoch: int) -> None:
         """Each stretch of a loop is an epoch of the engine's, whose number gives the random streams."""
         self._batches[:] = batches
-        self._native.load_state(json.dumps(json.loads(self._native.state()) | {"epoch": epoch, "cursor": skipped}))
+        self._native.seek(epoch, skipped)
         self._begin()
 
     def _begin(self) -> None:

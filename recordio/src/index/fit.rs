@@ -122,7 +122,7 @@ fn holds_a_record(file: &RecFile, mut offset: u64) -> Result<bool, Fault> {
 /// It is `None` if the fault is the file's own, which is cut or damaged. The old lines then lead to the intact records,
 /// and to an error for each lost one.
 pub(crate) fn made_again(old: &Index, file: &RecFile) -> Result<Option<Index>> {
-    let walked = match scan(file, KeyBy::Position, 0, &mut |_| true) {
+    let walked = match scan(file, KeyBy::Position, 0, storage::Progress::NONE) {
         Err(Error::Damaged { .. }) => return Ok(None),
         walked => walked?,
     };

@@ -52,9 +52,9 @@ impl Index {
 
     /// Builds the index of a `.rec` file by walking from record to record, skipping the data of large ones.
     ///
-    /// `progress` gets the offset reached, and stops the walk by returning `false`.
-    pub fn build(rec: impl AsRef<Path>, key_by: KeyBy, mut progress: impl FnMut(u64) -> bool) -> Result<Self> {
-        scan(&crate::files::RecFile::open(&Storage::default(), rec.as_ref())?, key_by, 0, &mut progress)
+    /// `progress` counts bytes.
+    pub fn build(rec: impl AsRef<Path>, key_by: KeyBy, progress: storage::Progress<'_>) -> Result<Self> {
+        scan(&crate::files::RecFile::open(&Storage::default(), rec.as_ref())?, key_by, 0, progress)
     }
 
     /// Writes the lines of an `.idx` file.

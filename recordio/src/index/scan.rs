@@ -4,21 +4,16 @@ use super::{Index, KeyBy};
 use crate::files::RecFile;
 use crate::frame::{self, Fault, HEAD_LEN, PartHead};
 use crate::window::Window;
-use crate::{Damage, Error, Key, Result};
+use crate::{Damage, Key, Result};
 
 /// Keys by position start at `first_key`.
-pub(crate) fn scan(
-    file: &RecFile,
-    key_by: KeyBy,
-    first_key: usize,
-    progress: &mut dyn FnMut(u64) -> bool,
-) -> Result<Index> {
+pub(crate) fn scan(file: &RecFile, key_by: KeyBy, first_key: usize, progress: storage::Progress<'_>) -> Result<Index> {
     let mut window = Walk { window: Window::new(file), stride: 0 };
     let mut index = Index::default();
     let mut offset = 0;
     while offset < file.len {
-        if index.len() % 256 == 0 && !progress(offset) {
-            return Err(Error::Interrupted);
+        if index.len() % 256 == 0 {
+            progress.report(offset, file.len)?;
         }
         let position = Key::from(first_key + index.len());
         let located = |fault: Fault| fault.at(file.location(offset, Some(position.clone())));

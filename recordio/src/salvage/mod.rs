@@ -9,7 +9,8 @@ use std::path::Path;
 use crate::files::RecFile;
 use crate::index::{self, Index};
 use crate::window::Window;
-use crate::{Error, Key, Output, Overwrite, Reader, Result, StreamWriter, index_path, is_same_file};
+use crate::{Error, Key, Reader, Result, StreamWriter, index_path};
+use storage::{Output, Overwrite, Progress, is_same_file};
 use walk::Walk;
 
 /// One thing that is wrong with a file.
@@ -61,13 +62,14 @@ impl Verification {
 /// Reads all of a file, and the `.idx` beside it if there is one, and lists what is wrong.
 ///
 /// The format has no checksum, so bytes that changed inside a record go unnoticed. It takes about 30 bytes a record.
-/// `progress` gets the offset reached, and stops the work by returning `false`.
-pub fn verify(rec: impl AsRef<Path>, mut progress: impl FnMut(u64) -> bool) -> Result<Verification> {
+/// `progress` counts bytes.
+pub fn verify(rec: impl AsRef<Path>, progress: Progress<'_>) -> Result<Verification> {
     let storage = storage::Storage::default();
     let file = RecFile::open(&storage, rec.as_ref())?;
     let idx = file.idx(&storage)?;
-    let Walk { records, losses } = Walk::over(&file, &mut progress)?;
-    let (has_index, mut problems) = (idx.is_some(), Vec::new());
+    let Walk { records, losses } = Walk::over(&file, progress)?;
+    let has_index = idx.is_some();
+    let mut problems = Vec::new();
     let mut note_line = |error: Error| {
         problems.push(Problem { key: None, offset: None, reason: error.to_string() });
         Ok(())
@@ -80,8 +82,9 @@ pub fn verify(rec: impl AsRef<Path>, mut progress: impl FnMut(u64) -> bool) -> R
         }
     }
 
-    let (mut good, mut is_listed, mut is_explained) =
-        (Index::default(), vec![false; records.len()], vec![false; losses.len()]);
+    let mut good = Index::default();
+    let mut is_listed = vec![false; records.len()];
+    let mut is_explained = vec![false; losses.len()];
     for (line, (key, offset)) in lines.iter().enumerate() {
         let loss = losses.partition_point(|loss| loss.bytes.end <= offset);
         let reason = match (records.binary_search_by_key(&offset, |record| record.0), losses.get(loss)) {
@@ -140,14 +143,15 @@ pub struct Repair {
 /// Copies every intact record of `rec` to `output`, and writes the `.idx` beside that.
 ///
 /// Records keep the keys and the order of the old index. One that it does not list gets its header's id, if the ids
-/// are the keys, and otherwise the next free number. `progress` counts to twice the size of `rec`.
+/// are the keys, and otherwise the next free number.
 pub fn repair(
     rec: impl AsRef<Path>,
     output: impl AsRef<Path>,
     overwrite: Overwrite,
-    mut progress: impl FnMut(u64) -> bool,
+    progress: Progress<'_>,
 ) -> Result<Repair> {
-    let (rec, output) = (rec.as_ref(), output.as_ref());
+    let rec = rec.as_ref();
+    let output = output.as_ref();
     let output_idx = index_path(output);
     if output == output_idx
         || [output, &output_idx].iter().any(|new| is_same_file(new, rec) || is_same_file(new, index_path(rec)))
@@ -157,17 +161,18 @@ pub fn repair(
             storage::shown(output).display()
         )));
     }
-    let (mut writer, mut idx) =
-        (StreamWriter::new(Output::create(output, overwrite)?), Output::create(&output_idx, overwrite)?);
+    let mut writer = StreamWriter::new(Output::create(output, overwrite)?);
+    let mut idx = Output::create(&output_idx, overwrite)?;
     writer.path = Some(output.to_owned());
-    let Verification { intact, unlisted, lost_bytes, problems, reader, records } = verify(rec, &mut progress)?;
+    let Verification { intact, unlisted, lost_bytes, problems, reader, records } =
+        progress.part(0, 2, |progress| verify(rec, progress))?;
 
-    let (file, mut record) = (&reader.files[0], Vec::new());
-    let (mut window, mut new_offsets) = (Window::new(file), Vec::with_capacity(records.len()));
+    let file = &reader.files[0];
+    let mut record = Vec::new();
+    let mut window = Window::new(file);
+    let mut new_offsets = Vec::with_capacity(records.len());
     for &(offset, len) in &records {
-        if !progress(file.len + offset) {
-            return Err(Error::Interrupted);
-        }
+        progress.part(1, 2, |progress| progress.report(offset, file.len))?;
         walk::read(&mut window, offset, len, &mut record).map_err(|fault| fault.at(file.location(offset, None)))?;
         new_offsets.push(writer.write(&record)?);
     }

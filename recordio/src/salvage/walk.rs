@@ -9,7 +9,7 @@ use std::ops::Range;
 use crate::files::RecFile;
 use crate::frame::{self, Fault, HEAD_LEN, MAGIC, MAX_RECORD_LEN, PartHead};
 use crate::window::Window;
-use crate::{Damage, Error, Result};
+use crate::{Damage, Result};
 
 const READ_AHEAD: usize = 1 << 20;
 
@@ -33,12 +33,12 @@ pub(super) struct Walk {
 }
 
 impl Walk {
-    pub fn over(file: &RecFile, progress: &mut dyn FnMut(u64) -> bool) -> Result<Self> {
-        let (mut walk, mut window, mut start) = (Self::default(), Window::new(file), 0);
+    pub fn over(file: &RecFile, progress: storage::Progress<'_>) -> Result<Self> {
+        let mut walk = Self::default();
+        let mut window = Window::new(file);
+        let mut start = 0;
         while start < file.len {
-            if !progress(start) {
-                return Err(Error::Interrupted);
-            }
+            progress.report(start, file.len)?;
             let (end, damage) = examine(&mut window, start).map_err(|fault| fault.at(file.location(start, None)))?;
             match (damage, walk.losses.last_mut()) {
                 (None, _) => walk.records.push((start, (end - start) as u32)),
@@ -53,7 +53,8 @@ impl Walk {
 
 /// Where the record at `start` ends. If it is broken: why, and where the next one could start.
 fn examine(window: &mut Window<'_>, start: u64) -> Result<(u64, Option<Damage>), Fault> {
-    let (mut offset, mut joined_len) = (start, 0);
+    let mut offset = start;
+    let mut joined_len = 0;
     loop {
         let head = window.bytes_at(offset, HEAD_LEN, READ_AHEAD)?.first_chunk().copied();
         let part = head.ok_or(Damage::Cut).and_then(|head| PartHead::parse(head, offset == start));

@@ -29,7 +29,8 @@ pub(super) struct Agents([Agent; AGENTS]);
 
 impl Agents {
     pub fn new(patience: Duration) -> Result<Self, Failure> {
-        let (config, addresses) = (config(patience)?, RecentAddresses::default());
+        let config = config(patience)?;
+        let addresses = RecentAddresses::default();
         Ok(Self(std::array::from_fn(|_| Agent::with_parts(config.clone(), DefaultConnector::new(), addresses.clone()))))
     }
 

@@ -74,7 +74,8 @@ impl Bucket {
 
     /// A request for an encoded key or query, and whether it is signed.
     pub fn request(&self, rest: &str) -> Result<(Request<()>, bool), String> {
-        let (name, region) = (&self.name, self.region.lock().unwrap_or_else(PoisonError::into_inner).clone());
+        let name = &self.name;
+        let region = self.region.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let url = match &self.endpoint {
             Some(endpoint) => format!("{}/{name}/{rest}", endpoint.trim_end_matches('/')),
             // The certificate does not cover a name with dots.

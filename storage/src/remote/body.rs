@@ -29,7 +29,8 @@ impl<'a> RangeBody<'a> {
 
     /// The bytes from the position up to `end`.
     pub fn read_to(&mut self, end: u64) -> Result<Vec<u8>, Failure> {
-        let (len, mut bytes) = ((end - self.left.start) as usize, Vec::new());
+        let len = (end - self.left.start) as usize;
+        let mut bytes = Vec::new();
         let no_memory = |_| Failure::new(ErrorKind::OutOfMemory, format!("there is no memory for {len} bytes"));
         bytes.try_reserve_exact(len).map_err(no_memory)?;
         bytes.resize(len, 0);

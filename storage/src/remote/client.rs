@@ -37,7 +37,8 @@ pub(super) enum Target {
 
 impl Target {
     pub fn of(url: Url<'_>) -> Self {
-        let (Url { scheme, user, place, query }, (name, key)) = (url, url.split());
+        let Url { scheme, user, place, query } = url;
+        let (name, key) = url.split();
         if url.is_bucket() {
             const IN_KEY: &AsciiSet = &RESERVED.remove(b'/');
             Self::Bucket { scheme, name: name.to_owned(), rest: utf8_percent_encode(key, IN_KEY).to_string() }
@@ -92,7 +93,8 @@ pub(super) struct Retries {
 
 impl Retries {
     pub fn progressed(&mut self) {
-        (self.since, self.pause) = (Instant::now(), FIRST_PAUSE);
+        self.since = Instant::now();
+        self.pause = FIRST_PAUSE;
     }
 
     /// Pauses if it is worth trying again.

@@ -138,7 +138,8 @@ impl Fetcher {
                     fetcher.fetch(run);
                 }
             })?;
-            (board.threads, board.idle) = (board.threads + 1, board.idle + 1);
+            board.threads += 1;
+            board.idle += 1;
         }
         Ok(())
     }
@@ -216,7 +217,8 @@ impl Fetcher {
 impl Board {
     /// Claims the announced wants on both sides of a claimed one, as far as they adjoin.
     fn run_around(&self, want: &Arc<Want>) -> Run {
-        let (id, mut whole) = (want.version.id, want.range.clone());
+        let id = want.version.id;
+        let mut whole = want.range.clone();
         let mut wants = VecDeque::from([(whole.clone(), Arc::downgrade(want))]);
         let fits = |other: &Want, whole: &Range<u64>| whole.end - whole.start + other.len() <= MAX_REQUEST_LEN;
         for (_, before) in self.announced.range((id, 0)..(id, whole.start)).rev() {

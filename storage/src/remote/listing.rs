@@ -26,7 +26,8 @@ struct Entry {
 }
 
 pub(super) fn keys(client: &Client, url: Url<'_>, prefix: &str, is_deep: bool) -> Result<Vec<String>, Failure> {
-    let (mut keys, mut token) = (Vec::new(), None::<String>);
+    let mut keys = Vec::new();
+    let mut token = None::<String>;
     let parameter = |name: &str, value: &str| format!("&{name}={}", utf8_percent_encode(value, RESERVED));
     loop {
         let mut rest = format!("?list-type=2{}", parameter("prefix", prefix));

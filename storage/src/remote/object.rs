@@ -113,7 +113,8 @@ impl RemoteObject {
     }
 
     pub fn read_if_at_hand(&self, mut buffer: &mut [u8], mut offset: u64) -> io::Result<bool> {
-        let (fetcher, version) = (self.sessions.get().fetcher()?, &self.version);
+        let fetcher = self.sessions.get().fetcher()?;
+        let version = &self.version;
         let end = offset.checked_add(buffer.len() as u64).filter(|&end| end <= self.size());
         let end = end.ok_or(io::ErrorKind::UnexpectedEof)?;
         let kept = || fetcher.kept.lock().unwrap_or_else(PoisonError::into_inner);
@@ -128,7 +129,8 @@ impl RemoteObject {
             return Ok(true);
         }
         while !buffer.is_empty() {
-            let (start, mut kept) = (chunk_at(offset), kept());
+            let start = chunk_at(offset);
+            let mut kept = kept();
             let Some(want) = kept.get(&(version.id, start)).filter(|want| !want.has_failed()).cloned() else {
                 kept.remove(&(version.id, start));
                 if kept.len() < MAX_KEPT_CHUNKS {
@@ -140,7 +142,8 @@ impl RemoteObject {
             drop(kept);
             let Some(bytes) = want.bytes() else { return Ok(false) };
             let count = copy(&want, bytes, buffer, offset);
-            (buffer, offset) = (&mut buffer[count..], offset + count as u64);
+            buffer = &mut buffer[count..];
+            offset += count as u64;
         }
         Ok(true)
     }

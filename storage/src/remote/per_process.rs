@@ -26,7 +26,8 @@ impl<S, T> PerProcess<S, T> {
     }
 
     pub fn get(&self) -> &T {
-        let (owner, mut slot) = (process::id(), &self.first);
+        let owner = process::id();
+        let mut slot = &self.first;
         loop {
             let own = || Box::new(Link { owner, value: Some((self.make)(&self.seed)), next: OnceLock::new() });
             let link = slot.get_or_init(own);

@@ -54,7 +54,8 @@ impl Version {
         let wanted = 0..START_LEN;
         let (size, tag, start) = client.retrying(|| {
             let mut response = client.get(&target, Some(&wanted))?;
-            let ((_, size), mut start) = (extent(&response, &wanted)?, Vec::new());
+            let (_, size) = extent(&response, &wanted)?;
+            let mut start = Vec::new();
             if size > 0 {
                 let read = response.body_mut().as_reader().take(START_LEN + 1).read_to_end(&mut start);
                 read.map_err(|error| Setback::Passing(error.to_string()))?;
@@ -66,7 +67,8 @@ impl Version {
         })?;
         let mut identity = format!("{}\n{size}\n{}\n", target.identity(), tag.as_deref().unwrap_or("")).into_bytes();
         identity.extend(&start);
-        let (id, key) = (OPENINGS.fetch_add(1, Ordering::Relaxed), XxHash3_64::oneshot(&identity));
+        let id = OPENINGS.fetch_add(1, Ordering::Relaxed);
+        let key = XxHash3_64::oneshot(&identity);
         Ok((Self { id, key, size, tag, target }, start))
     }
 

@@ -9,14 +9,16 @@ const BAR_WIDTH: f64 = 480.0;
 
 /// Each workload has its own scale.
 pub fn svg(groups: &[Group]) -> String {
-    let (mut body, mut y) = (String::new(), 0);
+    let mut body = String::new();
+    let mut y = 0;
     for (workload, bars) in groups {
         y += 2 * ROW;
         body += &format!("<text x='8' y='{}' font-weight='bold'>{workload}: images per CPU second</text>\n", y - 6);
         let longest = bars.iter().map(|bar| bar.2).fold(0.0, f64::max);
         for &(name, is_peer, rate) in bars {
-            let (width, colour, baseline) =
-                (BAR_WIDTH * rate / longest, if is_peer { "#9aa5b1" } else { "#2563b0" }, y + 12);
+            let width = BAR_WIDTH * rate / longest;
+            let colour = if is_peer { "#9aa5b1" } else { "#2563b0" };
+            let baseline = y + 12;
             body += &format!("<text x='{}' y='{baseline}' text-anchor='end'>{name}</text>", LABEL_WIDTH - 6);
             body +=
                 &format!("<rect x='{LABEL_WIDTH}' y='{y}' width='{width:.0}' height='{}' fill='{colour}'/>", ROW - 3);

@@ -277,8 +277,8 @@ impl Contender {
                 let source = if delay.is_some() { server.url(workload.file) } else { workload.file.to_owned() };
                 let mut report =
                     last_line(&mut bed.recfeed(&format!("bench {source} --json --threads 1 --epochs 2 {flags}")))?;
-                let ((requests, bytes), size) =
-                    (server.take_counts(), fs::metadata(bed.data.join(workload.file))?.len());
+                let (requests, bytes) = server.take_counts();
+                let size = fs::metadata(bed.data.join(workload.file))?.len();
                 eprintln!("  a peak of {:.0} MB", report["peak_memory_mb"].as_f64().unwrap_or(0.0));
                 if requests > 0 {
                     let images = 2.0 * report["records"].as_f64().unwrap_or(0.0) / requests as f64;

@@ -88,7 +88,8 @@ impl Tools {
 
     /// The result is barely optimised: it is for tests, and not for releases or benchmarks.
     fn build_std(&self, target: Target, sysroot: &Path, libraries: &Path) -> Result<()> {
-        let (triple, source) = (target.triple(), sysroot.join("lib/rustlib/src/rust/library"));
+        let triple = target.triple();
+        let source = sysroot.join("lib/rustlib/src/rust/library");
         if !source.exists() {
             ensure!(
                 find_program("micromamba").is_some(),

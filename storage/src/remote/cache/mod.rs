@@ -79,10 +79,13 @@ impl Cache {
     }
 
     pub fn get(&self, version: &Version, range: &Range<u64>) -> Option<Vec<u8>> {
-        let (pages, mut bytes) = (whole_pages(version, range), Vec::new());
+        let pages = whole_pages(version, range);
+        let mut bytes = Vec::new();
         for part in by_segment(pages.clone()) {
             let mut file = self.room.existing(version.key, part.start / SEGMENT_LEN).ok()?;
-            let ((sums_at, bytes_at), len, before) = (places(part.start), part.end - part.start, bytes.len());
+            let (sums_at, bytes_at) = places(part.start);
+            let len = part.end - part.start;
+            let before = bytes.len();
             let mut sums = vec![0; (len.div_ceil(PAGE_LEN) * SUM_LEN) as usize];
             file.seek(sums_at).and_then(|_| file.read_exact(&mut sums)).ok()?;
             if sums.chunks(SUM_LEN as usize).any(|sum| sum == [0; 8]) {
@@ -101,7 +104,8 @@ impl Cache {
 
     fn put(&self, version: &Version, start: u64, pages: &[u8]) {
         for part in by_segment(start..start + pages.len() as u64) {
-            let (segment, (sums_at, bytes_at)) = (part.start / SEGMENT_LEN, places(part.start));
+            let segment = part.start / SEGMENT_LEN;
+            let (sums_at, bytes_at) = places(part.start);
             let bytes = &pages[(part.start - start) as usize..(part.end - start) as usize];
             let write = |mut file: File| {
                 file.seek(bytes_at).and_then(|_| file.write_all(bytes))?;

@@ -109,14 +109,16 @@ impl Room {
             _ => self.count_and_clear(&state.protected, len)?,
         };
         let fits = used + len <= self.size;
-        (state.has_counted, state.found_full) = (true, (!fits).then(Instant::now));
+        state.has_counted = true;
+        state.found_full = (!fits).then(Instant::now);
         ledger.rewind().and_then(|()| ledger.write_all(&(used + if fits { len } else { 0 }).to_le_bytes()))?;
         if fits { Ok(()) } else { Err(self.full()) }
     }
 
     /// If `needed` does not fit, it removes the oldest files that nobody has used since this process began to.
     fn count_and_clear(&self, protected: &HashSet<u64>, needed: u64) -> io::Result<u64> {
-        let (mut used, mut unused) = (0, Vec::new());
+        let mut used = 0;
+        let mut unused = Vec::new();
         for entry in fs::read_dir(&self.folder)? {
             let path = entry?.path();
             let (Some(key), Ok(about)) = (key_of(&path), path.metadata()) else { continue };

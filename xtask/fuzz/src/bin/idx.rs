@@ -12,7 +12,7 @@ static REC: LazyLock<PathBuf> =
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let path = file("a.idx", input);
-    assert_eq!(verify(&*REC, |_| true).unwrap().lost_bytes, 0);
+    assert_eq!(verify(&*REC, recordio::Progress::NONE).unwrap().lost_bytes, 0);
     let Ok(index) = Index::read(path) else { return };
     for (line, (key, _)) in index.iter().enumerate() {
         let found = index.find(&key).unwrap();

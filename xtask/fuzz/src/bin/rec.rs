@@ -7,7 +7,7 @@ use recordio::{Faces, Index, KeyBy, Reader, StreamReader, verify};
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let path = file("a.rec", input);
     let streamed: Result<Vec<_>, _> = StreamReader::new(input).collect();
-    let verified = verify(&path, |_| true).unwrap();
+    let verified = verify(&path, recordio::Progress::NONE).unwrap();
     assert!(verified.lost_bytes <= input.len() as u64);
     if verified.problems.is_empty() {
         assert_eq!(verified.intact, streamed.as_ref().unwrap().len());
@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let saved = verified.into_images();
     (0..saved.len()).for_each(|index| drop(saved.read(index, &mut Vec::new()).unwrap().to_vec()));
 
-    let _ = Index::build(&path, KeyBy::HeaderId, |_| true);
+    let _ = Index::build(&path, KeyBy::HeaderId, recordio::Progress::NONE);
     let reader = Reader::open(&path);
     assert_eq!(reader.is_ok(), streamed.is_ok());
     let (Ok(reader), Ok(streamed)) = (reader, streamed) else { return };

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ...._collate import columns
+from ...._workers._collate import columns
 from ..._outside import outside
 from ...ndarray import NDArray, array, wrap
 

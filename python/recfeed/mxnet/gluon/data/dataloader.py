@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .... import _collate, _data_loader
-from ...._loader import Options, _Epoch
+from ...._loading import _data_loader
+from ...._loading._loader import Options, _Epoch
+from ...._workers import _collate
 from ...ndarray import wrap
 from .dataset import SimpleDataset
 from .sampler import check_batching

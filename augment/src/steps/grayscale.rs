@@ -1,0 +1,15 @@
+use sampler::Rng;
+
+use crate::draft::Draft;
+use crate::error::Result;
+use crate::op::ColourOp;
+use crate::step::Step;
+
+pub(super) struct Grayscale;
+
+impl Step for Grayscale {
+    fn draw(&self, draft: &mut Draft, _: &mut Rng) -> Result<()> {
+        draft.colour(ColourOp::Grey);
+        Ok(())
+    }
+}

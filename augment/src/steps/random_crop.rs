@@ -1,0 +1,26 @@
+use pixels::Size;
+use sampler::Rng;
+
+use crate::checks;
+use crate::cropping;
+use crate::draft::Draft;
+use crate::error::Result;
+use crate::step::Step;
+
+pub(super) struct RandomCrop {
+    pub size: Size,
+}
+
+impl Step for RandomCrop {
+    fn check(&self) -> Result<()> {
+        checks::size(self.size)
+    }
+
+    fn output_size(&self, _: Option<Size>) -> Option<Size> {
+        Some(self.size)
+    }
+
+    fn draw(&self, draft: &mut Draft, rng: &mut Rng) -> Result<()> {
+        draft.crop(cropping::anywhere(draft, self.size, rng))
+    }
+}

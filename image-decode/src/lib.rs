@@ -1,0 +1,30 @@
+//! Encoded bytes to pixels. The format is told from the content.
+//!
+//! A [`Decoder`] holds the options, and decodes whole [`Image`]s. A [`Picture`] decodes only what is asked of it, which for
+//! a JPEG is much faster, and faster again with [`Checkpoints`].
+
+mod checkpoints;
+#[cfg(feature = "collate")]
+mod collate;
+mod decoder;
+mod error;
+mod formats;
+mod image;
+pub mod mask;
+pub mod memory;
+mod picture;
+mod reducing;
+mod whole;
+
+pub use self::image::{Encoding, Image};
+pub use checkpoints::{Checkpoints, Lookup, SeekEntry, SeekFile, SeekWriter};
+pub use decoder::Decoder;
+pub use error::{Error, Result};
+pub use formats::ImageInfo;
+pub use picture::{Picture, PictureBuffers};
+pub use pixels::{self, Size};
+pub use reducing::ReductionHint;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/decoding.md")]
+mod manual {}

@@ -1,0 +1,276 @@
+//! One image's bytes, and what has been decoded of them. All of its views share it.
+
+use std::cell::RefCell;
+use std::mem;
+
+use jpeg_seek::Reduction;
+use pixels::{Geometry, Input, Plane, Planes, Rect, Renderer, Size, Target};
+
+use crate::checkpoints::Lookup;
+use crate::decoder::Decoder;
+use crate::error::Result;
+use crate::formats;
+use crate::image::Image;
+use crate::mask;
+use crate::memory::{check_memory, reserve};
+use crate::reducing::{self, ReductionHint};
+
+/// The memory that one thread keeps from picture to picture.
+#[derive(Default)]
+pub struct PictureBuffers {
+    /// Made on first use, since it is large.
+    jpeg_decoder: Option<jpeg_seek::Decoder>,
+    jpeg_planes: jpeg_seek::Planes,
+    checkpoints: Vec<u8>,
+    image: Image,
+    planes: Planes,
+    spare: Planes,
+    /// These two are for a result in new memory.
+    result: Planes,
+    renderer: Renderer,
+}
+
+#[allow(clippy::large_enum_variant, reason = "it lives on the stack, and a box would allocate for each image")]
+enum Contents<'a> {
+    /// A JPEG of which any part can be had. `jpeg_planes` hold what is `decoded`.
+    Seekable { jpeg: jpeg_seek::Jpeg<'a>, bytes: &'a [u8], decoded: Option<(Rect, Reduction)> },
+    /// A file that a library must decode whole.
+    Encoded(&'a [u8]),
+    /// `image` is all of it, and `planes` hold what is `separated`.
+    Whole { separated: Option<Rect> },
+}
+
+/// One image's bytes, and what has been decoded of them.
+///
+/// Say first what each view [wants](Self::want), and then [render](Self::render) them. One decode then serves them all.
+pub struct Picture<'a> {
+    decoder: Decoder,
+    lookup: Option<Lookup<'a>>,
+    contents: Contents<'a>,
+    /// From the picture as it is stored to how it is meant to be seen.
+    upright: Geometry,
+    /// What the views will read of the stored picture.
+    wanted: Option<Rect>,
+    /// The most that all of them allow.
+    allowed: Reduction,
+    buffers: &'a mut PictureBuffers,
+}
+
+impl<'a> Picture<'a> {
+    fn new(decoder: Decoder, contents: Contents<'a>, upright: Geometry, buffers: &'a mut PictureBuffers) -> Self {
+        Self { decoder, lookup: None, contents, upright, wanted: None, allowed: Reduction::Eighth, buffers }
+    }
+
+    /// Reads the header, and decodes nothing yet.
+    pub fn open(bytes: &'a [u8], decoder: &Decoder, buffers: &'a mut PictureBuffers) -> Result<Self> {
+        decoder.check()?;
+        let jpeg = jpeg_seek::Jpeg::parse(bytes).ok();
+        let info = formats::info(bytes, jpeg.as_ref(), decoder)?;
+        let contents = jpeg.map_or(Contents::Encoded(bytes), |jpeg| Contents::Seekable { jpeg, bytes, decoded: None });
+        Ok(Self::new(*decoder, contents, decoder.upright(info.size, info.orientation), buffers))
+    }
+
+    /// Takes an image that is decoded already.
+    pub fn of_image(image: Image, buffers: &'a mut PictureBuffers) -> Result<Self> {
+        let decoder = Decoder::default().channels(image.channels);
+        decoder.check()?;
+        let upright = Geometry::whole(image.size);
+        buffers.image = image;
+        Ok(Self::new(decoder, Contents::Whole { separated: None }, upright, buffers))
+    }
+
+    /// Decodes a mask, into the three channels that [`mask`] describes.
+    pub fn of_mask(bytes: &[u8], decoder: &Decoder, buffers: &'a mut PictureBuffers) -> Result<Self> {
+        let decoder = decoder.channels(3);
+        let info = formats::info(bytes, None, &decoder)?;
+        mask::decode(bytes, &decoder, &mut buffers.image)?;
+        let upright = decoder.upright(info.size, info.orientation);
+        Ok(Self::new(decoder, Contents::Whole { separated: None }, upright, buffers))
+    }
+
+    /// Says where a JPEG's checkpoints are looked for and kept. They change the speed, and never the pixels.
+    pub fn with_checkpoints(self, lookup: Lookup<'a>) -> Self {
+        Self { lookup: Some(lookup), ..self }
+    }
+
+    /// The options that it was opened with.
+    pub fn decoder(&self) -> &Decoder {
+        &self.decoder
+    }
+
+    /// From the picture as it is stored to how it is meant to be seen. Each geometry to render starts from this.
+    pub fn upright(&self) -> Geometry {
+        self.upright
+    }
+
+    /// The size as it is meant to be seen.
+    pub fn size(&self) -> Size {
+        self.upright.size()
+    }
+
+    /// The size as it is stored.
+    pub fn stored_size(&self) -> Size {
+        self.upright.reach().size
+    }
+
+    /// Whether its EXIF orientation turns or mirrors it.
+    pub fn is_turned(&self) -> bool {
+        self.upright != Geometry::whole(self.stored_size())
+    }
+
+    /// 1, 3 or 4.
+    pub fn channels(&self) -> usize {
+        self.decoder.channels
+    }
+
+    /// Says what a view will read, so that one decode can serve them all. Gives all that is wanted so far.
+    pub fn want(&mut self, geometry: &Geometry) -> Rect {
+        let reach = geometry.reach();
+        self.allowed = self.allowed.min(reducing::allowed_by(geometry));
+        *self.wanted.insert(self.wanted.map_or(reach, |wanted| wanted.union(reach)))
+    }
+
+    /// Tells `hint` whether it was decoded in full where a reduced scale would have saved much.
+    pub fn report_to(&self, hint: &ReductionHint) {
+        let is_in_full = matches!(self.contents, Contents::Seekable { .. });
+        if let (Some(wanted), None) = (self.wanted, self.decoder.reduce) {
+            hint.count(wanted.size, is_in_full && reducing::helps_a_lot(self.allowed, wanted.size));
+        }
+    }
+
+    /// Decodes what is wanted unless that has been done, and resamples it into the target.
+    pub fn render(&mut self, geometry: &Geometry, renderer: &mut Renderer, target: &mut Target<'_>) -> Result<()> {
+        let wanted = self.want(geometry);
+        if let Contents::Seekable { jpeg, bytes, decoded } = &mut self.contents {
+            // Its planes, and a result before and after it is transposed.
+            check_memory(wanted.size, 3)?;
+            check_memory(geometry.size(), if geometry.transposes() { 2 * self.decoder.channels } else { 0 })?;
+            let part = (wanted, if self.decoder.reduce == Some(true) { self.allowed } else { Reduction::None });
+            if *decoded == Some(part)
+                || is_decoded(&self.decoder, self.buffers.decode_part(jpeg, bytes, self.lookup, part))?
+            {
+                *decoded = Some(part);
+                renderer.render(&self.buffers.jpeg_input(jpeg), geometry, target);
+                return Ok(());
+            }
+            self.contents = Contents::Encoded(bytes);
+        }
+        let PictureBuffers { image, planes, spare, .. } = &mut *self.buffers;
+        if let Contents::Encoded(bytes) = self.contents {
+            formats::decode(bytes, &self.decoder, image)?;
+        }
+        if !matches!(self.contents, Contents::Whole { separated } if separated == Some(wanted)) {
+            reserve(planes, wanted.size, image.channels)?.separate(&image.pixels, image.size, image.channels, wanted);
+            // The pass rounds between its two axes, and a seed's bytes stay only if they come in the same order.
+            if geometry.transposes() {
+                planes.transpose_into(reserve(spare, wanted.size, image.channels)?);
+                mem::swap(planes, spare);
+            }
+            self.contents = Contents::Whole { separated: Some(wanted) };
+        }
+        if geometry.transposes() {
+            renderer.render(
+                &planes.input().placed_at(wanted.top, wanted.left),
+                &geometry.of_transposed_source(),
+                target,
+            );
+        } else {
+            renderer.render(&planes.input().placed_at(wanted.left, wanted.top), geometry, target);
+        }
+        Ok(())
+    }
+
+    /// Renders into new memory. Where nothing is resized, a JPEG gives libjpeg-turbo's very pixels.
+    pub fn to_image(&mut self, geometry: &Geometry) -> Result<Image> {
+        let window = match self.exact_window(geometry)? {
+            Some(window) if geometry.only_crops() => return Ok(window),
+            window => window,
+        };
+        let mut result = mem::take(&mut self.buffers.result);
+        let mut renderer = mem::take(&mut self.buffers.renderer);
+        reserve(&mut result, geometry.size(), self.channels())?.reshape(geometry.size(), self.channels());
+        if let Some(window) = window {
+            let Rect { left, top, .. } = geometry.reach();
+            window.copy_to_planes(&mut self.buffers.planes)?;
+            renderer.render(&self.buffers.planes.input().placed_at(left, top), geometry, &mut result.target());
+        } else {
+            self.render(geometry, &mut renderer, &mut result.target())?;
+        }
+        let mut image = Image::default();
+        image.copy_from_planes(&result)?;
+        self.buffers.result = result;
+        self.buffers.renderer = renderer;
+        Ok(image)
+    }
+
+    /// The window of a geometry that does not resize, as it is stored and with exactly libjpeg-turbo's pixels.
+    /// The fused pass is faster, and rounds differently. It is `None` for other pictures than seekable JPEGs.
+    fn exact_window(&mut self, geometry: &Geometry) -> Result<Option<Image>> {
+        let (Contents::Seekable { jpeg, bytes, .. }, false, 3) = (&self.contents, geometry.resizes(), self.channels())
+        else {
+            return Ok(None);
+        };
+        let window = geometry.reach();
+        let mut pixels = Vec::new();
+        check_memory(window.size, 6)?;
+        let scan = self.buffers.jpeg_decoder.get_or_insert_default().open(jpeg);
+        if is_decoded(&self.decoder, scan.and_then(|mut scan| scan.rgb(jpeg_rect(window), None, &mut pixels)))? {
+            return Image::new(window.size, 3, pixels).map(Some);
+        }
+        self.contents = Contents::Encoded(bytes);
+        Ok(None)
+    }
+}
+
+/// Tells whether the fast decoder has done the work. After an error of any kind but a cut, the slow way decides: it
+/// accepts the faults that lose no pixel, such as padding after the picture.
+fn is_decoded(decoder: &Decoder, outcome: jpeg_seek::Result<()>) -> Result<bool> {
+    match outcome {
+        Err(cut @ jpeg_seek::Error::Cut) if !decoder.tolerant => Err(formats::jpeg::refusal(cut)),
+        outcome => Ok(outcome.is_ok()),
+    }
+}
+
+impl PictureBuffers {
+    /// Lends the buffers that this thread keeps, or new ones if those are in use.
+    pub fn with_those_of_this_thread<T>(work: impl FnOnce(&mut Self) -> T) -> T {
+        thread_local!(static BUFFERS: RefCell<PictureBuffers> = RefCell::default());
+        BUFFERS.with(|buffers| match buffers.try_borrow_mut() {
+            Ok(mut buffers) => work(&mut buffers),
+            Err(_) => work(&mut Self::default()),
+        })
+    }
+
+    fn decode_part(
+        &mut self,
+        jpeg: &jpeg_seek::Jpeg<'_>,
+        bytes: &[u8],
+        lookup: Option<Lookup<'_>>,
+        (rect, reduction): (Rect, Reduction),
+    ) -> jpeg_seek::Result<()> {
+        let mut scan = self.jpeg_decoder.get_or_insert_default().open(jpeg)?;
+        let mut decode =
+            |checkpoints: &mut _| scan.decode(jpeg_rect(rect), reduction, checkpoints, &mut self.jpeg_planes);
+        self.checkpoints.clear();
+        match lookup {
+            Some(lookup) => lookup.decode(bytes, jpeg.header().is_progressive(), &mut self.checkpoints, decode),
+            None => decode(&mut self.checkpoints),
+        }
+    }
+
+    fn jpeg_input(&self, jpeg: &jpeg_seek::Jpeg<'_>) -> Input<'_> {
+        let planes = self.jpeg_planes.iter().map(|plane| Plane {
+            bytes: plane.samples,
+            stride: plane.rect.width,
+            left: plane.rect.left,
+            top: plane.rect.top,
+        });
+        let factors = || self.jpeg_planes.iter().map(|plane| plane.reduction.factor());
+        let input = Input::ycbcr(planes, Size::new(jpeg.rect().width, jpeg.rect().height), jpeg.is_subsampled());
+        input.reduced(factors().next().unwrap_or(1), factors().last().unwrap_or(1))
+    }
+}
+
+fn jpeg_rect(Rect { left, top, size: Size { width, height } }: Rect) -> jpeg_seek::Rect {
+    jpeg_seek::Rect { left, top, width, height }
+}

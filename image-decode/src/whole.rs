@@ -1,0 +1,38 @@
+//! Whole images, into new memory.
+
+use pixels::Size;
+
+use crate::decoder::Decoder;
+use crate::error::Result;
+use crate::formats::common::{ImageInfo, catching};
+use crate::formats::{self, jpeg, other};
+use crate::image::Image;
+use crate::picture::{Picture, PictureBuffers};
+
+impl Decoder {
+    /// Reads only the header.
+    pub fn info(&self, bytes: &[u8]) -> Result<ImageInfo> {
+        formats::info(bytes, jpeg_seek::Jpeg::parse(bytes).ok().as_ref(), self)
+    }
+
+    /// The size that the image has once it is decoded, and so after its EXIF orientation. It reads only the header.
+    pub fn size(&self, bytes: &[u8]) -> Result<Size> {
+        let info = self.info(bytes)?;
+        Ok(self.upright(info.size, info.orientation).size())
+    }
+
+    /// Decodes a whole image into new memory.
+    pub fn decode(&self, bytes: &[u8]) -> Result<Image> {
+        PictureBuffers::with_those_of_this_thread(|buffers| {
+            let mut picture = Picture::open(bytes, self, buffers)?;
+            picture.to_image(&picture.upright())
+        })
+    }
+
+    /// An image of 16 bits a channel as it is stored, of shape (height, width, channels), or `None` for any other.
+    /// There are 1, 3 or 4 channels. The other ways to decode keep only the high byte.
+    pub fn decode_16_bit(&self, bytes: &[u8]) -> Result<Option<ndarray::Array3<u16>>> {
+        self.info(bytes)?;
+        if jpeg::is_jpeg(bytes) { Ok(None) } else { catching(|| other::decode_16_bit(bytes)) }
+    }
+}

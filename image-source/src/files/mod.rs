@@ -1,0 +1,236 @@
+//! Image files, from a folder or a list.
+
+pub(crate) mod folder;
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use dataloader::sampler::fingerprint;
+use recordio::ListEntry;
+use storage::Storage;
+
+use crate::class_names;
+use crate::error::{Error, Result, require};
+use crate::image_files::name_of;
+use crate::label::{EncodedImage, Label, LabelKind, fits_float32};
+use crate::source::{KEY, PATH, Source};
+use folder::{FolderClasses, Listing};
+
+/// Image files under one root, each with an id, and perhaps with labels.
+#[derive(Clone, Debug)]
+pub struct Files {
+    /// As it was given, for messages.
+    root: PathBuf,
+    /// What that meant then.
+    absolute_root: PathBuf,
+    entries: Vec<ListEntry>,
+    list: Option<PathBuf>,
+    classes: Vec<String>,
+    ignored: Vec<PathBuf>,
+    /// The true paths of the entries whose names are not Unicode.
+    paths_beyond_text: HashMap<usize, PathBuf>,
+    kind: LabelKind,
+    /// Whether a folder has taken the numbers of its classes from the one for training beside it.
+    is_renumbered: bool,
+}
+
+impl Files {
+    /// Files as a program lists them. Their paths are relative to `root`, unless they are absolute.
+    ///
+    /// They have no labels if each entry has none, or just NaN, which is how a `.lst` says so.
+    pub fn new(root: impl Into<PathBuf>, entries: Vec<ListEntry>) -> Self {
+        let root = root.into();
+        Self {
+            absolute_root: std::path::absolute(Path::new(".").join(&root)).unwrap_or_else(|_| root.clone()),
+            root,
+            kind: kind_of(&entries),
+            entries,
+            list: None,
+            classes: Vec::new(),
+            ignored: Vec::new(),
+            paths_beyond_text: HashMap::new(),
+            is_renumbered: false,
+        }
+    }
+
+    /// The files of a `.lst`.
+    pub fn list(list: impl AsRef<Path>, root: impl Into<PathBuf>) -> Result<Self> {
+        let list = list.as_ref();
+        let root = root.into();
+        let storage = Storage::default();
+        require(!storage::is_remote(&root), || {
+            format!("{}: single images are not read from a server; pack them", storage::shown(&root).display())
+        })?;
+        let files = Self { list: Some(list.to_owned()), ..Self::new(root, recordio::read_list(list)?) };
+        Ok(files.with_classes(class_names::read(&storage, &class_names::path_for(&storage, list))?))
+    }
+
+    /// Names the classes, by label.
+    pub fn with_classes(self, classes: Vec<String>) -> Self {
+        let kind = if self.kind == LabelKind::Numbers && !classes.is_empty() { LabelKind::Classes } else { self.kind };
+        Self { classes, kind, ..self }
+    }
+
+    /// A folder of class folders, or of bare images, which have no labels.
+    ///
+    /// Classes are numbered in the order of their names, empty ones too, and are searched to any depth. A folder such
+    /// as `val` takes the numbers of the classes that it shares with the `train` beside it. Images are known by their
+    /// extension, or else by their content. Hidden files and what systems leave behind, such as `__MACOSX`, are passed
+    /// over. It is an error if there is no image, if images lie beside the class folders, or if the folders are splits.
+    pub fn folder(root: impl Into<PathBuf>) -> Result<Self> {
+        let root = root.into();
+        Self::of_listing(Listing::of(&root)?, root)
+    }
+
+    pub(crate) fn of_listing(listing: Listing, root: PathBuf) -> Result<Self> {
+        require(!listing.images.is_empty(), || match listing.ignored.first() {
+            Some(first) => format!("{} holds no images, but other files such as {}", root.display(), first.display()),
+            None => format!("{} holds no images", root.display()),
+        })?;
+        let mut files = Self::new(root, Vec::new());
+        let mut labels = Vec::new();
+        match listing.classes()? {
+            FolderClasses::Named { names, labels: of_subfolders } => {
+                files.is_renumbered = !of_subfolders.iter().copied().eq(0..of_subfolders.len());
+                files.kind = LabelKind::Classes;
+                files.classes = names;
+                labels = of_subfolders;
+            }
+            FolderClasses::Missing(why) => files.kind = LabelKind::Missing(why),
+        }
+        for (index, (path, subfolder)) in listing.images.into_iter().enumerate() {
+            let text = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+            let label = subfolder.and_then(|place| labels.get(place)).map_or(f64::NAN, |&class| class as f64);
+            files.entries.push(ListEntry { id: index as u64, labels: vec![label], path: text });
+            if path.to_str().is_none() {
+                files.paths_beyond_text.insert(index, path);
+            }
+        }
+        files.ignored = listing.ignored;
+        Ok(files)
+    }
+
+    /// Id, labels and path of each image.
+    pub fn entries(&self) -> &[ListEntry] {
+        &self.entries
+    }
+
+    /// The names of the class folders, or those in the `.classes` file beside a list, by label.
+    pub fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    /// The files of a folder that were not taken for images.
+    pub fn ignored(&self) -> &[PathBuf] {
+        &self.ignored
+    }
+
+    /// The entries, to give them other ids.
+    pub fn entries_mut(&mut self) -> &mut [ListEntry] {
+        &mut self.entries
+    }
+
+    /// What the paths are relative to, as it was given.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The `.lst` that the entries were read from, if they were.
+    pub fn list_path(&self) -> Option<&Path> {
+        self.list.as_deref()
+    }
+
+    /// Whether the path in an entry is the file's true one.
+    pub fn is_named_in_unicode(&self, index: usize) -> bool {
+        !self.paths_beyond_text.contains_key(&index)
+    }
+
+    fn relative_path(&self, index: usize) -> Result<&Path> {
+        Ok(self.paths_beyond_text.get(&index).map_or(Path::new(&self.entry(index)?.path), PathBuf::as_path))
+    }
+
+    fn entry(&self, index: usize) -> Result<&ListEntry> {
+        self.entries.get(index).ok_or_else(|| Error::out_of_range(index, self.entries.len()))
+    }
+}
+
+pub(crate) fn read_image_file(path: &Path, buffer: &mut Vec<u8>) -> io::Result<()> {
+    let metadata = fs::metadata(path)?;
+    // Also keeps a pipe or a device from being read for ever.
+    if !metadata.is_file() || metadata.len() > recordio::MAX_RECORD_LEN as u64 {
+        return Err(io::Error::other("not a regular file of less than 512 MiB"));
+    }
+    buffer.clear();
+    File::open(path)?.read_to_end(buffer).map(drop)
+}
+
+fn kind_of(entries: &[ListEntry]) -> LabelKind {
+    let is_unlabelled = |entry: &ListEntry| entry.labels.len() <= 1 && entry.labels.iter().all(|label| label.is_nan());
+    let is_whole = |entry: &ListEntry| Label::of_numbers(&entry.labels).as_whole().is_ok();
+    let needs_int64 = |entry: &ListEntry| !entry.labels.iter().all(|&label| fits_float32(label));
+    if !entries.is_empty() && entries.iter().all(is_unlabelled) {
+        LabelKind::Missing("its list has NaN in the place of each".to_owned())
+    } else if entries.iter().any(needs_int64) && entries.iter().all(is_whole) {
+        LabelKind::Classes
+    } else {
+        LabelKind::Numbers
+    }
+}
+
+impl Source for Files {
+    fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    fn read<'a>(&'a self, index: usize, buffer: &'a mut Vec<u8>) -> Result<EncodedImage<'a>> {
+        let relative = self.relative_path(index)?;
+        read_image_file(&self.absolute_root.join(relative), buffer)
+            .map_err(|cause| Error::io(&self.root.join(relative))(cause))?;
+        Ok(EncodedImage { id: self.entry(index)?.id, label: self.label(index)?, bytes: buffer })
+    }
+
+    fn label(&self, index: usize) -> Result<Option<Label>> {
+        let labels = &self.entry(index)?.labels;
+        let has_none = labels.is_empty() || matches!(self.kind, LabelKind::Missing(_));
+        Ok((!has_none).then(|| Label::of_numbers(labels)))
+    }
+
+    fn label_kind(&self) -> LabelKind {
+        self.kind.clone()
+    }
+
+    fn names(&self) -> Result<Option<Vec<String>>> {
+        Ok(Some(self.entries.iter().map(|entry| name_of(&entry.path)).collect()))
+    }
+
+    fn describe(&self, index: usize) -> String {
+        match self.entry(index) {
+            Ok(entry) => storage::shown(&self.root.join(&entry.path)).display().to_string(),
+            Err(error) => error.to_string(),
+        }
+    }
+
+    fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    fn extras(&self) -> Vec<String> {
+        vec![PATH.to_owned(), KEY.to_owned()]
+    }
+
+    fn extra(&self, index: usize, name: &str, out: &mut Vec<u8>) -> Result<()> {
+        let relative = self.relative_path(index)?;
+        let path = if name == KEY { relative.with_extension("") } else { self.absolute_root.join(relative) };
+        out.extend_from_slice(path.as_os_str().as_encoded_bytes());
+        Ok(())
+    }
+
+    fn fingerprint(&self) -> u64 {
+        let paths = self.entries.iter().flat_map(|entry| entry.path.bytes().map(u64::from).chain([entry.id]));
+        // The paths tell the labels, unless those come from another folder.
+        let labels = self.entries.iter().filter(|_| self.is_renumbered).map(|entry| entry.labels[0].to_bits());
+        fingerprint(paths.chain(labels))
+    }
+}

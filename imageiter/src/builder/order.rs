@@ -1,0 +1,88 @@
+//! From the options that bear on the order to a plan.
+
+use std::collections::HashSet;
+
+use dataloader::sampler::{Batches, Classes};
+use dataloader::{BadSamples, Plan, Sampler};
+use image_source::classes::{Census, Numbering};
+
+use super::shuffle::Shuffle;
+use super::spec::Spec;
+use crate::error::{Result, require};
+
+const BLOCK_LEN: usize = 32;
+const MIXED_BLOCKS: usize = 32;
+
+/// An order that a [`Spec`] cannot name.
+#[derive(Clone)]
+pub(crate) enum Order {
+    Samples(Sampler),
+    Batches(Batches),
+}
+
+impl Order {
+    /// Of all samples.
+    pub fn of_all(len: usize, spec: &Spec) -> Result<Self> {
+        Ok(Self::Samples(match spec.shuffling() {
+            Shuffle::No => Sampler::sequential(len),
+            Shuffle::All => Sampler::random(len),
+            Shuffle::Blocks => Sampler::block_shuffle_for_ranks(len, BLOCK_LEN, MIXED_BLOCKS, spec.ranks.max(1))?,
+        }))
+    }
+
+    /// Of the samples whose classes are kept, and by class if that is asked for.
+    pub fn by_labels(len: usize, spec: &Spec, mut census: Census, numbering: &Numbering) -> Result<Self> {
+        if let Some(failure) = census.first_failure.take() {
+            if spec.policy() == BadSamples::Fail {
+                return Err(failure.into());
+            }
+            log::warn!("{} images have no class and are left out; the first is {failure}", census.failures());
+        }
+        // A class that cannot be numbered stays in, and fails when its label is written.
+        let merged = |index| Some(numbering.merged(index, census.class(index)?).unwrap_or(u32::MAX));
+        let class_of = |index| numbering.kept(merged(index)?);
+        if let Some(pairs) = &spec.keep_classes {
+            let mut absent: HashSet<_> = pairs.iter().map(|&(old, _)| old).collect();
+            for class in (0..len).filter_map(merged) {
+                absent.remove(&class);
+            }
+            require(absent.len() < pairs.len(), || "no image has any of the classes in keep_classes".to_owned())?;
+            if let Some(first) = absent.iter().min() {
+                log::warn!("{} of keep_classes have no image; the first is {first}", absent.len());
+            }
+        }
+        if let Some(per_class) = spec.per_class {
+            return Self::per_class(&Classes::new(len, class_of)?, spec.batch_size, per_class);
+        }
+        let kept = (0..len).filter(|&index| class_of(index).is_some()).collect();
+        Ok(Self::Samples(match spec.shuffling() {
+            Shuffle::No => Sampler::subset(kept),
+            Shuffle::All => Sampler::subset(kept).shuffled(),
+            Shuffle::Blocks => Sampler::block_shuffle_of(kept, BLOCK_LEN, MIXED_BLOCKS, spec.ranks.max(1))?,
+        }))
+    }
+
+    fn per_class(classes: &Classes, batch_size: usize, per_class: usize) -> Result<Self> {
+        let batches = classes.batches(batch_size, per_class)?;
+        let small = classes.sizes().filter(|&size| size < per_class).count();
+        let count = classes.sizes().len();
+        if small > 0 {
+            log::warn!(
+                "{small} of {count} classes have fewer than {per_class} images, which are repeated within a batch, each \
+                 time with other augmentations; keep_classes can leave them out"
+            );
+        }
+        Ok(Self::Batches(batches))
+    }
+
+    pub fn plan(self, spec: &Spec) -> Result<Plan> {
+        let plan = match self {
+            Self::Samples(sampler) => Plan::new(sampler.each_repeated(spec.repeats)?, spec.batch_size)?,
+            Self::Batches(batches) => {
+                require(spec.repeats == 1, || "repeats cannot go with a batch sampler or per_class".to_owned())?;
+                Plan::from_batches(batches)
+            }
+        };
+        Ok(plan.seed(spec.seed).last_batch(spec.last_batch).rank(spec.rank, spec.ranks)?)
+    }
+}

@@ -1,0 +1,1 @@
+"""The two loaders, with their order, state and ranks."""

@@ -1,0 +1,231 @@
+import functools
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _arguments as takes
+from .. import _recfeed
+from .._mix import Mix
+from .._sources._items import IMAGE, LABEL, DefaultName, Items, TableItems
+from .._sources._opening import decoded_extra, open_source, paths_or_items
+from .._sources._places import PathLike, Places, absolute
+from .._warnings import warn
+from ..transforms._base import NativeStep, checked_fields
+from ..transforms._flow import native_steps
+from . import _image_options as option
+from ._following import FollowingLoader
+from ._image_batch import ImageBatch
+from ._image_work import Work, follow_recipes, recipe_of
+from ._loader import Options, UsersOrder, apart_from_batch, rows_of
+from ._ranks import seed_of_rank
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+# Steps of ours, of torchvision or of timm: one, or a list.
+Steps = Any
+
+
+_FLOAT32 = DefaultName("float32")
+
+_BLOCKS = takes.Kind("True, False or 'blocks'", takes.choice("blocks").convert)
+
+
+class BesideJson(NamedTuple):
+    source: _recfeed.Source
+    places: Places
+    masks: list[str]
+    transforms: list[NativeStep] | None
+    views: list[tuple[str, list[NativeStep]]] | None
+    order: UsersOrder | None
+
+
+class ImageLoader(FollowingLoader[ImageBatch]):
+    """Augmented batches of images, made on threads that never take the GIL.
+
+    `source` is one or more `.rec` files or tar shards, folders of them, globs or URLs; a folder of class folders; a
+    `.lst`; a sequence of `(bytes or path, label)`; or a table. Paths in the last three are relative to `root`.
+    Give a `preset`, `transforms` that make all images one size, or a list or dict of such
+    `views`. The steps may be those of torchvision or timm. docs/python.md describes the other arguments.
+    """
+
+    # Training scripts look for a `set_epoch` on it, and take for granted that it is there.
+    dataset: Any = None
+
+    def __init__(
+        self,
+        source: PathLike | Sequence[PathLike] | Any,
+        preset: option.Preset = None,
+        batch_size: int = 64,
+        shuffle: bool | Literal["blocks"] | None = None,
+        *,
+        transforms: Steps | None = None,
+        root: PathLike | None = None,
+        dtype: option.DType = _FLOAT32,
+        layout: option.Layout = "nchw",
+        channels: option.Count = 3,
+        exif: option.FlagOrNone = None,
+        tolerant: option.Flag = False,
+        max_pixels: option.Positive = 1 << 29,
+        labels: option.Labels = "auto",
+        checkpoint_cache: option.Count = 256_000_000,
+        views: Sequence[Steps] | Mapping[Any, Steps] | None = None,
+        masks: PathLike | Sequence[PathLike] | None = None,
+        ignore_index: option.Int64 = 255,
+        classes: option.NamesOrNone = None,
+        extras: option.NamesOrNone = None,
+        bgr: option.Flag = False,
+        mix: Mix | Any = None,
+        repeats: option.Count = 1,
+        image_column: str = IMAGE,
+        label_column: str | None = LABEL,
+        index_folder: PathLike | None = None,
+        cache: PathLike | None = None,
+        cache_size: int | None = None,
+        read_ahead: option.CountOrNone = None,
+        patience: float | None = None,
+        reduce: option.FlagOrNone = None,
+        offset_labels: option.FlagOrNone = None,
+        keep_classes: option.KeptClasses = None,
+        per_class: option.PositiveOrNone = None,
+        masks_by: option.MasksBy = "name",
+        lossy_masks: option.Flag = False,
+        boxes_in_pixels: option.FlagOrNone = None,
+        keypoints: option.KeypointsOrNone = None,
+        thread_safe: bool = False,
+        **options: "Unpack[Options]",
+    ) -> None:
+        arguments = dict(locals())
+        in_blocks = isinstance(shuffle, str) and _BLOCKS.take("shuffle", shuffle)
+        spec, order = self._configure(
+            batch_size,
+            True if isinstance(shuffle, str) else shuffle,
+            options,
+            shuffles_by_default=preset not in (None, "val") or per_class is not None,
+        )
+        if in_blocks:
+            spec["shuffle"] = in_blocks
+        if self._stream_rank:
+            spec["seed"] = seed_of_rank(spec.get("seed", 0), self._stream_rank)
+        spec |= option.spec_of(ImageLoader.__init__, arguments)
+        self._spec, self._has_default_dtype = spec, dtype is _FLOAT32
+        self._users_work = transforms, views, mix
+        work = Work.of(*self._users_work)
+        self._masks = [] if masks is None else takes.PATHS.take("masks", masks)
+        self._places = Places.taken(root, index_folder, cache, cache_size, patience)
+        is_thread_safe = takes.FLAG.take("thread_safe", thread_safe)
+        given = paths_or_items(source, self._places.root, image_column, label_column, is_thread_safe)
+        self._items = given if isinstance(given, Items) else None
+        # A table's cells are Python's own values, so they need not pass through the engine.
+        self._table_extras = None
+        if isinstance(given, TableItems):
+            if spec.get("extras"):
+                self._table_extras = given.reader_of(spec.pop("extras"))
+            if classes is None and given.may_number_apart():
+                warn(
+                    "the table is a part of a larger one, whose other classes it cannot know; if another part has "
+                    "other classes, give all parts the same classes, or make the column categorical before the split"
+                )
+        self._source = open_source(given, self._places, self._lend)
+        self._length = len(self._source)
+        self._start_following(functools.partial(self._new_native, work), order, spec.get("last_batch"))
+        self._masks, self._places = [*map(absolute, self._masks)], self._places.made_absolute()
+
+    def _data_length(self) -> int:
+        return self._length if self._items is None else self._items.current_length()
+
+    def _follow(self, keeps_place: bool = True) -> None:
+        if self._items is not None:
+            self._items.refresh()
+        work = Work.of(*self._users_work)
+        if (self._current_lengths(), repr(work)) != (self._lengths, self._described_work):
+            self._replace_engine(functools.partial(self._new_native, work), keeps_place)
+
+    def _new_native(self, work: Work, order: UsersOrder | None) -> _recfeed.Loader:
+        if self._items is not None and self._items.length != len(self._source):
+            self._source = open_source(self._items, self._places, self._lend)
+        spec = dict(self._spec)
+        if work.mix is not None:
+            spec["mix"] = {name: value for name, value in checked_fields(work.mix).items() if value is not None}
+        recipes = [work.recipe] if work.recipe else list((work.views or {}).values())
+        follow_recipes(recipes, spec, self._has_default_dtype)
+        if spec["dtype"] == "bfloat16" and not self._to_torch:
+            raise ValueError("dtype is bfloat16, which NumPy lacks; give framework='torch'")
+        beside = BesideJson(
+            masks=self._masks,
+            transforms=None if work.recipe is None else native_steps(work.recipe.steps, self._lend),
+            views=None
+            if work.views is None
+            else [(name, native_steps(view.steps, self._lend)) for name, view in work.views.items()],
+            order=order,
+            source=self._source,
+            places=self._places,
+        )
+        native, self._class_counter = _recfeed.image_loader(takes.to_json(spec), beside)
+        views = self._users_work[1]
+        self._view_keys = list(views) if isinstance(views, Mapping) else None
+        self._classes, self._described_work = native.classes(), repr(work)
+        return native
+
+    @property
+    def classes(self) -> list[str]:
+        """The names of the classes, by label. It is empty if neither the source nor `classes` names them."""
+        return self._classes
+
+    @property
+    def num_classes(self) -> int:
+        """The number of named classes, or else one more than the highest label. For that, all labels are read once."""
+        if self._is_closed:
+            raise ValueError("the loader is closed")
+        return self._class_counter.count()
+
+    def _assemble(self, fetched: "_recfeed.Fetched") -> ImageBatch:
+        arrays = {array.name: array for array in fetched.arrays}
+        # Ids are often kept for a whole epoch, and a view of them would keep their images too.
+        ids = arrays["ids"].memory.view(np.uint64).copy()
+        extras = {name: self._extra(name, items, fetched.samples) for name, items in fetched.lists.items()}
+        if self._table_extras:
+            extras = self._table_extras(fetched.samples.indices)
+        data, labels, masks = (self._field(name, arrays) for name in ("data", "labels", "masks"))
+        return ImageBatch(data, labels, ids, rows_of(fetched.samples), masks, extras)
+
+    def _extra(self, name: str, items: list[bytes], samples: "_recfeed.Samples") -> list[Any]:
+        values = []
+        for row, content in enumerate(items):
+            try:
+                values.append(decoded_extra(name, content))
+            except (ValueError, RecursionError) as error:
+                raise _recfeed.Error(f"{self._source.describe(samples.indices[row])}: its {name}: {error}") from None
+        return values
+
+    def close(self) -> None:
+        super().close()
+        # They hold files open.
+        for name in ("_source", "_class_counter"):
+            vars(self).pop(name, None)
+
+    def _field(self, name: str, arrays: "dict[str, _recfeed.BatchArray]") -> Any:
+        """One array, a list or dict of those of all views, or None."""
+        if name in arrays:
+            return self._typed(arrays[name])
+        views = [self._typed(array) for key, array in arrays.items() if key.startswith(f"{name}.")]
+        if not views:
+            return None
+        return views if self._view_keys is None else dict(zip(self._view_keys, views, strict=True))
+
+    def _typed(self, array: "_recfeed.BatchArray") -> Any:
+        memory = apart_from_batch(array.memory) if array.name.startswith("labels") else array.memory
+        if array.dtype == "bfloat16":
+            return self._array(memory, "int16", array.shape, "bfloat16")
+        return self._array(memory, array.dtype, array.shape, "numpy")
+
+
+def decode(
+    encoded: bytes, transforms: Steps = (), *, seed: int = 0, channels: option.Count = 3, exif: option.Flag = True
+) -> NDArray[np.uint8]:
+    """One image as a new array of shape (height, width, channels). It releases the GIL."""
+    decoder = takes.to_json(option.spec_of(decode, locals()))
+    steps = native_steps(recipe_of("transforms", transforms).steps)
+    return _recfeed.decode(takes.BYTES.take("encoded", encoded), decoder, steps, takes.COUNT.take("seed", seed))

@@ -1,0 +1,89 @@
+"""Opens whatever `source` is: paths, a sequence or a table."""
+
+import decimal
+import json
+import mimetypes
+import os
+from collections.abc import Callable, Mapping, Sized
+from typing import Any, NamedTuple
+
+from .. import _arguments as takes
+from .. import _recfeed
+from ._items import IMAGE, LABEL, Items, SequenceItems, TableItems
+from ._places import Places
+from ._tables import Dicts, as_table
+from ._turns import turns_at
+
+_PATHS = takes.Kind("a path, a list of paths, a sequence of images or a table", takes.PATHS.convert)
+
+
+class Paths(NamedTuple):
+    paths: list[str]
+    # Of tar shards.
+    label_field: str | None
+
+
+def _is_sequence(source: Any) -> bool:
+    is_one_thing = isinstance(source, (str, bytes, os.PathLike, Mapping))
+    return not is_one_thing and isinstance(source, Sized) and hasattr(source, "__getitem__") and len(source) > 0
+
+
+def _first_item(sequence: Any) -> Any:
+    try:
+        with turns_at(sequence):
+            return getattr(sequence, "iloc", sequence)[0]
+    except Exception:
+        # A bad first item is reported in its turn.
+        return None
+
+
+def _names_files(first: Any) -> bool:
+    """Whether an item names record files or their like, and not an image."""
+    if isinstance(first, (str, os.PathLike)):
+        return not (mimetypes.guess_type(first, strict=False)[0] or "").startswith("image/") or os.path.isdir(first)
+    return isinstance(first, bytes) and os.path.exists(first)
+
+
+def paths_or_items(
+    source: Any, root: str | None, image_column: Any, label_column: Any, is_thread_safe: bool = False
+) -> Paths | Items:
+    folder = os.path.abspath(root or "")
+    table = as_table(source)
+    has_items = table is None and _is_sequence(source)
+    first = _first_item(source) if has_items else None
+    if isinstance(first, Mapping):
+        table = Dicts(source, first)
+    if table is not None:
+        return TableItems(table, folder, image_column, label_column, is_thread_safe)
+    has_items = has_items and not _names_files(first)
+    if image_column is not IMAGE or (label_column is not LABEL and (has_items or label_column is None)):
+        raise ValueError(f"image_column and label_column go with a table, but source is a {type(source).__name__}")
+    if has_items:
+        return SequenceItems(source, folder, is_thread_safe)
+    label_field = None if label_column is LABEL else takes.TEXT.take("label_column", label_column)
+    return Paths(_PATHS.take("source", source), label_field)
+
+
+def open_source(
+    source: Paths | Items, places: Places, lend: Callable[[Any], Any] = lambda items: items
+) -> _recfeed.Source:
+    if isinstance(source, Paths):
+        return _recfeed.Source.open(source.paths, places, source.label_field)
+    return _recfeed.Source.of_items(lend(source))
+
+
+def _whole_number(content: bytes) -> int:
+    """It may be written as `3.0`."""
+    return int(decimal.Decimal(content.decode("utf-8-sig").strip()))
+
+
+def decoded_extra(name: str, content: bytes) -> Any:
+    """As WebDataset decodes a field, but that it never loads a pickle. The row of a bad sample has no content."""
+    kind = name.rpartition(".")[2]
+    if name in ("key", "path"):
+        return os.fsdecode(content)
+    if kind in ("txt", "text"):
+        return content.decode("utf-8-sig")
+    if kind in ("json", "jsn", "cls", "cls2", "index", "inx", "id"):
+        return (json.loads if kind.startswith("js") else _whole_number)(content) if content else None
+    return content

@@ -1,0 +1,1 @@
+"""What runs a user's data set on a worker, and carries it and its batches between processes."""
