@@ -14,15 +14,15 @@ pub fn that(holds: bool, name: &str, value: impl Debug, range: &str) -> Result<(
     require(holds, || format!("{name} is {value:?}, but must be {range}"))
 }
 
-pub fn size(size: Size) -> Result<()> {
+pub(crate) fn size(size: Size) -> Result<()> {
     that(size.area() > 0 && Size::square(MAX_SIDE).holds(size), "size", size, "from 1 to 2^20 on each side")
 }
 
-pub fn side(name: &str, side: usize) -> Result<()> {
+pub(crate) fn side(name: &str, side: usize) -> Result<()> {
     that((1..=MAX_SIDE).contains(&side), name, side, "from 1 to 2^20")
 }
 
-pub fn margin(name: &str, pixels: usize) -> Result<()> {
+pub(crate) fn margin(name: &str, pixels: usize) -> Result<()> {
     that(pixels <= MAX_SIDE, name, pixels, "at most 2^20")
 }
 
@@ -36,7 +36,7 @@ pub fn limits(limits: &[(&str, f64)]) -> Result<()> {
         .try_for_each(|&(name, limit)| that((0.0..1e6).contains(&limit), name, limit, "from 0 to below a million"))
 }
 
-pub fn positive_range(name: &str, range @ (least, most): (f64, f64)) -> Result<()> {
+pub(crate) fn positive_range(name: &str, range @ (least, most): (f64, f64)) -> Result<()> {
     that(0.0 < least && least <= most && most.is_finite(), name, range, "two positive numbers, the least first")
 }
 
@@ -46,11 +46,11 @@ pub fn range_within(name: &str, range @ (least, most): (f64, f64), low: f64, hig
     })
 }
 
-pub fn range(name: &str, range @ (least, most): (f64, f64)) -> Result<()> {
+pub(crate) fn range(name: &str, range @ (least, most): (f64, f64)) -> Result<()> {
     that(least <= most && (most - least).is_finite(), name, range, "two numbers, the least first")
 }
 
-pub fn weights(weights: &[f64], choices: usize) -> Result<()> {
+pub(crate) fn weights(weights: &[f64], choices: usize) -> Result<()> {
     let total: f64 = weights.iter().sum();
     let holds =
         weights.len() == choices && weights.iter().all(|&weight| weight >= 0.0) && total > 0.0 && total.is_finite();

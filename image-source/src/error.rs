@@ -1,7 +1,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use dataloader::BoxError;
+use dataloader::{BoxError, Outage};
 use storage::Stopped;
 
 /// A result with this crate's [`Error`].
@@ -49,6 +49,7 @@ impl Error {
         match self {
             Self::Records(error) => error.is_outage(),
             Self::Io { cause, .. } | Self::Sample { cause, .. } => storage::is_failure(cause),
+            Self::Image { cause, .. } => cause.is::<Outage>(),
             Self::Outage(_) => true,
             _ => false,
         }

@@ -42,6 +42,6 @@ pub use pairing::{MasksBy, Pairs};
 pub use records::Records;
 pub use sequence::{Items, Sequence, SequenceImage, SequenceItem};
 pub use shards::Shards;
-pub use source::{KEY, PATH, SeekPaths, Source};
+pub use source::{KEY, SeekPaths, Source};
 pub use storage::Progress;
 pub use {recordio, storage, tar_shards};

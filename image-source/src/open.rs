@@ -33,19 +33,26 @@ impl Options {
             return Ok(Arc::new(Files::list(list, root)?));
         }
         require(self.root.is_none(), || "root goes with a .lst file".to_owned())?;
-        let source: Arc<dyn Source> = match paths {
-            [folder] if holds(folder, "rec") => Arc::new(records_in_folder(folder, self, progress)?),
+        Ok(match paths {
+            [folder] if holds(folder, "rec") => {
+                no_shards()?;
+                Arc::new(records_in_folder(folder, self, progress)?)
+            }
             [folder] if folder.is_dir() => match Unpacked::in_folder(folder, self, progress)? {
-                Unpacked::Files(files) => Arc::new(files),
-                Unpacked::Shards(shards) => return Ok(Arc::new(shards)),
+                Unpacked::Files(files) => {
+                    no_shards()?;
+                    Arc::new(files)
+                }
+                Unpacked::Shards(shards) => Arc::new(shards),
             },
             _ => match self.shards.find(paths)? {
-                Some(shards) => return Ok(Arc::new(Shards::open_all(&shards, self, progress)?)),
-                None => Arc::new(open_records(paths, self)?),
+                Some(shards) => Arc::new(Shards::open_all(&shards, self, progress)?),
+                None => {
+                    no_shards()?;
+                    Arc::new(open_records(paths, self)?)
+                }
             },
-        };
-        no_shards()?;
-        Ok(source)
+        })
     }
 }
 

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::label::{EncodedImage, Label, LabelKind};
 
 /// The extra that is the path of an image's file.
-pub const PATH: &str = "path";
+pub(crate) const PATH: &str = "path";
 
 /// The extra that names an image within its source.
 pub const KEY: &str = "key";
@@ -116,4 +116,9 @@ pub struct SeekPaths {
     pub storage: Storage,
     /// One for each of the source's files.
     pub paths: Vec<PathBuf>,
+}
+
+/// A path that still leads to its file after the working folder has changed.
+pub(crate) fn anchored(path: PathBuf) -> PathBuf {
+    if storage::is_remote(&path) { path } else { std::path::absolute(&path).unwrap_or(path) }
 }

@@ -1,6 +1,6 @@
 use std::io;
 
-use dataloader::{BoxError, Error as LoaderError};
+use dataloader::{BoxError, Error as LoaderError, Outage};
 use image_source::Error as SourceError;
 
 /// A result with this crate's [`Error`].
@@ -74,6 +74,14 @@ impl Error {
         }
     }
 
+    /// As the cause of a sample's failure. An outage that a user's step has met stays one.
+    pub(crate) fn into_cause(self) -> BoxError {
+        match self {
+            Self::Augment(augment::Error::Transform(cause)) if cause.is::<Outage>() => cause,
+            other => other.into(),
+        }
+    }
+
     /// The innermost error that came from outside this crate's family, such as that of a user's transform or data set.
     pub fn into_foreign_cause(self) -> Option<BoxError> {
         let (Self::Augment(augment::Error::Transform(cause))
@@ -87,6 +95,7 @@ impl Error {
         else {
             return None;
         };
+        let cause = cause.downcast::<Outage>().map_or_else(|cause| cause, |outage| outage.0);
         match cause.downcast::<SourceError>() {
             Ok(of_source) => Self::Source(*of_source).into_foreign_cause(),
             Err(cause) => cause.downcast::<Self>().map_or_else(Some, |ours| ours.into_foreign_cause()),

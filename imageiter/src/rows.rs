@@ -77,7 +77,7 @@ impl ImageRows {
         if self.labels.as_ref().zip(label.as_ref()).is_some_and(|(labels, label)| labels.wants_more_than(label)) {
             label = self.source.whole_label(index)?;
         }
-        located(&*self.source, index, || {
+        let write = || {
             row.field(self.form.ids_field())?[0] = id;
             let file = self.seek_files.of_image(&*self.source, index);
             let lookup = Lookup { checkpoints: &self.checkpoints, file, index };
@@ -94,7 +94,8 @@ impl ImageRows {
             }
             picture.report_to(&self.hint);
             Ok::<_, Error>(ImageOutline { id, upright: picture.upright() })
-        })
+        };
+        located(&*self.source, index, || write().map_err(Error::into_cause))
     }
 
     /// The image is done with, so the mask takes over its buffers.

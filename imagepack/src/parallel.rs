@@ -54,6 +54,7 @@ pub(crate) fn in_order<T: Send + 'static>(
     loader.start_epoch();
     Ok(std::iter::from_fn(move || loader.next_batch()).flat_map(|batch| match batch {
         Ok(batch) => batch.into_data().into_iter().map(Ok).collect(),
+        Err(outage @ dataloader::Error::Unavailable { .. }) => vec![Err(Error::Outage(outage.into()))],
         Err(error) => vec![Err(Error::Other(error.into()))],
     }))
 }

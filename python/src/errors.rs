@@ -34,16 +34,20 @@ fn exception(error: imageiter::Error) -> PyErr {
     exception
 }
 
-/// Whether an exception tells of an outage, or was raised while one was handled.
+/// Whether an exception tells of an outage, or was raised from one or while one was handled.
 pub fn is_outage(py: Python<'_>, error: &PyErr) -> bool {
     /// A chain of exceptions can be made to run in a circle.
     const MOST_LINKS: usize = 32;
-    let earlier = |exception: &Bound<'_, PyAny>| exception.getattr("__context__").ok().map(Bound::unbind);
-    std::iter::successors(Some(error.value(py).clone().into_any()), |exception| {
-        Some(earlier(exception)?.into_bound(py))
-    })
-    .take(MOST_LINKS)
-    .any(|exception| exception.hasattr(OUTAGE).unwrap_or(false))
+    let mut chain = vec![error.value(py).clone().into_any()];
+    for _ in 0..MOST_LINKS {
+        let Some(exception) = chain.pop() else { break };
+        if exception.hasattr(OUTAGE).unwrap_or(false) {
+            return true;
+        }
+        let earlier = ["__context__", "__cause__"].into_iter().filter_map(|link| exception.getattr(link).ok());
+        chain.extend(earlier.filter(|earlier| !earlier.is_none()));
+    }
+    false
 }
 
 fn of_its_kind(error: imageiter::Error) -> PyErr {

@@ -1,10 +1,11 @@
 //! Transforms and images between Python and Rust.
 
+use dataloader::Outage;
 use imageiter::{BoxError, Image, OneOf, Rng, Size, Transform};
 use numpy::{PyArray1, PyArray3, PyArrayMethods, PyReadonlyArray3};
 use pyo3::prelude::*;
 
-use crate::errors::{OrRaise, from_json};
+use crate::errors::{OrRaise, from_json, is_outage};
 use crate::users_code::{self, raised_in_sample};
 
 /// A transform as JSON; one that holds others, which may be functions; or the user's function of an image and a seed.
@@ -33,7 +34,7 @@ fn transform(step: Step) -> PyResult<Transform> {
             let edit = move |image: &mut Image, rng: &mut Rng| {
                 users_code::attach(|py| {
                     let edited = edit.call1(py, (to_array(py, std::mem::take(image))?, rng.next_u64()));
-                    let edited = edited.map_err(|error| raised_in_sample(py, error))?;
+                    let edited = edited.map_err(|error| failure(py, error))?;
                     *image = to_image(edited.extract(py)?)?;
                     Ok::<_, BoxError>(())
                 })
@@ -41,6 +42,12 @@ fn transform(step: Step) -> PyResult<Transform> {
             if moves_pixels { Transform::custom(edit) } else { Transform::custom_in_place(edit) }
         }
     })
+}
+
+fn failure(py: Python<'_>, error: PyErr) -> BoxError {
+    let ends_epoch = is_outage(py, &error);
+    let cause = raised_in_sample(py, error).into();
+    if ends_epoch { Outage(cause).into() } else { cause }
 }
 
 pub fn to_array(py: Python<'_>, image: Image) -> PyResult<Bound<'_, PyArray3<u8>>> {

@@ -140,6 +140,24 @@ def test_an_outage_is_no_bad_sample_of_a_python_data_set(server, workers):
     assert list(loop) == []
 
 
+def test_an_outage_in_a_step_of_the_user_ends_the_epoch(server, stored):
+    def consult(image, rng):
+        try:
+            reader[199]
+            return image
+        except PermissionError as error:
+            refusal = error
+        raise LookupError("no answer") from refusal
+
+    reader = recfeed.Reader(f"{server.url}/a.rec")
+    steps = [recfeed.transforms.Resize((8, 8)), recfeed.transforms.Custom(consult)]
+    loop = iter(recfeed.ImageLoader(stored / "a.rec", transforms=steps, batch_size=4, bad_samples="replace", threads=0))
+    server.fault = lambda _: 403
+    with pytest.raises(LookupError, match="no answer"):
+        next(loop)
+    assert list(loop) == []
+
+
 def test_an_aws_profile_signs(server, monkeypatch, tmp_path):
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")

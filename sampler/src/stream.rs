@@ -9,6 +9,7 @@ use crate::{Batches, BoxError, Error, Population, Result};
 
 /// More than any loader reads ahead. Going back further reads the stream again.
 const KEPT_SAMPLES: usize = 1 << 23;
+const KEPT_BATCHES: usize = 1 << 17;
 
 type Stream = Box<dyn Iterator<Item = Result<Vec<usize>, BoxError>> + Send>;
 
@@ -70,7 +71,8 @@ impl Reading {
                     continue;
                 }
             };
-            while self.kept.front().is_some_and(|&(start, _)| start + KEPT_SAMPLES < self.samples_read) {
+            let is_old = |&(start, _): &(usize, _)| start + KEPT_SAMPLES < self.samples_read;
+            while self.kept.len() >= KEPT_BATCHES || self.kept.front().is_some_and(is_old) {
                 self.kept.pop_front();
             }
             let start = self.samples_read;

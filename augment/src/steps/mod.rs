@@ -1,6 +1,6 @@
 //! The steps, each in a file of its own, and the list of them all.
 
-mod list;
+mod list_macro;
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use crate::filter::Filter;
 use crate::options;
 use crate::step::Step;
 
-list::steps! {
+list_macro::steps! {
     /// Stretches to a size.
     resize::Resize { size: Size, filter: Filter },
     /// Scales the shorter side to `side` and the longer one in proportion, rounded down.

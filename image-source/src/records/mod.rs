@@ -5,7 +5,7 @@ pub(crate) mod sets;
 use std::any::Any;
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use dataloader::Coming;
@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::image_files::name_of;
 use crate::in_loader::announce_ranges;
 use crate::label::{EncodedImage, Label, LabelKind};
-use crate::source::{KEY, SeekPaths, Source};
+use crate::source::{KEY, SeekPaths, Source, anchored};
 use sets::{ClassSets, Stretch};
 
 /// The images of `.rec` files. Of an InsightFace file, these are the images alone, each with its class as the one label.
@@ -26,6 +26,7 @@ use sets::{ClassSets, Stretch};
 pub struct Records {
     reader: Arc<Reader>,
     fingerprint: u64,
+    seek_paths: Vec<PathBuf>,
     pub(crate) class_sets: ClassSets,
 }
 
@@ -56,7 +57,8 @@ impl Records {
         // The offsets give every record's length, which sets files of compressed images apart without reading them.
         // Paths are left out, so that files can move.
         let fingerprint = fingerprint(reader.index().offsets().iter().copied().chain([reader.size()]));
-        Self { class_sets: ClassSets::default(), reader, fingerprint }
+        let seek_paths = reader.addresses().map(|rec| anchored(storage::beside(rec, "seek"))).collect();
+        Self { class_sets: ClassSets::default(), reader, fingerprint, seek_paths }
     }
 
     /// A source as what it is, if it is of this type.
@@ -144,8 +146,7 @@ impl Source for Records {
     }
 
     fn seek_paths(&self) -> SeekPaths {
-        let paths = self.reader.addresses().map(|rec| storage::beside(rec, "seek")).collect();
-        SeekPaths { storage: self.reader.storage().clone(), paths }
+        SeekPaths { storage: self.reader.storage().clone(), paths: self.seek_paths.clone() }
     }
 
     fn file_of(&self, index: usize) -> Option<usize> {

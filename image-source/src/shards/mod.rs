@@ -16,7 +16,7 @@ use crate::image_files::IMAGES;
 use crate::in_loader::announce_ranges;
 use crate::label::{EncodedImage, Label, LabelKind};
 use crate::options::Options;
-use crate::source::{KEY, SeekPaths, Source};
+use crate::source::{KEY, SeekPaths, Source, anchored};
 use labelling::Labelling;
 
 /// The images of WebDataset's tar shards. It takes 16 bytes a sample.
@@ -115,11 +115,6 @@ impl Shards {
             },
         }
     }
-}
-
-/// A path that still leads to its file after the working folder has changed.
-fn anchored(path: PathBuf) -> PathBuf {
-    if storage::is_remote(&path) { path } else { std::path::absolute(&path).unwrap_or(path) }
 }
 
 fn invalid(why: String) -> io::Error {

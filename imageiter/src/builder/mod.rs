@@ -3,19 +3,19 @@
 mod building;
 mod classes;
 mod opening;
-mod options;
 mod order;
 mod parsing;
 mod shuffle;
 mod sizing;
 mod spec;
+mod spec_macro;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use augment::Transform;
-use dataloader::Sampler;
 use dataloader::sampler::Batches;
+use dataloader::{BadSamples, Sampler};
 use image_decode::Decoder;
 use image_source::Source;
 
@@ -170,6 +170,13 @@ impl Builder {
     /// Takes batches as they are, in place of an order and a batch size.
     pub fn batch_sampler(self, batches: Batches) -> Self {
         Self { order: Some(Order::Batches(batches)), ..self }
+    }
+
+    /// See [`dataloader::Builder::bad_samples`].
+    pub fn bad_samples(mut self, policy: BadSamples) -> Self {
+        self.spec.bad_samples = policy;
+        self.spec.budget = None;
+        self
     }
 
     /// See [`dataloader::Plan::rank`].

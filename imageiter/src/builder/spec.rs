@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::options::options;
+use super::spec_macro::options;
 use super::{Builder, parsing};
 use augment::{Keypoints, Transform};
 use dataloader::{BadSamples, DType, LastBatch};
@@ -148,7 +148,7 @@ options! {
         timeout: Option<Duration> = None => some(Duration),
         /// See [`dataloader::Builder::bad_samples`]. In JSON it is `fail`, `replace` or `zero`, with a budget of 1,000.
         #[serde(deserialize_with = "parsing::policy")]
-        bad_samples: BadSamples = BadSamples::Fail => value,
+        bad_samples: BadSamples = BadSamples::Fail => by_hand,
         /// Takes the place of the budget in `bad_samples`.
         budget: Option<usize> = None => some(usize),
     }

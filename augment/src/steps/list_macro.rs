@@ -46,7 +46,7 @@ macro_rules! steps {
 
             /// `None` for a user's own step, and for one that holds others.
             pub(crate) fn single(&self) -> Option<Arc<dyn Step>> {
-                $(list::steps!(@return_if self is $file::$name $(($options))? $({ $($field),* })?);)*
+                $(list_macro::steps!(@return_if self is $file::$name $(($options))? $({ $($field),* })?);)*
                 None
             }
         }
