@@ -1,18 +1,19 @@
 use std::hint::black_box;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
-use cpu_time::ProcessTime;
+use anyhow::{Context, Result, ensure};
+use cpu_time::{ProcessTime, ThreadTime};
 use imageiter::ImageLoader;
+use imageiter::disk_cache::Folder;
 use serde_json::{Value, json};
 
-use crate::console::say;
+use crate::console::{catch_ctrl_c, is_interrupted, say};
 use crate::loading::Loading;
 
 /// Measure the loader on a file
 ///
 /// The first epoch is reported apart from the later ones: it pays for fresh memory, for reading from disk and, unless
-/// there is a .seek file, for learning the JPEG checkpoints.
+/// there is a .seek file, for learning the JPEG checkpoints. Their store is a temporary one, which starts empty.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   recfeed bench train.rec --preset train --threads 8 --epochs 3
@@ -26,9 +27,12 @@ pub struct Bench {
     /// Ignore .seek files
     #[arg(long)]
     no_seek: bool,
-    /// Memory for the checkpoints that the first epoch learns [default: 256]
+    /// The most that the store of checkpoints may take; 0 keeps none
     #[arg(long, value_name = "MB")]
-    checkpoint_cache_mb: Option<usize>,
+    checkpoint_cache_mb: Option<u64>,
+    /// Use your own store of checkpoints, with what earlier runs have left there
+    #[arg(long)]
+    warm: bool,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
@@ -43,8 +47,13 @@ impl Bench {
         if let Some(megabytes) = self.checkpoint_cache_mb {
             builder = builder.checkpoint_cache(megabytes.saturating_mul(1_000_000));
         }
+        let empty_store = (!self.warm).then(tempfile::tempdir).transpose().context("cannot make a temporary folder")?;
+        if let (Some(folder), Some(_)) = (&empty_store, Folder::of_user()) {
+            builder = builder.checkpoint_folder(folder.path());
+        }
         let records = builder.source()?.len();
         let mut loader = builder.build()?;
+        catch_ctrl_c();
         let first = Rate::measure(&mut loader, 1)?;
         let later = Rate::measure(&mut loader, if records > 0 { self.epochs - 1 } else { 0 })?;
         if self.json {
@@ -75,6 +84,8 @@ pub struct Rate {
     images: f64,
     wall_seconds: f64,
     cpu_seconds: f64,
+    /// What the thread that takes the batches has spent in the loader, which no number of workers shortens.
+    caller_seconds: f64,
 }
 
 impl Rate {
@@ -82,32 +93,44 @@ impl Rate {
     pub fn measure(loader: &mut ImageLoader, epochs: u64) -> Result<Option<Self>> {
         let wall = Instant::now();
         let cpu = ProcessTime::try_now()?;
+        let caller = ThreadTime::try_now()?;
+        let mut reading = Duration::ZERO;
         let mut images = 0;
         for _ in 0..epochs {
             for batch in &mut *loader {
                 let batch = batch?;
+                ensure!(!is_interrupted(), imageiter::storage::Stopped);
+                let start_of_reading = ThreadTime::try_now()?;
                 // One read in each page, as the consumer in the other loaders' benchmarks does.
                 for tensor in batch.fields().tensors() {
                     black_box(tensor.bytes().iter().step_by(4096).fold(0, |sum: u8, byte| sum ^ byte));
                 }
+                reading += start_of_reading.try_elapsed()?;
                 images += batch.real_rows();
             }
         }
         // Some systems count CPU time in steps, which a tiny run may not reach.
         let wall_seconds = wall.elapsed().as_secs_f64();
         let cpu_seconds = cpu.try_elapsed()?.as_secs_f64().max(1e-6);
-        Ok((images > 0).then_some(Self { images: images as f64, wall_seconds, cpu_seconds }))
+        let caller_seconds = caller.try_elapsed()?.saturating_sub(reading).as_secs_f64().max(1e-6);
+        Ok((images > 0).then_some(Self { images: images as f64, wall_seconds, cpu_seconds, caller_seconds }))
     }
 
     fn json(self) -> Value {
-        let Self { images, wall_seconds, cpu_seconds } = self;
-        json!({"images": images as u64, "per_second": images / wall_seconds, "per_cpu_second": images / cpu_seconds, "cores": cpu_seconds / wall_seconds})
+        let Self { images, wall_seconds, cpu_seconds, caller_seconds } = self;
+        json!({
+            "images": images as u64,
+            "per_second": images / wall_seconds,
+            "per_cpu_second": images / cpu_seconds,
+            "per_second_of_caller": images / caller_seconds,
+            "cores": cpu_seconds / wall_seconds,
+        })
     }
 }
 
 impl std::fmt::Display for Rate {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { images, wall_seconds: wall, cpu_seconds: cpu } = self;
+        let Self { images, wall_seconds: wall, cpu_seconds: cpu, .. } = self;
         write!(
             f,
             "{:.0} images per second, {:.0} per CPU second, {:.2} cores busy",

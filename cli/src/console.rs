@@ -44,6 +44,19 @@ pub fn keep_apart<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>)
     Ok(())
 }
 
+/// From now on Ctrl-C only sets [`is_interrupted`], and a second one ends the program at once.
+pub fn catch_ctrl_c() {
+    INTERRUPTED.get_or_init(|| {
+        let flag = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM] {
+            // Without a handler, a signal only leaves hidden, unfinished files behind.
+            let _ = signal_hook::flag::register_conditional_shutdown(signal, 130, Arc::clone(&flag));
+            let _ = signal_hook::flag::register(signal, Arc::clone(&flag));
+        }
+        flag
+    });
+}
+
 pub fn is_interrupted() -> bool {
     INTERRUPTED.get().is_some_and(|flag| flag.load(Ordering::Relaxed))
 }
@@ -68,15 +81,7 @@ impl Bar {
     }
 
     fn catching_ctrl_c(template: &str) -> Self {
-        INTERRUPTED.get_or_init(|| {
-            let flag = Arc::new(AtomicBool::new(false));
-            for signal in [SIGINT, SIGTERM] {
-                // Without a handler, a signal only leaves hidden, unfinished files behind.
-                let _ = signal_hook::flag::register_conditional_shutdown(signal, 130, Arc::clone(&flag));
-                let _ = signal_hook::flag::register(signal, Arc::clone(&flag));
-            }
-            flag
-        });
+        catch_ctrl_c();
         Self::new(template)
     }
 

@@ -1,6 +1,7 @@
 //! The `recfeed` command as a function, so that the Python package can bring it along.
 
 mod bench;
+mod cache;
 mod console;
 mod demo;
 mod extract;
@@ -43,6 +44,7 @@ enum Command {
     Verify(salvage::Verify),
     Repair(salvage::Repair),
     Bench(bench::Bench),
+    Cache(cache::Cache),
     /// Print the licence, and the notices of the libraries that this program links
     Notices,
 }
@@ -74,6 +76,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> 
         Ok(Command::Verify(command)) => command.run(),
         Ok(Command::Repair(command)) => command.run(),
         Ok(Command::Bench(command)) => command.run(),
+        Ok(Command::Cache(command)) => command.run(),
         Ok(Command::Notices) => print_notices(),
         Err(usage) => {
             // The message quotes the arguments, between colours of its own.

@@ -267,3 +267,16 @@ fn a_seek_file_is_used_in_silence_and_a_bad_one_warns_once() {
         assert!(output.status.success() && warnings.lines().count() == 1 && warnings.contains(wanted), "{warnings}");
     }
 }
+
+#[test]
+fn the_store_of_checkpoints_is_shown_and_cleared() {
+    let shell = Shell::new();
+    assert_eq!(shell.json("cache")["bytes"], 0);
+    shell.ok("preview @im2rec/main.rec -o a.png");
+    let bytes = shell.json("cache")["bytes"].as_u64().unwrap();
+    shell.ok("preview @im2rec/main.rec -o b.png");
+    assert!(bytes > 0 && shell.json("cache")["bytes"] == bytes && shell.read("a.png") == shell.read("b.png"));
+    assert!(shell.ok("cache --clear").contains("holds:  0.0 MB"));
+    let off = shell.command("cache").env("RECFEED_CHECKPOINTS", "off").output().unwrap();
+    assert!(String::from_utf8_lossy(&off.stdout).contains("is off"));
+}

@@ -6,16 +6,27 @@ use serde::de::DeserializeOwned;
 
 use crate::engine::{Engine, Settings};
 use crate::executor::{Executor, Local, NewRunner};
-use crate::memory::Pool;
+use crate::memory::{Layout, Pool};
 #[cfg(feature = "process")]
 use crate::process::{Launcher, Spawn};
-use crate::{BadSamples, Error, Job, Loader, Plan, Result};
+use crate::{BadSamples, Error, Field, Job, Loader, Plan, Result};
 
 const MAX_WORKERS: usize = 4096;
 const MAX_PREFETCH: usize = 1 << 16;
 
 /// Small tasks even out slow samples, so that no worker idles while the last one finishes a batch.
 const TASKS_PER_WORKER: usize = 4;
+
+/// A batch leaves the window only with its slowest sample, and meanwhile the other workers need rows to go on with.
+const ROWS_AHEAD_PER_WORKER: usize = 6;
+const MAX_DEFAULT_WINDOW_BYTES: usize = 1_000_000_000;
+
+fn default_prefetch(workers: usize, rows: usize, fields: Option<&[Field]>) -> usize {
+    let Some(fields) = fields else { return 2 * workers };
+    let batch_bytes = Layout::new(fields, rows).map_or(usize::MAX, |layout| layout.len().max(1));
+    let wanted = (ROWS_AHEAD_PER_WORKER * workers).div_ceil(rows) + 1;
+    wanted.min(MAX_DEFAULT_WINDOW_BYTES / batch_bytes).max(2)
+}
 
 /// The number of threads that is used when none is given: `RECFEED_NUM_THREADS`, or else the CPUs available to this
 /// process divided by `LOCAL_WORLD_SIZE`. `OMP_NUM_THREADS` is not read, because torchrun sets it to 1.
@@ -51,7 +62,7 @@ pub struct Builder<B, S = ()> {
     plan: Plan,
     workers: Workers,
     prefetch: Option<usize>,
-    crosses_epochs: bool,
+    crosses_from_loop: Option<u64>,
     read_ahead: u64,
     policy: BadSamples,
     timeout: Option<Duration>,
@@ -71,7 +82,7 @@ impl<B, S> Builder<B, S> {
             plan,
             workers: Workers::Default,
             prefetch: None,
-            crosses_epochs: true,
+            crosses_from_loop: Some(1),
             read_ahead: 256_000_000,
             policy: BadSamples::Fail,
             timeout: None,
@@ -84,7 +95,8 @@ impl<B, S> Builder<B, S> {
         self
     }
 
-    /// How many batches are made ahead. The default is two tasks for each worker, and at least two batches.
+    /// How many batches are made ahead. The default is two for each worker. Where the workers share the rows of a
+    /// batch, it is six rows for each worker and one batch more, within 1 GB. It is at least two batches.
     pub fn prefetch(mut self, batches: usize) -> Self {
         self.prefetch = Some(batches);
         self
@@ -93,7 +105,13 @@ impl<B, S> Builder<B, S> {
     /// Whether batches of the next epoch are made before its loop starts, as they are by default. Turn it off for a data
     /// set that is changed between epochs.
     pub fn prefetch_across_epochs(mut self, crosses_epochs: bool) -> Self {
-        self.crosses_epochs = crosses_epochs;
+        self.crosses_from_loop = crosses_epochs.then_some(1);
+        self
+    }
+
+    /// Makes and fetches nothing of the next epoch until a second loop has shown that there will be more.
+    pub fn prefetch_across_epochs_after_first(mut self) -> Self {
+        self.crosses_from_loop = Some(2);
         self
     }
 
@@ -120,7 +138,7 @@ impl<B, S> Builder<B, S> {
 
     /// Starts the workers. They get their first tasks when the first epoch starts.
     pub fn build(self) -> Result<Loader<B>> {
-        let Self { job, plan, workers, prefetch, crosses_epochs, read_ahead, policy, timeout } = self;
+        let Self { job, plan, workers, prefetch, crosses_from_loop, read_ahead, policy, timeout } = self;
         let count = match &workers {
             Workers::Default => default_threads()?,
             Workers::Threads(count) => *count,
@@ -147,7 +165,7 @@ impl<B, S> Builder<B, S> {
         };
         let prefetch = match count {
             0 => 0,
-            _ => prefetch.unwrap_or((2 * count).div_ceil(rows.div_ceil(rows_per_task)).max(2)),
+            _ => prefetch.unwrap_or_else(|| default_prefetch(count, rows, job.work.fields())),
         };
         // Beside the window, the caller holds one batch, and often the one before it.
         let slots = prefetch + 2;
@@ -168,7 +186,7 @@ impl<B, S> Builder<B, S> {
                 (pool, new_runner, timeout, Some(read_ahead))
             }
         };
-        let settings = Settings { prefetch, crosses_epochs, read_ahead, rows_per_task, policy, timeout };
+        let settings = Settings { prefetch, crosses_from_loop, read_ahead, rows_per_task, policy, timeout };
         let engine = Engine::new(job.work, plan, Executor::new(count, new_runner)?, pool, settings);
         Ok(Loader::from_parts(engine, job.assemble, count))
     }

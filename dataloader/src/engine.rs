@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use sampler::Cursor;
@@ -15,12 +16,16 @@ use crate::finish::Gathering;
 use crate::job::RawBatch;
 use crate::look_ahead::LookAhead;
 use crate::memory::{Layout, Part, Pool, RecentBatches};
+use crate::queue::Chore;
 use crate::task::{Task, TaskMemory, Work};
 use crate::window::Pending;
-use crate::{BadSamples, Batch, Bookmark, Error, Plan, Result, State, Stats};
+use crate::{BadSamples, Batch, Bookmark, Error, Plan, Result, State, Stats, catch_panic};
 
 /// The window's own lists take some 50 bytes a row, and no worker gains from more rows ahead than this.
 const MAX_ROWS_AHEAD: usize = 1 << 22;
+
+/// A hint can keep a thread waiting for the disk, so those of a batch are shared among several.
+const HINTS_PER_CHORE: usize = 32;
 
 /// With no workers, a wait that has a limit makes its batch in pieces, between which it can return.
 const INLINE_ROWS: usize = 4;
@@ -29,7 +34,8 @@ const MAX_INLINE_TASKS: usize = 1 << 16;
 pub(crate) struct Settings {
     /// Batches that are made ahead. At 0, a batch is made when it is asked for.
     pub prefetch: usize,
-    pub crosses_epochs: bool,
+    /// The first loop, counted from 1, at whose end work on the next epoch begins.
+    pub crosses_from_loop: Option<u64>,
     pub read_ahead: Option<u64>,
     pub rows_per_task: usize,
     pub policy: BadSamples,
@@ -72,6 +78,7 @@ pub(crate) struct Engine {
     /// As `next`, but it does not pass a failed batch until a later one is handed out.
     saved: Cursor,
     phase: Phase,
+    loops: u64,
     next_id: u64,
     /// The most bytes that a collated batch has taken.
     largest_batch: usize,
@@ -96,6 +103,7 @@ impl Engine {
             epoch_start: start,
             saved: start,
             phase: Phase::BetweenLoops,
+            loops: 0,
             next_id: 0,
             largest_batch: 0,
             bad_in_epoch: 0,
@@ -115,6 +123,7 @@ impl Engine {
     pub fn start_epoch(&mut self) {
         self.skip_to_upcoming();
         self.phase = Phase::Looping;
+        self.loops += 1;
         self.bad_in_epoch = 0;
         self.fill_window(self.settings.prefetch);
     }
@@ -203,13 +212,21 @@ impl Engine {
         self.phase = Phase::BetweenLoops;
     }
 
-    /// It stays within the running epoch, since the next one may never be asked for.
+    fn crosses_epochs(&self) -> bool {
+        self.settings.crosses_from_loop.is_some_and(|first| self.loops >= first) && self.plan.is_pure()
+    }
+
+    fn may_work_at(&self, cursor: Cursor) -> bool {
+        self.is_mid_loop() && cursor.epoch == self.next.epoch || self.crosses_epochs()
+    }
+
     fn extend_look_ahead(&mut self) {
         let cursor = self.window.back().map_or(self.next, |last| last.after);
-        if self.is_mid_loop() && cursor.epoch == self.next.epoch {
+        if self.may_work_at(cursor) {
+            let last_epoch = self.next.epoch.saturating_add((self.is_mid_loop() && self.crosses_epochs()).into());
             let held = self.window.iter().filter_map(|pending| pending.coming.as_ref()).map(|coming| coming.bytes());
             // A user's sampler may not fail again, as after Ctrl-C, so its error is not left for the window to meet.
-            if let Err(error) = self.look_ahead.extend(&*self.work, &self.plan, cursor, held.sum()) {
+            if let Err(error) = self.look_ahead.extend(&*self.work, &self.plan, cursor, last_epoch, held.sum()) {
                 let failed = self.unplanned_batch(cursor, error);
                 self.window.push_back(failed);
             }
@@ -220,8 +237,7 @@ impl Engine {
         self.extend_look_ahead();
         while self.window.len() < len {
             let cursor = self.window.back().map_or(self.next, |last| last.after);
-            let is_running = self.is_mid_loop() && cursor.epoch == self.next.epoch;
-            if !(is_running || self.settings.crosses_epochs && self.plan.is_pure()) {
+            if !self.may_work_at(cursor) {
                 return;
             }
             if self.window.len() >= 2
@@ -298,19 +314,39 @@ impl Engine {
             true => Some(Arc::new(Gathering::new(pending.at.epoch, copied(&pending.samples)?, shares.len()))),
             false => None,
         };
+        let rows_of_tasks = shares.iter().map(|(rows, _)| rows.clone()).collect();
         let task = |(rows, memory): (Range<usize>, _)| {
-            let samples = copied(&pending.samples[rows.clone()])?;
+            let samples = copied(&pending.samples[rows])?;
             let cancelled = Arc::clone(&pending.cancelled);
-            Ok((rows, Task { samples, memory, recovery: recovery.clone(), cancelled, gathering: gathering.clone() }))
+            Ok(Task { samples, memory, recovery: recovery.clone(), cancelled, gathering: gathering.clone() })
         };
         let tasks: Vec<_> = shares.into_iter().map(task).collect::<Result<_>>()?;
-        self.work.will_need(&pending.samples);
+        let hints = self.hints_for(pending)?;
         pending.coming = self.look_ahead.take(&*self.work, pending.at, &pending.samples);
-        for (rows, task) in tasks {
-            pending.unfinished.push_back(rows);
-            self.executor.submit(pending.id, task);
-        }
+        pending.unfinished = rows_of_tasks;
+        self.executor.submit(pending.id, hints, tasks);
         Ok(())
+    }
+
+    fn hints_for(&self, pending: &Pending) -> Result<Vec<Chore>> {
+        if self.work.fields().is_none() {
+            return Ok(Vec::new());
+        }
+        let hint = |samples| -> Result<Chore> {
+            let samples = copied(samples)?;
+            let work = Arc::clone(&self.work);
+            let cancelled = Arc::clone(&pending.cancelled);
+            Ok(Box::new(move || {
+                if !cancelled.load(Ordering::Relaxed) {
+                    // What makes a hint fail shows when its sample is read.
+                    let _ = catch_panic(|| {
+                        work.will_need(&samples);
+                        Ok(())
+                    });
+                }
+            }))
+        };
+        pending.samples.chunks(HINTS_PER_CHORE).map(hint).collect()
     }
 
     /// Waits until [`take`](Self::take) has its answer, or until `limit` has passed.

@@ -4,11 +4,12 @@ use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Barrier, Mutex, PoisonError};
+use std::sync::{Arc, Barrier};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crate::memory::{Block, Pool};
+use crate::queue::{Chore, Next, Queue};
 use crate::task::{Scratch, Task, TaskMemory, TaskOutput, Work};
 use crate::{Error, FilledBatch, Result, catch_panic, this_thread};
 
@@ -89,10 +90,15 @@ impl Executor {
         }
     }
 
-    pub fn submit(&mut self, batch: u64, task: Task) {
+    /// The chores are done before any task that is waiting.
+    pub fn submit(&mut self, batch: u64, chores: Vec<Chore>, tasks: Vec<Task>) {
+        let tasks = tasks.into_iter().map(|task| (batch, task));
         match self {
-            Self::Inline { queue, .. } => queue.push_back((batch, task)),
-            Self::Threads(threads) => threads.submit(batch, task),
+            Self::Inline { queue, .. } => {
+                chores.into_iter().for_each(|chore| chore());
+                queue.extend(tasks);
+            }
+            Self::Threads(threads) => threads.queue.add(chores, tasks),
         }
     }
 
@@ -121,9 +127,9 @@ impl Executor {
 /// Each worker is one job that lasts as long as the pool. Were each task a job, a thread that waits in the user's own
 /// call of rayon would take up another task, and deadlock on any lock that the first one holds.
 pub(crate) struct Threads {
-    /// Both are taken on drop, which ends the workers.
+    /// Taken on drop.
     pool: Option<rayon::ThreadPool>,
-    tasks: Option<Sender<(u64, Task)>>,
+    queue: Arc<Queue<(u64, Task)>>,
     handles: Vec<JoinHandle<()>>,
     closing: Closing,
     finished: Receiver<Done>,
@@ -135,7 +141,7 @@ thread_local!(static IS_OF_A_POOL: Cell<bool> = const { Cell::new(false) });
 struct Shared {
     /// A thread that has not begun its job could steal the user's work, and would begin it in the middle of that.
     all_begun: Barrier,
-    tasks: Mutex<Receiver<(u64, Task)>>,
+    queue: Arc<Queue<(u64, Task)>>,
     finished: Sender<Done>,
 }
 
@@ -143,11 +149,10 @@ impl Threads {
     fn new(workers: usize, new_runner: NewRunner) -> Result<Self> {
         let closing = Closing::default();
         let runners: Vec<_> = (0..workers).map(|_| new_runner(&closing)).collect::<Result<_>>()?;
-        let (tasks, queue) = mpsc::channel();
+        let queue = Arc::new(Queue::new());
         let (sender, finished) = mpsc::channel();
-        let shared = Arc::new(Shared { all_begun: Barrier::new(workers), tasks: Mutex::new(queue), finished: sender });
-        let mut threads =
-            Self { pool: None, tasks: Some(tasks), handles: Vec::new(), closing, finished, one_is_stuck: false };
+        let shared = Arc::new(Shared { all_begun: Barrier::new(workers), queue: Arc::clone(&queue), finished: sender });
+        let mut threads = Self { pool: None, queue, handles: Vec::new(), closing, finished, one_is_stuck: false };
         // Rayon does not join the threads that it starts itself.
         let pool = rayon::ThreadPoolBuilder::new().num_threads(workers).spawn_handler(|worker| {
             let builder = thread::Builder::new().name(format!("recfeed-{}", worker.index())).stack_size(8 << 20);
@@ -166,7 +171,7 @@ impl Threads {
             // The user's values are dropped in there, and rayon aborts on a panic.
             pool.spawn(move || {
                 let _ = catch_panic(|| {
-                    this_thread::run_as_worker(|| shared.serve(runner));
+                    this_thread::run_as_worker(shared.call_for_help(), || shared.serve(runner));
                     Ok(())
                 });
             });
@@ -174,25 +179,27 @@ impl Threads {
         threads.pool = Some(pool);
         Ok(threads)
     }
-
-    fn submit(&self, batch: u64, task: Task) {
-        self.tasks.as_ref().expect("taken only on drop").send((batch, task)).expect("the workers outlive the sender");
-    }
 }
 
 impl Shared {
     fn serve(&self, mut runner: Box<dyn Runner>) {
         self.all_begun.wait();
-        while let Some((batch, task)) = self.next_task() {
-            // The loader may be gone, and then nobody needs the result.
-            let _ = self.finished.send(perform(batch, task, runner.as_mut()));
+        while let Some(next) = self.queue.next() {
+            match next {
+                Next::Chore(chore) => chore(),
+                // The loader may be gone, and then nobody needs the result.
+                Next::Task((batch, task)) => drop(self.finished.send(perform(batch, task, runner.as_mut()))),
+            }
             // What the user's code has spawned on this pool would otherwise wait for the loader's end.
             while rayon::yield_local() == Some(rayon::Yield::Executed) {}
         }
     }
 
-    fn next_task(&self) -> Option<(u64, Task)> {
-        self.tasks.lock().unwrap_or_else(PoisonError::into_inner).recv().ok()
+    /// The workers wait on the queue, where rayon cannot wake them.
+    fn call_for_help(&self) -> this_thread::CallForHelp {
+        let queue = Arc::clone(&self.queue);
+        let help = || -> Chore { Box::new(|| while rayon::yield_now() == Some(rayon::Yield::Executed) {}) };
+        Box::new(move |helpers| queue.add(std::iter::repeat_with(help).take(helpers), []))
     }
 }
 
@@ -200,7 +207,8 @@ impl Drop for Threads {
     fn drop(&mut self) {
         // The threads end when the queue is empty. Its tasks were cancelled, so that is soon.
         self.closing.store(true, Ordering::Relaxed);
-        drop((self.tasks.take(), self.pool.take()));
+        self.queue.close();
+        drop(self.pool.take());
         let patience = Instant::now() + Duration::from_millis(200);
         // `thread::current` would panic in a destructor of C that runs while its thread ends.
         let own = IS_OF_A_POOL.get().then(|| thread::current().id());

@@ -4,7 +4,7 @@ use crate::{BoxError, Coming, DType, Element, Error, Field, FilledBatch, Result,
 
 /// A source that writes each sample straight into its row of the batch.
 ///
-/// Workers share the rows of one batch, so the first batch comes early and memory does not grow with their number.
+/// Workers share the rows of one batch, so the first batch comes early and few batches are in memory.
 ///
 /// ```
 /// use dataloader::{BoxError, DType, Field, Fill, Job, Loader, Plan, Row, Sample, Sampler};
@@ -75,10 +75,11 @@ pub trait Fill: Send + Sync + 'static {
         0
     }
 
-    /// Is told of samples that are queued, so that it can read ahead. It runs on the consumer's thread, and must not wait.
+    /// Is told of samples that are queued, so that it can read ahead. It runs on a worker, before the samples that are
+    /// waiting, so it should not wait itself.
     fn will_need(&self, _samples: &[Sample]) {}
 
-    /// As [`will_need`](Self::will_need), for data that takes long to come. It is told of each batch as far ahead as
+    /// As [`will_need`](Self::will_need), for data that takes long to come, and on the consumer's thread. It is told of each batch as far ahead as
     /// [`read_ahead`](crate::Builder::read_ahead) allows, and no more once it has answered `None`.
     fn announce(&self, _samples: &[Sample]) -> Option<Box<dyn Coming>> {
         None

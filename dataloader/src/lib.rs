@@ -44,6 +44,7 @@ mod look_ahead;
 mod memory;
 #[cfg(feature = "process")]
 pub mod process;
+mod queue;
 mod stats;
 mod task;
 mod tensor;

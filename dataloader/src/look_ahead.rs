@@ -22,7 +22,7 @@ struct Announced {
 pub(crate) struct LookAhead {
     /// It is `None` for a job that announces nothing.
     budget: Option<u64>,
-    /// The batches that follow the window, within one epoch.
+    /// The batches that follow the window.
     batches: VecDeque<Announced>,
     /// The place after the last of them.
     end: Cursor,
@@ -44,16 +44,23 @@ impl LookAhead {
         *self = Self::new(self.budget);
     }
 
-    /// Announces the batches of the epoch from `next` on, as far as the budget leaves room beside `held` bytes.
+    /// Announces the batches from `next` to the end of `last_epoch`, as far as the budget leaves room beside `held` bytes.
     /// It fails if the batch at `next` cannot be planned.
-    pub fn extend(&mut self, work: &dyn Work, plan: &Plan, next: Cursor, held: u64) -> sampler::Result<()> {
+    pub fn extend(
+        &mut self,
+        work: &dyn Work,
+        plan: &Plan,
+        next: Cursor,
+        last_epoch: u64,
+        held: u64,
+    ) -> sampler::Result<()> {
         let Some(room) = self.budget.map(|budget| budget.saturating_sub(held)) else { return Ok(()) };
         if self.batches.front().map_or(self.end, |front| front.at) != next {
             self.clear();
             self.end = next;
         }
         let has_room = |this: &Self| this.bytes + this.batches.back().map_or(0, |last| last.coming.bytes()) < room;
-        while has_room(self) && self.samples < MAX_SAMPLES {
+        while has_room(self) && self.samples < MAX_SAMPLES && self.end.epoch <= last_epoch {
             let step = match plan.step(self.end) {
                 Ok(Some(step)) => step,
                 Err(error) if self.end == next => return Err(error),
@@ -64,7 +71,9 @@ impl LookAhead {
             self.bytes += coming.bytes();
             self.samples += step.samples.len();
             self.batches.push_back(Announced { at: self.end, samples: step.samples.len(), coming });
-            self.end = step.next;
+            // As the window goes on.
+            let is_last = matches!(plan.has_step(step.next), Ok(false));
+            self.end = if is_last { plan.next_epoch(step.next) } else { step.next };
         }
         while self.started_bytes < room / STARTED_SHARE
             && let Some(batch) = self.batches.get(self.started)

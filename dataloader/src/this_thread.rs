@@ -5,7 +5,11 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+/// Asks so many other workers to take up what this one has spawned on their pool.
+pub(crate) type CallForHelp = Box<dyn Fn(usize)>;
+
 thread_local! {
+    static CALL_FOR_HELP: RefCell<Option<CallForHelp>> = const { RefCell::new(None) };
     static FAILS_BATCH: Cell<bool> = const { Cell::new(false) };
     static CANCELLED: RefCell<Option<Arc<AtomicBool>>> = const { RefCell::new(None) };
     /// `None` on a thread that is no loader's worker.
@@ -48,8 +52,26 @@ pub fn keep<T: 'static>(make: impl FnOnce() -> T) {
     }
 }
 
-pub(crate) fn run_as_worker(work: impl FnOnce()) {
+/// Runs `work` on each piece, with the help of the loader's other workers if this thread is one. They help before they
+/// begin another task, so it suits [`Fill::finish`](crate::Fill::finish), for which a whole batch is waiting.
+pub fn share_out<T: Send>(pieces: Vec<T>, work: impl Fn(T) + Sync) {
+    CALL_FOR_HELP.with_borrow(|call_for_help| match call_for_help {
+        Some(call_for_help) if pieces.len() > 1 => rayon::in_place_scope(|scope| {
+            let helpers = pieces.len().min(rayon::current_num_threads()) - 1;
+            let work = &work;
+            for piece in pieces {
+                scope.spawn(move |_| work(piece));
+            }
+            call_for_help(helpers);
+        }),
+        _ => pieces.into_iter().for_each(&work),
+    });
+}
+
+pub(crate) fn run_as_worker(call_for_help: CallForHelp, work: impl FnOnce()) {
     KEPT.set(Some(Vec::new()));
+    CALL_FOR_HELP.set(Some(call_for_help));
     work();
+    CALL_FOR_HELP.set(None);
     drop(KEPT.take());
 }

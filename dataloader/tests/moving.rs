@@ -92,3 +92,21 @@ fn every_adapter_passes_on_what_is_coming() {
     loader.iter().next();
     assert_eq!(heard.0.lock().unwrap()[..2], [3, 1]);
 }
+
+#[test]
+fn reading_ahead_runs_on_into_the_next_epoch_if_prefetch_does() {
+    type Builder = dataloader::Builder<Vec<usize>, Vec<usize>>;
+    let heard_after_each_loop = |choose: fn(Builder) -> Builder| {
+        let heard = Arc::new(Listening::default());
+        let plan = Plan::new(Sampler::sequential(4), 1).unwrap();
+        let builder = Loader::builder(Arc::clone(&heard).collate(collate::List), plan).threads(1).prefetch(1);
+        let mut loader = choose(builder).build().unwrap();
+        [(); 2].map(|()| {
+            assert_eq!(loader.iter().count(), 4);
+            heard.0.lock().unwrap().len()
+        })
+    };
+    assert_eq!(heard_after_each_loop(|builder| builder), [8, 12]);
+    assert_eq!(heard_after_each_loop(Builder::prefetch_across_epochs_after_first), [4, 12]);
+    assert_eq!(heard_after_each_loop(|builder| builder.prefetch_across_epochs(false)), [4, 8]);
+}

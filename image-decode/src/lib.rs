@@ -19,6 +19,7 @@ mod whole;
 pub use self::image::{Encoding, Image};
 pub use checkpoints::{Checkpoints, Lookup, SeekEntry, SeekFile, SeekWriter};
 pub use decoder::Decoder;
+pub use disk_cache;
 pub use error::{Error, Result};
 pub use formats::ImageInfo;
 pub use picture::{Picture, PictureBuffers};

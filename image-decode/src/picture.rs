@@ -249,12 +249,14 @@ impl PictureBuffers {
         (rect, reduction): (Rect, Reduction),
     ) -> jpeg_seek::Result<()> {
         let mut scan = self.jpeg_decoder.get_or_insert_default().open(jpeg)?;
-        let mut decode =
-            |checkpoints: &mut _| scan.decode(jpeg_rect(rect), reduction, checkpoints, &mut self.jpeg_planes);
+        let mut decode = |scan: &mut jpeg_seek::Scan<'_>, checkpoints: &mut _| {
+            scan.decode(jpeg_rect(rect), reduction, checkpoints, &mut self.jpeg_planes)
+        };
         self.checkpoints.clear();
+        let is_progressive = jpeg.header().is_progressive();
         match lookup {
-            Some(lookup) => lookup.decode(bytes, jpeg.header().is_progressive(), &mut self.checkpoints, decode),
-            None => decode(&mut self.checkpoints),
+            Some(lookup) => lookup.decode(bytes, is_progressive, &mut scan, &mut self.checkpoints, decode),
+            None => decode(&mut scan, &mut self.checkpoints),
         }
     }
 

@@ -69,6 +69,12 @@ pub trait Source: Any + Send + Sync {
         0
     }
 
+    /// A hash that no source with other labels has, if that can be known without reading them. Processes then share
+    /// the work of counting its classes.
+    fn labels_key(&self) -> Option<u64> {
+        None
+    }
+
     /// Where the checkpoints of its JPEGs may be stored.
     fn seek_paths(&self) -> SeekPaths {
         SeekPaths::default()

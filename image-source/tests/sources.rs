@@ -3,10 +3,13 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
+use disk_cache::{DiskCache, Folder};
 use image_source::classes::{Census, ClassOptions, Numbering};
 use image_source::{
-    Error, Files, Label, LabelKind, MasksBy, Options, Pairs, Progress, Sequence, SequenceImage, Shards, Source,
+    EncodedImage, Error, Files, Label, LabelKind, MasksBy, Options, Pairs, Progress, Sequence, SequenceImage, Shards,
+    Source,
 };
 
 fn write_tar(path: &Path, members: &[(&str, &[u8])]) {
@@ -102,10 +105,65 @@ fn a_bad_item_has_no_class_and_an_outage_ends_the_count() {
             1 => Err(failure()),
             _ => Ok((SequenceImage::Bytes(Box::new([])), Some(Label::Whole(5)))),
         };
-        Census::take(&Sequence::new(3, move |indices: &[usize]| indices.iter().map(item).collect()))
+        Census::take(&Sequence::new(3, move |indices: &[usize]| indices.iter().map(item).collect()), None)
     };
     let counted = census(|| Error::Other("torn".into())).unwrap();
     assert_eq!([0, 1, 2].map(|index| counted.class(index)), [Some(5), None, Some(5)]);
     assert_eq!(counted.first_failure.unwrap().to_string(), "item 1: torn");
     assert!(census(|| Error::Outage("no server".into())).unwrap_err().is_outage());
+}
+
+/// It fails where `fails_at` says, and counts the labels that it is asked for.
+struct Numbered {
+    key: u64,
+    fails_at: usize,
+    reads: AtomicUsize,
+}
+
+impl Source for Numbered {
+    fn len(&self) -> usize {
+        3 * 8192 + 5
+    }
+
+    fn read<'a>(&'a self, index: usize, _: &'a mut Vec<u8>) -> Result<EncodedImage<'a>, Error> {
+        self.reads.fetch_add(1, Ordering::Relaxed);
+        let label = (index != self.fails_at).then_some(Label::Whole(index as i64 + self.key as i64));
+        Ok(EncodedImage { id: 0, label, bytes: &[] })
+    }
+
+    fn labels_key(&self) -> Option<u64> {
+        Some(self.key)
+    }
+}
+
+#[test]
+fn classes_are_counted_once_through_the_store_but_for_failures() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = DiskCache::open(Folder::at(&folder), Some(1 << 24));
+    let reads = |key: u64| {
+        let source = Numbered { key, fails_at: 9000, reads: AtomicUsize::new(0) };
+        let census = Census::take(&source, Some(&store)).unwrap();
+        assert!(
+            (0..source.len())
+                .all(|index| census.class(index) == (index != 9000).then_some((index as u64 + key) as u32))
+        );
+        assert_eq!(census.first_failure.unwrap().to_string(), "image 9000: it has no label");
+        source.reads.into_inner()
+    };
+    assert_eq!([1, 1, 2].map(reads), [3 * 8192 + 5, 8192 + 5, 3 * 8192 + 5]);
+}
+
+#[test]
+fn records_whose_labels_are_corrected_in_place_get_another_key() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.rec");
+    let mut bytes = fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/../testdata/im2rec/main.rec")).unwrap();
+    let mut key_with = |label: f32| {
+        bytes[12..16].copy_from_slice(&label.to_le_bytes());
+        fs::write(&path, &bytes).unwrap();
+        fs::File::options().write(true).open(&path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+        [(); 2].map(|()| image_source::Records::open(&path).unwrap().labels_key().unwrap())
+    };
+    let [first, again] = key_with(1.0);
+    assert!(first == again && first != key_with(2.0)[0]);
 }

@@ -26,6 +26,7 @@ mod labels;
 mod loader;
 mod masks;
 mod mix;
+mod mixer;
 pub mod mxnet;
 mod preset;
 mod rows;
@@ -48,7 +49,7 @@ pub use loader::ImageLoader;
 pub use mix::{Mix, MixMode};
 pub use preset::Preset;
 pub use storage::Progress;
-pub use {augment, dataloader, image_decode, image_source, ndarray, recordio, storage};
+pub use {augment, dataloader, disk_cache, image_decode, image_source, ndarray, recordio, storage};
 
 /// The crates that warn through `log`, for a binding to show.
 #[doc(hidden)]

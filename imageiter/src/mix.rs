@@ -1,15 +1,11 @@
 //! Mixup and cutmix: each image of a finished batch takes a share of another, and so does its label.
 
-use std::ops::Range;
-
 use augment::{checks, options};
-use dataloader::{FilledBatch, Rng};
-use pixels::{Layout, Rect, Size};
+use dataloader::Rng;
+use pixels::{Rect, Size};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::images::LABELS;
-use crate::views::{Format, numbers};
 
 /// Which rows are mixed, and which share a draw. Filler and bad rows are not counted, and never mixed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,7 +52,7 @@ options! {
 
 /// What a row takes of its partner.
 #[derive(Clone, Copy)]
-enum Take {
+pub(crate) enum Take {
     Nothing,
     /// All but this share, which stays its own.
     Blend(f32),
@@ -76,7 +72,7 @@ impl Mix {
         Ok(())
     }
 
-    fn draw(&self, size: Size, rng: &mut Rng) -> Take {
+    pub(crate) fn draw(&self, size: Size, rng: &mut Rng) -> Take {
         let blends = self.mixup > 0.0;
         let pastes = self.cutmix > 0.0 || self.cutmix_sides.is_some();
         if !(blends || pastes) || !rng.chance(self.probability) {
@@ -120,109 +116,4 @@ fn log_gamma_variate(alpha: f64, rng: &mut Rng) -> f64 {
             return (centre * cube).ln() + rng.uniform(1.0, 0.0).ln() / alpha.max(1e-9);
         }
     }
-}
-
-/// A [`Mix`] for the images of one loader.
-pub(crate) struct Mixer {
-    pub mix: Mix,
-    pub format: Format,
-    pub size: Size,
-    pub channels: usize,
-}
-
-/// What one worker keeps from batch to batch.
-#[derive(Default)]
-pub(crate) struct MixBuffers {
-    real_rows: Vec<usize>,
-    takes: Vec<Take>,
-    /// A row as it was before it was mixed. It is of words, so that it is aligned for every dtype.
-    saved: Vec<u32>,
-}
-
-impl Mixer {
-    pub fn mix(&self, batch: &mut FilledBatch<'_>, buffers: &mut MixBuffers) -> Result<()> {
-        let MixBuffers { real_rows, takes, .. } = buffers;
-        real_rows.clear();
-        real_rows.extend(batch.samples().iter().enumerate().filter(|(_, sample)| !sample.filler).map(|(row, _)| row));
-        if real_rows.len() < 2 || self.mix.until_epoch.is_some_and(|epoch| batch.epoch() >= epoch) {
-            return Ok(());
-        }
-        let mut rng = batch.rng();
-        let last = real_rows.len() - 1;
-        takes.clear();
-        for place in 0..=last {
-            takes.push(match self.mix.mode {
-                MixMode::Previous | MixMode::Batch if place > 0 => takes[0],
-                MixMode::Pair if place > last - place => takes[last - place],
-                _ => self.mix.draw(self.size, &mut rng),
-            });
-        }
-        let image_len = self.size.area() * self.channels * self.format.dtype.size();
-        self.mix_field(batch.bytes(0)?, image_len, buffers, Field::Images);
-        self.mix_field(batch.bytes(LABELS)?, self.mix.classes * size_of::<f32>(), buffers, Field::Labels);
-        Ok(())
-    }
-
-    /// Goes around each ring of partners so that every row is read before it is changed, but for the one that is saved.
-    fn mix_field(&self, bytes: &mut [u8], row_len: usize, buffers: &mut MixBuffers, field: Field) {
-        let MixBuffers { real_rows, takes, saved } = buffers;
-        saved.resize(saved.len().max(row_len.div_ceil(4)), 0);
-        let saved = &mut bytemuck::cast_slice_mut(saved)[..row_len];
-        let span = |place: usize| real_rows[place] * row_len..(real_rows[place] + 1) * row_len;
-        let mut mix_ring = |first: usize, others: &mut dyn Iterator<Item = usize>, last: usize| {
-            self.copy_what_is_taken(field, takes[last], &bytes[span(first)], saved);
-            let mut own = first;
-            for partner in others {
-                let [own_row, partner_row] =
-                    bytes.get_disjoint_mut([span(own), span(partner)]).expect("two rows of the batch");
-                self.take(field, takes[own], own_row, partner_row);
-                own = partner;
-            }
-            self.take(field, takes[last], &mut bytes[span(last)], saved);
-        };
-        let last = real_rows.len() - 1;
-        match self.mix.mode {
-            MixMode::Previous => mix_ring(last, &mut (0..last).rev(), 0),
-            _ => (0..real_rows.len() / 2)
-                .for_each(|place| mix_ring(place, &mut std::iter::once(last - place), last - place)),
-        }
-    }
-
-    fn copy_what_is_taken(&self, field: Field, take: Take, from: &[u8], to: &mut [u8]) {
-        match (field, take) {
-            (_, Take::Nothing) => {}
-            (Field::Images, Take::Paste(rect)) => {
-                self.lines(rect).for_each(|line| to[line.clone()].copy_from_slice(&from[line]))
-            }
-            _ => to.copy_from_slice(from),
-        }
-    }
-
-    fn take(&self, field: Field, take: Take, own: &mut [u8], partner: &mut [u8]) {
-        let dtype = if let Field::Labels = field { crate::DType::F32 } else { self.format.dtype };
-        let share = match (field, take) {
-            (_, Take::Nothing) => return,
-            (Field::Images, Take::Paste(_)) => return self.copy_what_is_taken(field, take, partner, own),
-            (Field::Labels, Take::Paste(rect)) => (1.0 - rect.size.area() as f64 / self.size.area() as f64) as f32,
-            (_, Take::Blend(share)) => share,
-        };
-        numbers(dtype, own).blend(&numbers(dtype, partner), share);
-    }
-
-    /// The bytes of an image that a rectangle covers.
-    fn lines(&self, rect: Rect) -> impl Iterator<Item = Range<usize>> {
-        let (planes, numbers) =
-            if self.format.layout == Layout::Nchw { (self.channels, 1) } else { (1, self.channels) };
-        let pixel_len = numbers * self.format.dtype.size();
-        let size = self.size;
-        let starts = (0..planes)
-            .flat_map(move |plane| rect.rows().map(move |y| (plane * size.height + y) * size.width + rect.left));
-        starts.map(move |start| start * pixel_len..(start + rect.size.width) * pixel_len)
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Field {
-    Images,
-    Labels,
 }

@@ -12,7 +12,7 @@ use crate::error::{Error, Result, require};
 use crate::images::Form;
 use crate::label_writer::LabelWriter;
 use crate::masks::{ImageOutline, Masks, check_fit};
-use crate::mix::{MixBuffers, Mixer};
+use crate::mixer::Mixer;
 use crate::seek_files::SeekFiles;
 use crate::views::{ViewState, Views};
 
@@ -60,7 +60,6 @@ pub(crate) struct Scratch {
     picture: PictureBuffers,
     states: Vec<ViewState>,
     canvas: Canvas,
-    mix: MixBuffers,
 }
 
 impl ImageRows {
@@ -71,7 +70,7 @@ impl ImageRows {
         row: &mut Row<'_>,
         scratch: &mut Scratch,
     ) -> image_source::Result<ImageOutline> {
-        let Scratch { floats, record, picture, states, canvas, .. } = scratch;
+        let Scratch { floats, record, picture, states, canvas } = scratch;
         let views = &self.views;
         let EncodedImage { id, mut label, bytes } = self.source.read(index, record)?;
         if self.labels.as_ref().zip(label.as_ref()).is_some_and(|(labels, label)| labels.wants_more_than(label)) {
@@ -80,7 +79,7 @@ impl ImageRows {
         let write = || {
             row.field(self.form.ids_field())?[0] = id;
             let file = self.seek_files.of_image(&*self.source, index);
-            let lookup = Lookup { checkpoints: &self.checkpoints, file, index };
+            let lookup = Lookup { checkpoints: &self.checkpoints, file };
             let mut picture = Picture::open(bytes, &views.decoder, picture)?.with_checkpoints(lookup);
             views.start(&picture, rng, states);
             let start = |labels: &LabelWriter| labels.start(index, label, &picture, &mut states[0].draft, floats);
@@ -181,8 +180,8 @@ impl Fill for ImageRows {
         self.mixer.is_some()
     }
 
-    fn finish(&self, batch: &mut FilledBatch<'_>, scratch: &mut Scratch) -> Result<(), BoxError> {
-        Ok(self.mixer.as_ref().map_or(Ok(()), |mixer| mixer.mix(batch, &mut scratch.mix))?)
+    fn finish(&self, batch: &mut FilledBatch<'_>, _: &mut Scratch) -> Result<(), BoxError> {
+        Ok(self.mixer.as_ref().map_or(Ok(()), |mixer| mixer.mix(batch))?)
     }
 
     fn revision(&self) -> u64 {

@@ -77,13 +77,18 @@ fn the_bytes_are_the_same_with_checkpoints_cold_cached_stored_or_damaged() {
         filter: Filter::default(),
     };
     let run = |change: fn(Builder) -> Builder| {
-        run_until(
-            &mut change(ImageLoader::open(&rec).unwrap().transforms([crop.clone()]).threads(0)).build().unwrap(),
-            2,
-        )
+        let builder = ImageLoader::open(&rec).unwrap().checkpoint_folder(folder.path().join("store"));
+        run_until(&mut change(builder.transforms([crop.clone()]).threads(0)).build().unwrap(), 2)
     };
     let cold = run(|builder| builder.checkpoint_cache(0));
-    assert!(run(|builder| builder) == cold && run(|builder| builder.checkpoint_cache(400)) == cold);
+    assert!(run(|builder| builder.checkpoint_cache(400)) == cold && !folder.path().join("store").exists());
+    assert!(run(|builder| builder) == cold && run(|builder| builder) == cold);
+    for file in fs::read_dir(folder.path().join("store")).unwrap() {
+        let file = file.unwrap().path();
+        let damaged = fs::read(&file).unwrap().into_iter().enumerate().map(|(at, byte)| byte ^ u8::from(at % 50 == 0));
+        fs::write(file, Vec::from_iter(damaged)).unwrap();
+        assert!(run(|builder| builder) == cold);
+    }
 
     // Users keep these files, so the first version must stay readable, and what is written must stay as it is.
     assert_eq!(imagepack::write_seek_file(&rec, Overwrite::No, Progress::NONE).unwrap(), 8);
@@ -117,7 +122,9 @@ fn the_stored_checkpoints_of_progressive_files_stay_as_they_are() {
 fn a_warm_loader_allocates_for_each_batch_and_not_for_each_image() {
     let allocations = |copies: usize| {
         let records = imageiter::Records::open_all(vec![testdata("records/insightface.rec"); copies]).unwrap();
-        let mut loader = ImageLoader::builder(records).preset(Preset::Val).batch_size(999).threads(0).build().unwrap();
+        // The store looks at its folder once a second.
+        let builder = ImageLoader::builder(records).checkpoint_cache(0);
+        let mut loader = builder.preset(Preset::Val).batch_size(999).threads(0).build().unwrap();
         (0..2).for_each(|_| assert_eq!(loader.iter().count(), 1));
         let before = ALLOCATIONS.get();
         loader.iter().for_each(|batch| assert_eq!(batch.unwrap().real_rows(), 6 * copies));

@@ -71,6 +71,15 @@ impl Scan<'_> {
         self.visit(None, Visit::First(checkpoints), &mut Planes::default())
     }
 
+    /// After a survey has succeeded, tells whether the file also lacks the faults that cost no pixel here: its end marker
+    /// follows its data at once, and a progressive file has all of its scans. Other decoders may refuse such faults.
+    pub fn is_flawless(&self) -> bool {
+        match self.jpeg.header.is_progressive() {
+            true => self.decoder.scans.is_flawless(),
+            false => self.decoder.sequential.is_flawless(),
+        }
+    }
+
     /// Decodes the MCUs that a rectangle touches, and those that its chroma upsampling would read, into planes.
     ///
     /// Without checkpoints it reads all of the data, as a survey does.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::kernels::Kernels;
+use crate::segments::END_OF_IMAGE;
 use crate::{Error, Result};
 
 /// Bit positions must fit 31 bits.
@@ -26,6 +27,8 @@ pub(crate) struct Stream {
     pub starts: Vec<usize>,
     /// Whether a marker follows the data.
     is_terminated: bool,
+    /// Whether the end marker follows the latest scan at once.
+    pub ends_file: bool,
     /// Whether a restart marker had another number than was due.
     pub is_misnumbered: bool,
 }
@@ -86,6 +89,7 @@ impl Stream {
         };
         out[written..][..SLACK].fill(0);
         self.starts.push(8 * written);
+        self.ends_file = data[read..].starts_with(&[0xFF, END_OF_IMAGE]);
         if wanted == ALL_BITS && restarts + 1 < intervals {
             return Err(self.too_short());
         }

@@ -224,3 +224,22 @@ fn damaged_files_and_checkpoints_give_an_error_or_pixels_alike_with_every_kernel
     }
     assert!(errors > 400, "{errors}");
 }
+
+#[test]
+fn only_a_file_with_all_its_scans_and_its_end_marker_is_flawless() {
+    let is_flawless = |file: &[u8]| {
+        let jpeg = Jpeg::parse(file).unwrap();
+        let mut decoder = Decoder::new();
+        let mut scan = decoder.open(&jpeg).unwrap();
+        scan.survey(&mut Vec::new()).unwrap();
+        scan.is_flawless()
+    };
+    for file in ["twins/420.jpg", "twins/420-progressive.jpg"].map(testdata) {
+        let without_end = &file[..file.len() - 2];
+        assert!(is_flawless(&file) && is_flawless(&[&file[..], b"trailer"].concat()));
+        assert!(!is_flawless(without_end) && !is_flawless(&[without_end, b"\xFF\xC4\0\x01\xFF\xD9"].concat()));
+    }
+    let progressive = testdata("twins/420-progressive.jpg");
+    let last_scan = progressive.windows(2).rposition(|marker| marker == b"\xFF\xDA").unwrap();
+    assert!(!is_flawless(&[&progressive[..last_scan], b"\xFF\xD9"].concat()));
+}

@@ -16,6 +16,13 @@ import recfeed
 TESTDATA = Path(__file__).parents[2] / "testdata"
 
 
+@pytest.fixture(autouse=True)
+def checkpoint_store(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("checkpoints")
+    monkeypatch.setenv("RECFEED_CHECKPOINTS", str(folder))
+    return folder
+
+
 @pytest.fixture
 def testdata(monkeypatch):
     """Paths in the golden files are relative to their folder."""

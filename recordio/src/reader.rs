@@ -165,6 +165,12 @@ impl Reader {
         BuildHasherDefault::<DefaultHasher>::new().hash_one(files)
     }
 
+    /// The [identities](storage::Object::identity) of all files as one.
+    pub fn identity(&self) -> Option<u64> {
+        let files: Option<Vec<_>> = self.files.iter().map(|file| file.object.identity()).collect();
+        Some(BuildHasherDefault::<DefaultHasher>::new().hash_one(files?))
+    }
+
     /// A number that stays the same if the files are copied or touched. It covers the index, the [digest of each
     /// file](storage::Object::digest), and a thousand headers of local files.
     pub fn digest(&self) -> u64 {

@@ -1,6 +1,7 @@
 //! A file as it was when it was opened, within one budget of descriptors for the whole process.
 
 use std::fs::{self, File};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
@@ -66,6 +67,11 @@ impl OpenedFile {
 
     pub fn modified(&self) -> Option<SystemTime> {
         self.watch.modified
+    }
+
+    pub fn identity(&self) -> u64 {
+        let facts = (&self.absolute, self.watch.first_stamp, self.watch.digest);
+        BuildHasherDefault::<DefaultHasher>::new().hash_one(facts)
     }
 
     /// A handle for this thread to read by position.

@@ -57,6 +57,15 @@ impl Object {
         }
     }
 
+    /// A number that differs after any change at all, even one that keeps the length and sets the time back.
+    /// It is `None` if a server tells neither an ETag nor a time.
+    pub fn identity(&self) -> Option<u64> {
+        match self.backing() {
+            Backing::Local(file) => Some(file.identity()),
+            Backing::Remote(object) => object.identity(),
+        }
+    }
+
     /// A number that stays the same if a file is copied, touched or moved to another machine. It covers the length and
     /// the content: all of that up to 1 MiB, and four stretches of a longer file.
     pub fn digest(&self) -> u64 {

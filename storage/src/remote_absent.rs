@@ -41,6 +41,10 @@ impl RemoteObject {
         match *self {}
     }
 
+    pub fn identity(&self) -> Option<u64> {
+        match *self {}
+    }
+
     pub fn check(&self) -> io::Result<()> {
         match *self {}
     }

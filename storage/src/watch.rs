@@ -31,6 +31,8 @@ pub(crate) struct Watch {
     pub len: u64,
     pub modified: Option<SystemTime>,
     pub digest: u64,
+    /// A hash of the length and the times.
+    pub first_stamp: u64,
     /// The stamp with which the content was last found to be the same.
     trusted_stamp: AtomicU64,
     has_failed: AtomicBool,
@@ -42,6 +44,7 @@ impl Watch {
             len: metadata.len(),
             modified: metadata.modified().ok(),
             digest: digest(file, metadata.len())?,
+            first_stamp: stamp(metadata),
             trusted_stamp: AtomicU64::new(stamp(metadata)),
             has_failed: AtomicBool::new(false),
         })

@@ -2,6 +2,7 @@
 
 mod chart;
 mod contenders;
+mod scaling;
 #[path = "../../storage/tests/server/mod.rs"]
 mod server;
 
@@ -24,17 +25,25 @@ pub struct Bench {
     #[arg(long, value_name = "ENVS")]
     peers: Option<PathBuf>,
     /// Workloads to run [default: all]
-    #[arg(long, value_delimiter = ',', value_parser = WORKLOADS.map(|workload| workload.name))]
+    #[arg(long, value_delimiter = ',', value_parser = names())]
     only: Vec<String>,
     /// The table shows the median of this many rounds
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     rounds: u8,
 }
 
+fn names() -> Vec<&'static str> {
+    WORKLOADS.iter().map(|workload| workload.name).chain([scaling::NAME]).collect()
+}
+
 impl Bench {
+    fn wants(&self, name: &str) -> bool {
+        self.only.is_empty() || self.only.iter().any(|wanted| wanted == name)
+    }
+
     pub fn run(self) -> Result<()> {
         cargo("build --release --locked").run()?;
-        let peers = std::path::absolute(self.peers.unwrap_or(target_dir().join("peers")))?;
+        let peers = std::path::absolute(self.peers.clone().unwrap_or(target_dir().join("peers")))?;
         let bed = Bed { data: target_dir().join("bench"), peers };
         pack_photos(&self.photos, &bed)?;
         bed.install_wheel()?;
@@ -44,10 +53,7 @@ impl Bench {
         );
         println!("|---|---|---|--:|--:|--:|--:|");
         let mut groups = Vec::new();
-        for workload in WORKLOADS
-            .iter()
-            .filter(|workload| self.only.is_empty() || self.only.iter().any(|name| name == workload.name))
-        {
+        for workload in WORKLOADS.iter().filter(|workload| self.wants(workload.name)) {
             bed.prepare(workload)?;
             let mut rows: Vec<(Contender, Vec<Rate>)> =
                 workload.contenders(&bed).into_iter().map(|one| (one, Vec::new())).collect();
@@ -61,6 +67,9 @@ impl Bench {
         }
         if !groups.is_empty() {
             fs::write(bed.data.join("performance.svg"), chart::svg(&groups))?;
+        }
+        if self.wants(scaling::NAME) {
+            scaling::run(&bed)?;
         }
         Ok(())
     }
@@ -114,8 +123,7 @@ fn pack_photos(folder: &Path, bed: &Bed) -> Result<()> {
         bed.data.join("photos.lst"),
         lines.map(|(id, path)| format!("{id}\t{id}\t{}\n", path.display())).collect::<String>(),
     )?;
-    for flags in ["original.rec", "480.rec --resize 480", "112.rec --center-square --resize 112"] {
-        bed.recfeed(&format!("pack --force photos.lst {flags}")).read()?;
-    }
-    Ok(())
+    bed.pack_distinct("photos.lst", "original.rec", "")?;
+    bed.pack_distinct("photos.lst", "480.rec", "--resize 480")?;
+    bed.pack_distinct("photos.lst", "112.rec", "--center-square --resize 112")
 }

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use crate::shell::{Run, cargo};
 
-pub const LIBRARIES: [&str; 13] = [
+pub const LIBRARIES: [&str; 14] = [
+    "recfeed-disk-cache",
     "recfeed-storage",
     "recfeed-jpeg-seek",
     "recfeed-pixels",
@@ -28,6 +29,7 @@ pub const LIBRARIES: [&str; 13] = [
 /// Any tests may also use `imagepack`, to make their files.
 const EDGES: &[(&str, &str)] = &[
     ("storage", ""),
+    ("disk-cache", ""),
     ("recordio", "storage"),
     ("tar-shards", "storage"),
     ("sampler", ""),
@@ -35,10 +37,10 @@ const EDGES: &[(&str, &str)] = &[
     ("dataloader", "sampler shm-storage"),
     ("jpeg-seek", ""),
     ("pixels", ""),
-    ("image-decode", "jpeg-seek pixels storage dataloader"),
+    ("image-decode", "jpeg-seek pixels storage disk-cache dataloader"),
     ("augment", "image-decode pixels sampler"),
-    ("image-source", "recordio tar-shards storage dataloader"),
-    ("imageiter", "augment image-decode image-source dataloader pixels recordio storage"),
+    ("image-source", "recordio tar-shards storage disk-cache dataloader"),
+    ("imageiter", "augment image-decode image-source dataloader disk-cache pixels recordio storage"),
     ("imagepack", "augment image-decode image-source dataloader recordio storage"),
     ("recfeed", "imageiter imagepack recordio"),
     ("python", "recfeed imageiter dataloader recordio"),

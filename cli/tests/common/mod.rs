@@ -8,12 +8,12 @@ pub fn testdata(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata").join(name)
 }
 
-/// A folder to run the command in. In a command line, `@name` stands for a file of the test data.
-pub struct Shell(tempfile::TempDir);
+/// A folder to run the command in, and one for its checkpoints. In a command line, `@name` stands for a file of the test data.
+pub struct Shell(tempfile::TempDir, tempfile::TempDir);
 
 impl Shell {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self(tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap())
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -23,6 +23,7 @@ impl Shell {
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_recfeed"));
         command.current_dir(&self.0).env_remove("RECFEED_NUM_THREADS").env_remove("LOCAL_WORLD_SIZE");
+        command.env("RECFEED_CHECKPOINTS", self.1.path());
         command.args(line.split_whitespace().map(|word| word.strip_prefix('@').map_or_else(|| word.into(), testdata)));
         command
     }

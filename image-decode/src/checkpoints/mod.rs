@@ -1,42 +1,63 @@
-//! Where a JPEG's checkpoints come from: a `.seek` file, the cache, or a survey of the image.
+//! Where a JPEG's checkpoints come from: a `.seek` file, the store on disk, or a survey of the image.
 //!
-//! Both stores are tied to a hash of the image's bytes, so they can be missing or stale but never wrong.
+//! The first two go by a hash of the image's bytes, so they can be missing or stale but never wrong.
 
-mod cache;
 mod hash;
 mod seek_file;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use cache::Cache;
+use disk_cache::{DiskCache, Refusal, Vacancy};
+use jpeg_seek::Scan;
+
 use hash::content_hash;
 use seek_file::Miss;
 pub use seek_file::{SeekEntry, SeekFile, SeekWriter};
 
-/// One loader's knowledge of checkpoints.
+/// The last byte of an entry in the store.
+const FLAWED: u8 = 0;
+const FLAWLESS: u8 = 1;
+
+/// One loader's way to the store of checkpoints.
+#[derive(Debug)]
 pub struct Checkpoints {
-    cache: Cache,
+    store: Option<DiskCache>,
     has_warned: AtomicBool,
     has_hinted: AtomicBool,
 }
 
 /// One image's way to its checkpoints.
-#[derive(Clone, Copy)]
-#[allow(missing_docs)]
+#[derive(Clone, Copy, Debug)]
 pub struct Lookup<'a> {
+    /// Where they are kept once they are learned.
     pub checkpoints: &'a Checkpoints,
+    /// It is asked first.
     pub file: Option<&'a SeekFile>,
-    pub index: usize,
 }
 
 impl Checkpoints {
-    /// Keeps at most so many bytes.
-    pub fn new(cache_bytes: usize) -> Self {
-        Self {
-            cache: Cache::new(cache_bytes),
-            has_warned: AtomicBool::new(false),
-            has_hinted: AtomicBool::new(cache_bytes == 0),
+    /// Without a store, every visit to an image is a first one.
+    pub fn new(store: Option<DiskCache>) -> Self {
+        Self { store, has_warned: AtomicBool::new(false), has_hinted: AtomicBool::new(false) }
+    }
+
+    /// Gives an image's checkpoints and whether it is flawless, or else the place for them.
+    fn get(&self, hash: u64, checkpoints: &mut Vec<u8>) -> Result<bool, Option<Vacancy<'_>>> {
+        checkpoints.clear();
+        self.store.as_ref().ok_or(None)?.get(hash, checkpoints)?;
+        Ok(checkpoints.pop() == Some(FLAWLESS))
+    }
+
+    fn keep(&self, vacancy: Option<Vacancy<'_>>, checkpoints: &mut Vec<u8>, is_flawless: bool) {
+        let Some(vacancy) = vacancy else { return };
+        checkpoints.push(if is_flawless { FLAWLESS } else { FLAWED });
+        if vacancy.fill(checkpoints) == Err(Refusal::Full) && is_first_time(&self.has_hinted) {
+            log::warn!(
+                "the store of JPEG checkpoints is full, so some images stay slower; `recfeed cache` shows where it is, \
+                 and checkpoint_cache sets its size"
+            );
         }
+        checkpoints.pop();
     }
 }
 
@@ -46,30 +67,25 @@ impl Lookup<'_> {
         self,
         image: &[u8],
         is_progressive: bool,
+        scan: &mut Scan<'_>,
         checkpoints: &mut Vec<u8>,
-        decode: impl FnOnce(&mut Vec<u8>) -> jpeg_seek::Result<()>,
+        decode: impl FnOnce(&mut Scan<'_>, &mut Vec<u8>) -> jpeg_seek::Result<()>,
     ) -> jpeg_seek::Result<()> {
-        let Self { checkpoints: known, file, index } = self;
         let hash = content_hash(image);
-        let stored = file.map(|file| file.get(hash, checkpoints));
-        if stored == Some(Ok(())) || known.cache.get(index, hash, checkpoints) {
-            return decode(checkpoints);
+        let in_file = self.file.map(|file| file.get(hash, checkpoints));
+        if in_file == Some(Ok(())) {
+            return decode(scan, checkpoints);
         }
-        checkpoints.clear();
-        decode(checkpoints)?;
+        let Err(vacancy) = self.checkpoints.get(hash, checkpoints) else { return decode(scan, checkpoints) };
+        decode(scan, checkpoints)?;
+        self.checkpoints.keep(vacancy, checkpoints, scan.is_flawless());
         // A sound file may lack progressive images, since not every release has stored their checkpoints.
-        let file = file.filter(|_| !is_progressive);
-        if let (Some(file), Some(Err(Miss::Absent))) = (file, stored)
-            && is_first_time(&known.has_warned)
+        if let (Some(file), Some(Err(Miss::Absent)), false) = (self.file, in_file, is_progressive)
+            && is_first_time(&self.checkpoints.has_warned)
         {
             log::warn!(
                 "{}; loading is slower until `recfeed index FILE --seek --force` writes it again",
                 file.complaint()
-            );
-        }
-        if !known.cache.admit(index, hash, checkpoints) && file.is_none() && is_first_time(&known.has_hinted) {
-            log::warn!(
-                "the cache of JPEG checkpoints is full, so some images stay slower; `recfeed index FILE --seek --force` stores them all"
             );
         }
         Ok(())

@@ -1,12 +1,23 @@
 //! The stored class of every image, read before the first batch.
 
 use std::ops::Range;
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::{process, thread};
+
+use dataloader::sampler::fingerprint;
+use disk_cache::DiskCache;
 
 use crate::error::{Error, Result};
 use crate::label::Label;
 use crate::source::Source;
 
 const LABELS_AT_ONCE: usize = 1024;
+
+/// The images that one thread counts at a time, and that one entry of the store holds.
+const STRETCH_LEN: usize = 8 * LABELS_AT_ONCE;
+
+/// Keeps these keys apart from others in the store. A change to what is stored needs another.
+const IN_STORE: u64 = u64::from_le_bytes(*b"classes1");
 
 /// Stands for an image that is bad, or whose label is no class.
 const NO_CLASS: u32 = u32::MAX;
@@ -20,24 +31,24 @@ pub struct Census {
 }
 
 impl Census {
-    /// Reads all labels. The order is the source's, so a disk or a server sees few requests.
-    pub fn take(source: &dyn Source) -> Result<Self> {
-        let mut census = Self { classes: Vec::new(), first_failure: None };
-        census.classes.try_reserve_exact(source.len()).map_err(|_| Error::Memory(source.len()))?;
-        for start in (0..source.len()).step_by(LABELS_AT_ONCE) {
-            let indices = start..source.len().min(start + LABELS_AT_ONCE);
-            for (index, label) in indices.clone().zip(source.labels(indices)) {
-                match label.and_then(|label| Ok(first_class(label.as_ref())?)) {
-                    Ok(class) => census.classes.push(class),
-                    Err(error) if error.is_outage() => return Err(error),
-                    Err(cause) => {
-                        census.first_failure.get_or_insert_with(|| cause.at(|| source.describe(index)));
-                        census.classes.push(NO_CLASS);
-                    }
-                }
-            }
+    /// Reads all labels, those of local files on several threads. Through a `store`, the processes of a machine share
+    /// that work, and a later run finds it done.
+    pub fn take(source: &dyn Source, store: Option<&DiskCache>) -> Result<Self> {
+        let mut classes = Vec::new();
+        classes.try_reserve_exact(source.len()).map_err(|_| Error::Memory(source.len()))?;
+        classes.resize(source.len(), NO_CLASS);
+        let counting = Counting {
+            source,
+            store: store.zip(source.labels_key()),
+            first_failure: Mutex::default(),
+            outage: OnceLock::new(),
+        };
+        counting.count_all(&mut classes);
+        if let Some(outage) = counting.outage.into_inner() {
+            return Err(outage);
         }
-        Ok(census)
+        let first_failure = counting.first_failure.into_inner().unwrap_or_else(PoisonError::into_inner);
+        Ok(Self { classes, first_failure: first_failure.map(|(index, cause)| cause.at(|| source.describe(index))) })
     }
 
     /// `None` for an image that is bad, or whose label is no class.
@@ -53,6 +64,87 @@ impl Census {
     /// One more than the highest class of some images.
     pub(crate) fn count(&self, indices: Range<usize>) -> u32 {
         indices.filter_map(|index| self.class(index)).max().map_or(0, |highest| highest + 1)
+    }
+}
+
+struct Counting<'a> {
+    source: &'a dyn Source,
+    /// With the source's key.
+    store: Option<(&'a DiskCache, u64)>,
+    first_failure: Mutex<Option<(usize, Error)>>,
+    outage: OnceLock<Error>,
+}
+
+impl Counting<'_> {
+    fn count_all(&self, classes: &mut [u32]) {
+        let mut stretches: Vec<_> = classes.chunks_mut(STRETCH_LEN).enumerate().collect();
+        let count = stretches.len();
+        if self.store.is_some() && count > 0 {
+            // Ranks that start together begin at different places, and soon meet what another has stored.
+            stretches.rotate_left(fingerprint([process::id().into()]) as usize % count);
+        }
+        let stretches = Mutex::new(stretches.into_iter());
+        let next = || stretches.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let serve = || {
+            while self.outage.get().is_none()
+                && let Some((number, classes)) = next()
+            {
+                self.count_stretch(number * STRETCH_LEN, classes);
+            }
+        };
+        // The user's code may be bound to its thread, and a server is fastest when it is read in order.
+        let is_serial = self.source.may_change() || self.source.announce(&[]).is_some();
+        let threads = if is_serial { 1 } else { dataloader::default_threads().unwrap_or(1) };
+        thread::scope(|scope| {
+            for _ in 1..threads.min(count) {
+                // The others do the work of one that cannot start.
+                let _ = thread::Builder::new().name("recfeed-count".to_owned()).spawn_scoped(scope, serve);
+            }
+            serve();
+        });
+    }
+
+    fn count_stretch(&self, start: usize, classes: &mut [u32]) {
+        let Some((store, source_key)) = self.store.filter(|_| classes.len() == STRETCH_LEN) else {
+            return self.read(start, classes);
+        };
+        let mut stored = Vec::new();
+        match store.get(fingerprint([IN_STORE, source_key, start as u64]), &mut stored) {
+            Ok(()) => {
+                for (class, &bytes) in classes.iter_mut().zip(stored.as_chunks().0) {
+                    *class = u32::from_le_bytes(bytes);
+                }
+            }
+            Err(vacancy) => {
+                self.read(start, classes);
+                // A failure is read again, for its message and because it may pass.
+                if !classes.contains(&NO_CLASS) {
+                    stored.extend(classes.iter().flat_map(|class| class.to_le_bytes()));
+                    let _ = vacancy.fill(&stored);
+                }
+            }
+        }
+    }
+
+    fn read(&self, start: usize, classes: &mut [u32]) {
+        let end = start + classes.len();
+        let starts = (start..end).step_by(LABELS_AT_ONCE);
+        let labels = starts.flat_map(|first| self.source.labels(first..end.min(first + LABELS_AT_ONCE)));
+        for ((index, class), label) in (start..end).zip(classes).zip(labels) {
+            match label.and_then(|label| Ok(first_class(label.as_ref())?)) {
+                Ok(found) => *class = found,
+                Err(outage) if outage.is_outage() => {
+                    self.outage.get_or_init(|| outage);
+                    return;
+                }
+                Err(cause) => {
+                    let mut first = self.first_failure.lock().unwrap_or_else(PoisonError::into_inner);
+                    if first.as_ref().is_none_or(|&(earliest, _)| index < earliest) {
+                        *first = Some((index, cause));
+                    }
+                }
+            }
+        }
     }
 }
 

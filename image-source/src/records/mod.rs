@@ -175,6 +175,10 @@ impl Source for Records {
         Ok(())
     }
 
+    fn labels_key(&self) -> Option<u64> {
+        Some(fingerprint([self.fingerprint, self.reader.identity()?]))
+    }
+
     fn revision(&self) -> u64 {
         self.reader.revision()
     }

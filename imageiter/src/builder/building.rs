@@ -20,7 +20,8 @@ use crate::label_writer::{LabelWriter, Shares};
 use crate::labels::Labels;
 use crate::loader::ImageLoader;
 use crate::masks::Masks;
-use crate::mix::{Mix, Mixer};
+use crate::mix::Mix;
+use crate::mixer::Mixer;
 use crate::rows::ImageRows;
 use crate::seek_files::SeekFiles;
 use crate::views::{Format, Views};
@@ -59,7 +60,7 @@ impl Builder {
             labels,
             masks: masks.map(|masks| self.paired(&*source, masks)).transpose()?,
             extras: spec.extras.clone(),
-            checkpoints: Checkpoints::new(spec.checkpoint_cache),
+            checkpoints: Checkpoints::new(spec.checkpoint_store()),
             seek_files: if spec.seek_files { SeekFiles::of(&*source) } else { SeekFiles::default() },
             hint: ReductionHint::default(),
             source,
@@ -160,10 +161,11 @@ impl Builder {
         if let Some(bytes) = spec.read_ahead {
             builder = builder.read_ahead(bytes);
         }
-        // The first batches of an epoch touch all blocks of a mix, each with a request for every image.
-        let is_in_blocks = self.order.is_none() && spec.shuffling() == Shuffle::Blocks;
-        if is_in_blocks || source.may_change() {
+        if source.may_change() {
             builder = builder.prefetch_across_epochs(false);
+        } else if self.order.is_none() && spec.shuffling() == Shuffle::Blocks {
+            // The first batches of an epoch touch all blocks of a mix, which is much to fetch in vain for a single pass.
+            builder = builder.prefetch_across_epochs_after_first();
         }
         if let Some(limit) = spec.timeout {
             builder = builder.timeout(limit);

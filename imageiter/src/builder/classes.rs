@@ -25,7 +25,7 @@ impl Builder {
         self.require_classes()?;
         let Opened { source, counts_by_set } = &*self.opened()?;
         require_labels(&**source, "classes are to be counted")?;
-        let mut census = Census::take(&**source)?;
+        let mut census = Census::take(&**source, self.spec.checkpoint_store().as_ref())?;
         let has_no_class = census.failures() == source.len();
         if let Some(failure) = census.first_failure.take_if(|_| has_no_class) {
             return Err(failure.into());

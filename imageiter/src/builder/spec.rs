@@ -7,6 +7,7 @@ use super::spec_macro::options;
 use super::{Builder, parsing};
 use augment::{Keypoints, Transform};
 use dataloader::{BadSamples, DType, LastBatch};
+use disk_cache::{DiskCache, Folder};
 use image_decode::Decoder;
 use image_source::MasksBy;
 use pixels::Layout;
@@ -116,9 +117,11 @@ options! {
         max_pixels: usize = Decoder::default().max_pixels => value,
         /// See [`Decoder::reduce`](Decoder#method.reduce). It is off, except with the presets that [say so](Preset::reduces).
         reduce: Option<bool> = None => some(bool),
-        /// Limits the memory for JPEG checkpoints that are learned in the first epoch. The default is 256 MB, which holds
-        /// those of about 14 GB of photos. It changes the speed, and never the batches.
-        checkpoint_cache: usize = 256_000_000 => value,
+        /// The most bytes in the store of JPEG checkpoints, in place of [the default](DiskCache::open). At 0 the store is
+        /// not used. It changes the speed, and never the batches.
+        checkpoint_cache: Option<u64> = None => some(u64),
+        /// The folder of that store, in place of [the user's](Folder::of_user).
+        checkpoint_folder: Option<PathBuf> = None => path,
         /// Whether to use `.seek` files. On by default. It changes the speed, and never the batches.
         seek_files: bool = true => value,
 
@@ -169,6 +172,11 @@ impl Spec {
         decoder.exif = self.exif;
         decoder.reduce = self.reduce.or(self.preset.is_some_and(Preset::reduces).then_some(true));
         decoder
+    }
+
+    pub(crate) fn checkpoint_store(&self) -> Option<DiskCache> {
+        let folder = self.checkpoint_folder.as_ref().map(Folder::at).or_else(Folder::of_user)?;
+        (self.checkpoint_cache != Some(0)).then(|| DiskCache::open(folder, self.checkpoint_cache))
     }
 
     pub(crate) fn shuffling(&self) -> Shuffle {

@@ -27,6 +27,8 @@ pub(crate) struct Scans {
     /// For each pass: where it is, and the bit of its last checkpoint.
     cursors: Vec<(Cursor, usize)>,
     row: Row,
+    /// Whether the scans hold every bit of every coefficient.
+    is_complete: bool,
 }
 
 impl Scans {
@@ -36,6 +38,7 @@ impl Scans {
         self.stream.clear();
         self.codes.clear();
         self.passes.clear();
+        self.is_complete = false;
         let (mut definitions, mut rest, count) = (header.definitions, header.data, header.components().len());
         // For each component: whether it has a scan of DC, and the coefficients whose last bit has come.
         let (mut has_begun, mut complete) = ([false; 4], [0_u64; 4]);
@@ -72,10 +75,15 @@ impl Scans {
             }
             if (0..count).all(|component| has_begun[component] && complete[component] == u64::MAX) {
                 // Whatever follows adds nothing, so not even the end marker is needed.
+                self.is_complete = true;
                 return Ok(());
             }
             segment = Segment::next(&mut rest)?;
         }
+    }
+
+    pub fn is_flawless(&self) -> bool {
+        self.is_complete && self.stream.ends_file && !self.stream.is_misnumbered
     }
 
     fn start(&mut self, header: &Header<'_>) {

@@ -62,6 +62,10 @@ impl Sequential {
         if 8 * header.data.len() < least_bits(jpeg) { self.unstuff(kernels, jpeg, ALL_BITS) } else { Ok(()) }
     }
 
+    pub fn is_flawless(&self) -> bool {
+        self.is_whole && self.stream.ends_file
+    }
+
     #[inline(always)]
     fn unstuff(&mut self, kernels: impl Kernels, jpeg: &Jpeg<'_>, wanted: std::ops::Range<usize>) -> Result<()> {
         if self.is_whole {

@@ -70,7 +70,7 @@ class ImageLoader(FollowingLoader[ImageBatch]):
         tolerant: option.Flag = False,
         max_pixels: option.Positive = 1 << 29,
         labels: option.Labels = "auto",
-        checkpoint_cache: option.Count = 256_000_000,
+        checkpoint_cache: option.CountOrNone = None,
         views: Sequence[Steps] | Mapping[Any, Steps] | None = None,
         masks: PathLike | Sequence[PathLike] | None = None,
         ignore_index: option.Int64 = 255,

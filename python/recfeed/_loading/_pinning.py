@@ -10,6 +10,8 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
+import numpy as np
+
 from .. import _recfeed
 from .._workers._collate import in_class_of
 from ._interruptions import undone_if_interrupted
@@ -19,12 +21,33 @@ BatchT = TypeVar("BatchT")
 # Some systems do not let Ctrl-C end a wait that has no limit.
 _POLL_SECONDS = 0.1
 
+_LEAST_PIECE = 20_000_000
+_MOST_COPIERS = 8
+
+
+def _pinned_tensor(torch: Any, tensor: Any) -> Any:
+    """One thread copies less than many workers make, so a large tensor gets several."""
+    is_plain = type(tensor) is torch.Tensor and tensor.layout == torch.strided and not tensor.is_nested
+    pieces = min(tensor.nbytes // _LEAST_PIECE, _MOST_COPIERS) if is_plain else 0
+    if pieces < 2 or not tensor.is_contiguous() or tensor.requires_grad or tensor.is_quantized or tensor.is_complex():
+        return tensor.pin_memory()
+    copy = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu", pin_memory=True)
+    # NumPy copies without the GIL, and starts no team of OpenMP threads as `copy_` would.
+    targets, sources = (np.array_split(one.view(-1).view(torch.uint8).numpy(), pieces) for one in (copy, tensor))
+    try:
+        with ThreadPoolExecutor(pieces, "recfeed-pin") as copiers:
+            list(copiers.map(np.copyto, targets, sources))
+    except RuntimeError:
+        # No thread starts once the main one has ended.
+        copy.copy_(tensor)
+    return copy
+
 
 def pinned(value: Any) -> Any:
     """Tensors, and objects with a `pin_memory` method, within any mappings, tuples and lists."""
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(value, torch.Tensor):
-        return value.pin_memory() if value.device.type == "cpu" else value
+        return _pinned_tensor(torch, value) if value.device.type == "cpu" else value
     if callable(getattr(type(value), "pin_memory", None)):
         return value.pin_memory()
     if isinstance(value, Mapping):

@@ -235,6 +235,19 @@ def test_mappings_and_objects_are_pinned_off_the_training_thread(pins, testdata)
     assert pins.made(images.data) and pins.made(images.labels) and threading.current_thread() not in pins.threads
 
 
+def test_a_large_tensor_is_copied_into_pinned_memory_in_pieces(pins, monkeypatch):
+    def empty(*arguments, pin_memory=False, **options):
+        tensor = usual(*arguments, **options)
+        if pin_memory:
+            pins.copies[id(tensor)] = tensor
+        return tensor
+
+    usual, large = torch.empty, torch.arange(16_000_003, dtype=torch.int32)
+    monkeypatch.setattr(torch, "empty", empty)
+    (batch,) = pinning(range(1), collate=lambda _: large)
+    assert pins.made(batch) and torch.equal(batch, large) and not pins.threads
+
+
 def test_a_slow_copy_keeps_its_source_and_no_copy_is_written_again(pins):
     started, may_finish, seen = threading.Event(), threading.Event(), []
 

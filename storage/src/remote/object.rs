@@ -70,6 +70,10 @@ impl RemoteObject {
         self.version.key
     }
 
+    pub fn identity(&self) -> Option<u64> {
+        self.version.tag.is_some().then_some(self.version.key)
+    }
+
     pub fn check(&self) -> io::Result<()> {
         self.first_failure.get().map_or(Ok(()), |failure| Err(failure.clone().into()))
     }

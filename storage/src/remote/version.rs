@@ -21,7 +21,7 @@ pub(super) struct Version {
     pub key: u64,
     pub size: u64,
     /// The ETag, or else the time of the last change.
-    tag: Option<String>,
+    pub tag: Option<String>,
     target: Target,
 }
 

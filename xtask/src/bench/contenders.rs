@@ -1,6 +1,7 @@
 //! Who is measured on what, and how each one is run.
 
 use std::fs;
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -13,6 +14,8 @@ use crate::python::Environment;
 use crate::records::write_record;
 use crate::shell::{Run, cargo, command, root, target_dir};
 
+const STORE_VARIABLE: &str = "RECFEED_CHECKPOINTS";
+
 /// Where the files and the peers are.
 pub struct Bed {
     pub data: PathBuf,
@@ -22,8 +25,28 @@ pub struct Bed {
 impl Bed {
     pub fn recfeed(&self, words: &str) -> Command {
         let mut recfeed = command(target_dir().join("release/recfeed"), words);
-        recfeed.current_dir(&self.data);
+        recfeed.current_dir(&self.data).env(STORE_VARIABLE, self.store());
         recfeed
+    }
+
+    fn store(&self) -> PathBuf {
+        self.data.join("checkpoints")
+    }
+
+    /// Packs images, and leaves them as loose files too. Each gets bytes of its own after its end, since the store of
+    /// checkpoints would otherwise know a repeated photo within the first epoch.
+    pub fn pack_distinct(&self, images: &str, rec: &str, flags: &str) -> Result<()> {
+        let folder = rec.replace(".rec", "-files");
+        let _ = fs::remove_dir_all(self.data.join(&folder));
+        self.recfeed(&format!("pack --force --no-seek {images} {rec} {flags}")).read()?;
+        self.recfeed(&format!("extract {rec} {folder}")).read()?;
+        for (number, entry) in fs::read_dir(self.data.join(&folder))?.enumerate() {
+            let path = entry?.path();
+            if path.extension().is_some_and(|extension| extension == "jpg") {
+                fs::File::options().append(true).open(path)?.write_all(&number.to_le_bytes())?;
+            }
+        }
+        self.recfeed(&format!("pack --force {folder}/images.lst {rec}")).read().map(drop)
     }
 
     /// Makes the files that do not come from photos.
@@ -40,7 +63,7 @@ impl Bed {
             "camera.rec" | "progressive.rec" => {
                 let mut make = Environment::with_tools()?.python("xtask/peers/other_jpegs.py");
                 make.arg(workload.name).arg(&self.data).run()?;
-                return self.recfeed(&format!("pack --force {} {}", workload.name, workload.file)).read().map(drop);
+                return self.pack_distinct(workload.name, workload.file, "");
             }
             "small.rec" => (200_000_u64, 108),
             // Only ever opened, so its offsets need no records.
@@ -90,6 +113,8 @@ pub enum Contender {
     Cargo(&'static str, &'static str, &'static str),
     /// A name, the flags of `recfeed bench`, and the milliseconds that a server adds to each request, if there is one.
     Served(&'static str, &'static str, Option<u64>),
+    /// A new process on loose files that another has seen.
+    Loose,
     /// `recfeed pack`.
     Pack,
     /// A name, the environment, and the script with any arguments of its own.
@@ -151,6 +176,17 @@ const ADAFACE: &[Contender] = &[
     Contender::Python("PyTorch with OpenCV", "torch", "adaface_torch.py"),
 ];
 
+const STORE: &[Contender] = &[
+    Contender::Loader("recfeed, first epoch with .seek", "--epochs 1", "first_epoch"),
+    Contender::Loose,
+    Contender::Loader(
+        "recfeed, first epoch with no store",
+        "--epochs 1 --no-seek --checkpoint-cache-mb 0",
+        "first_epoch",
+    ),
+    Contender::Loader(FIRST_EPOCH, "--epochs 1 --no-seek", "first_epoch"),
+];
+
 const DROP_IN: &[Contender] = &[
     Contender::Python("recfeed.torch", "torch", "drop_in.py recfeed.torch"),
     Contender::Python("PyTorch", "torch", "drop_in.py torch.utils.data"),
@@ -183,7 +219,7 @@ const HAND_OVER: &[Contender] =
 const READERS: &[Contender] =
     &[Contender::Cargo("recfeed", "--package recfeed-recordio --bench read", ""), IN_PYTHON, MXNET];
 
-pub const WORKLOADS: [Workload; 22] = [
+pub const WORKLOADS: [Workload; 23] = [
     Workload { name: "train", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
     Workload { name: "train-480", unit: "images", file: "480.rec", contenders: IMAGE_LOADERS },
     Workload { name: "val", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
@@ -196,6 +232,7 @@ pub const WORKLOADS: [Workload; 22] = [
     Workload { name: "deit", unit: "images", file: "original.rec", contenders: RECIPES.split_last().unwrap().1 },
     Workload { name: "dino", unit: "images", file: "original.rec", contenders: RECIPES },
     Workload { name: "adaface", unit: "images", file: "112.rec", contenders: ADAFACE },
+    Workload { name: "store", unit: "images", file: "original.rec", contenders: STORE },
     Workload { name: "image-folder", unit: "images", file: "original.rec", contenders: DROP_IN },
     Workload { name: "general-way", unit: "images", file: "original.rec", contenders: DROP_IN },
     Workload { name: "sources", unit: "images", file: "original.rec", contenders: SOURCES },
@@ -241,6 +278,7 @@ impl Contender {
             | Self::Cargo(name, ..)
             | Self::Served(name, ..)
             | Self::Python(name, ..) => name,
+            Self::Loose => "recfeed, loose files that another process has seen",
             Self::Pack => "recfeed",
         }
     }
@@ -253,11 +291,17 @@ impl Contender {
         let last_line = |command: &mut Command| -> Result<Value> {
             Ok(serde_json::from_str(command.read()?.lines().last().unwrap_or(""))?)
         };
+        let _ = fs::remove_dir_all(bed.store());
         let report = match *self {
+            Self::Loose => {
+                let bench = "bench original-files --json --preset train --threads 2 --epochs 1 --warm";
+                bed.recfeed(bench).read()?;
+                last_line(&mut bed.recfeed(bench))?["first_epoch"].take()
+            }
             Self::Loader(_, flags, part) | Self::Avx2(_, flags, part) => {
                 let preset = match workload.name {
                     "camera" => "train --reduce",
-                    "train-480" | "progressive" => "train",
+                    "train-480" | "progressive" | "store" => "train",
                     name => name,
                 };
                 let mut bench =
@@ -299,6 +343,7 @@ impl Contender {
             Self::Python(_, environment, script) => {
                 let (script, own) = script.split_once(' ').unwrap_or((script, ""));
                 let mut python = command(bed.python(environment), "-B");
+                python.env(STORE_VARIABLE, bed.store());
                 python.arg(root().join("xtask/peers").join(script)).arg(workload.name);
                 last_line(python.arg(bed.data.join(workload.file)).args(own.split_whitespace()))?
             }
