@@ -79,7 +79,7 @@ impl Vacancy<'_> {
             return Err(Refusal::Unwritable);
         }
         if snapshot.process == process::id() {
-            if let Some(&refusal) = snapshot.refusal.get() {
+            if let Some(&refusal) = snapshot.refusal(free).get() {
                 return Err(refusal);
             }
             if snapshot.store(key, value, free).is_ok() {
@@ -89,16 +89,16 @@ impl Vacancy<'_> {
         // Another thread or process may have made room, so each attempt looks at the folder again.
         for _ in 0..MOST_GROWTHS {
             let snapshot = cache.renew();
-            if let Some(&refusal) = snapshot.refusal.get() {
+            let Err(free) = snapshot.find(key, &mut Vec::new()) else { return Ok(()) };
+            if let Some(&refusal) = snapshot.refusal(free).get() {
                 return Err(refusal);
             }
-            let Err(free) = snapshot.find(key, &mut Vec::new()) else { return Ok(()) };
             let Err(lack) = snapshot.store(key, value, free) else { return Ok(()) };
             if let Err(refusal) = snapshot.grow(&cache.0.folder, lack, value.len()) {
-                return Err(*snapshot.refusal.get_or_init(|| refusal));
+                return Err(*snapshot.refusal(free).get_or_init(|| refusal));
             }
         }
-        Err(*cache.renew().refusal.get_or_init(|| Refusal::Unwritable))
+        Err(*cache.renew().refusal(free).get_or_init(|| Refusal::Unwritable))
     }
 }
 

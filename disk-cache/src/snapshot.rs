@@ -49,8 +49,8 @@ pub(crate) struct Snapshot {
     claimed_seconds: AtomicU64,
     /// A forked child shares the appender's position, and may find its lock held.
     pub process: u32,
-    /// It is set once growing has failed, so that this is not tried for each value.
-    pub refusal: OnceLock<Refusal>,
+    /// For keys without a free slot, and with one.
+    refusals: [OnceLock<Refusal>; 2],
     levels: Vec<Level>,
     segments: Vec<Segment>,
     appender: Mutex<Option<Appender>>,
@@ -89,7 +89,7 @@ impl Snapshot {
             taken_at: Instant::now(),
             claimed_seconds: AtomicU64::new(0),
             process: process::id(),
-            refusal: if can_write { OnceLock::new() } else { Refusal::Unwritable.into() },
+            refusals: [(); 2].map(|()| if can_write { OnceLock::new() } else { Refusal::Unwritable.into() }),
             levels,
             segments,
             appender: Mutex::new(appender),
@@ -124,6 +124,11 @@ impl Snapshot {
             free = first_free.or(free);
         }
         Err(own.or(free))
+    }
+
+    /// It is set once growing has failed, so that this is not tried for each value.
+    pub fn refusal(&self, free: Option<FreeSlot>) -> &OnceLock<Refusal> {
+        &self.refusals[usize::from(free.is_some())]
     }
 
     fn segment(&self, number: u32) -> Option<&Segment> {

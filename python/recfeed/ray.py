@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import sys
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -31,6 +30,8 @@ _NOT_FOR_RAY = {
     "pin_memory",
 }
 _FOLDERS = ("root", "index_folder")
+_USUAL_BLOCK_BYTES = 128 << 20
+_MOST_ROWS = 1 << 20
 
 
 def read_images(
@@ -57,12 +58,9 @@ def read_images(
     options |= {name: absolute(options[name]) for name in _FOLDERS if options.get(name) is not None}
     if options.get("masks") is not None:
         options["masks"] = _absolute("masks", options["masks"])
-    images = _Images(options, epoch)
+    images = _Images(options, epoch, override_num_blocks)
     return ray.data.read_datasource(
-        images,
-        override_num_blocks=images.blocks_by_default() if override_num_blocks is None else override_num_blocks,
-        concurrency=concurrency,
-        ray_remote_args=ray_remote_args,
+        images, override_num_blocks=images.blocks, concurrency=concurrency, ray_remote_args=ray_remote_args
     )
 
 
@@ -119,8 +117,12 @@ def _columns(batch: ImageBatch) -> dict[str, Any]:
     return {name: column[real] for name, column in columns.items()} | extras
 
 
+def _largest_block() -> int:
+    return int(ray.data.DataContext.get_current().target_max_block_size or _USUAL_BLOCK_BYTES)
+
+
 class _Images(ray.data.Datasource):
-    def __init__(self, options: dict[str, Any], epoch: int) -> None:
+    def __init__(self, options: dict[str, Any], epoch: int, blocks: int | None) -> None:
         super().__init__()
         self._batch_size = takes.whole(1).take("batch_size", options.get("batch_size", 64))
         # In batches of one, the length is that of the samples. A bad first sample is left to its task.
@@ -129,9 +131,16 @@ class _Images(ray.data.Datasource):
             probe.set_epoch(epoch)
             self._samples, self._start = len(probe), probe.state_dict()
             first = next(iter(probe), None)
-        self._batches = -(-self._samples // self._batch_size)
         self._drops_rows = options.get("bad_samples", "fail") != "fail"
         self._row_bytes = 0 if first is None else sum(array.nbytes for array in _arrays(first).values())
+        self.blocks = self._blocks_by_default() if blocks is None else blocks
+        may_be_mixed = first is None or (first.labels is not None and first.labels.ndim > 1)
+        if "batch_size" not in options and not may_be_mixed:
+            # Ray would copy smaller batches once more, into fresh memory, to join them into a block.
+            most_rows = min(_largest_block() // self._row_bytes, _MOST_ROWS)
+            self._batch_size = max(min(-(-self._samples // max(self.blocks, 1)), most_rows), 1)
+            options = options | {"batch_size": self._batch_size}
+        self._batches = -(-self._samples // self._batch_size)
         # A worker must not answer with a loader that it opened for an earlier data set, before the files changed.
         self._pickled_options = cloudpickle.dumps((uuid.uuid4(), options))
 
@@ -141,13 +150,13 @@ class _Images(ray.data.Datasource):
     def estimate_inmemory_data_size(self) -> int:
         return self._samples * self._row_bytes
 
-    def blocks_by_default(self) -> int:
+    def _blocks_by_default(self) -> int:
         """Ray's own rule, less its floor of 200 blocks, with which a small set spends more on tasks than on images."""
         if not ray.is_initialized():
             ray.init()  # As reading would.
         cpus = ray.cluster_resources().get("CPU", 1)
-        largest = ray.data.DataContext.get_current().target_max_block_size or sys.maxsize
-        return min(max(2 * int(cpus), self.estimate_inmemory_data_size() // largest, 1), max(self._batches, 1))
+        blocks = max(2 * int(cpus), -(-self._samples // max(_largest_block() // max(self._row_bytes, 1), 1)))
+        return max(min(blocks, -(-self._samples // self._batch_size)), 1)
 
     def get_read_tasks(
         self, parallelism: int, per_task_row_limit: int | None = None, data_context: Any = None
