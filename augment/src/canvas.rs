@@ -87,13 +87,15 @@ impl Canvas {
 }
 
 fn for_mask(op: &Op) -> Option<Op> {
+    const NEAREST: Resampling = Resampling { curve: Curve::Nearest, antialias: true };
     Some(match *op {
-        Op::Colour(_) | Op::Normalize(_) | Op::Erase(_) => return None,
+        Op::Colour(_) | Op::Table(_) | Op::Channels(_) | Op::Normalize(_) | Op::Erase(_) => return None,
         // Every curve is centred on its pixel as Pillow's nearest is, but for OpenCV's nearest.
-        Op::Resize(_, Resampling { curve: Curve::Nearest, .. }) => *op,
-        Op::Resize(size, _) => Op::Resize(size, Resampling { curve: Curve::Nearest, antialias: true }),
+        Op::Resize(_, Resampling { curve: Curve::Nearest, .. }) => op.clone(),
+        Op::Resize(size, _) => Op::Resize(size, NEAREST),
+        Op::ResizePart(part, size, _) => Op::ResizePart(part, size, NEAREST),
         Op::Pad { left, top, size, .. } => Op::Pad { left, top, size, border: Border::Constant(BORDER) },
         Op::Warp(warp) => Op::Warp(Warp { curve: Curve::Nearest, fill: BORDER, ..warp }),
-        Op::Crop(_) | Op::FlipHorizontal | Op::FlipVertical => *op,
+        Op::Crop(_) | Op::Transpose | Op::FlipHorizontal | Op::FlipVertical => op.clone(),
     })
 }

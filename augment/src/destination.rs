@@ -37,8 +37,8 @@ impl<'a> Destination<'a> {
         let channels = painting.channels();
         self.check_holds(painting.size(), channels)?;
         let store = ops.iter().position(|op| matches!(op, Op::Normalize(_)));
-        let scaling = match store.map(|place| ops[place]) {
-            Some(Op::Normalize(scaling)) => scaling,
+        let scaling = match store.map(|place| &ops[place]) {
+            Some(&Op::Normalize(scaling)) => scaling,
             _ => Scaling::default(),
         };
         let as_floats = matches!(self.numbers, Numbers::U8(_) | Numbers::I8(_)).then_some(scaling);

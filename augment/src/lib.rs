@@ -47,7 +47,7 @@ pub use pixels::{self, Layout, Rect, Size};
 pub use policy::{Operation, PolicyStep};
 pub use recipe::Recipe;
 pub use sampler::{BoxError, Rng};
-pub use single::render;
+pub use single::{render, render_surveyed};
 pub use steps::Transform;
 
 #[cfg(doctest)]

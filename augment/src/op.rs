@@ -1,10 +1,10 @@
 //! What a step comes to for one image, in plain numbers.
 
 use pixels::colour::Blend;
-use pixels::{Blur, Border, Geometry, Rect, Resampling, Size, Warp};
+use pixels::{Blur, Border, Geometry, Lut, Rect, Resampling, Size, Warp};
 
 /// One change to an image. Only flips and `Erase` may follow `Normalize` or `Erase`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant explains its fields")]
 pub enum Op {
@@ -12,6 +12,10 @@ pub enum Op {
     Crop(Rect),
     /// Stretches to a size.
     Resize(Size, Resampling),
+    /// Stretches the part between a left, top, right and bottom edge to a size. See [`Geometry::resize_part`].
+    ResizePart([f64; 4], Size, Resampling),
+    /// Swaps rows and columns.
+    Transpose,
     /// Swaps left and right.
     FlipHorizontal,
     /// Swaps top and bottom.
@@ -22,6 +26,10 @@ pub enum Op {
     Warp(Warp),
     /// Changes levels.
     Colour(ColourOp),
+    /// Gives each level of each colour another.
+    Table(Box<Lut>),
+    /// Makes one channel of grey, or three channels of one.
+    Channels(usize),
     /// Turns levels into the numbers of the destination.
     Normalize(Scaling),
     /// Overwrites such numbers.
@@ -100,6 +108,8 @@ impl Op {
         match *self {
             Self::Crop(rect) => geometry.crop(rect),
             Self::Resize(size, resampling) if !geometry.resizes() => geometry.resize(size, resampling),
+            Self::ResizePart(part, size, how) if !geometry.resizes() => geometry.resize_part(part, size, how),
+            Self::Transpose => geometry.transpose(),
             Self::FlipHorizontal => geometry.flip_horizontally(),
             Self::FlipVertical => geometry.flip_vertically(),
             Self::Normalize(_) | Self::Erase(_) => {}

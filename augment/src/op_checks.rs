@@ -18,15 +18,17 @@ impl Op {
             })?;
             require(op.fits(size), || format!("op {number} is {op:?}, which does not fit an image of {size}"))?;
             is_stored |= matches!(op, Self::Normalize(_) | Self::Erase(_));
-            size = op.new_size().unwrap_or(size);
+            size = op.new_size(size).unwrap_or(size);
             decoder.admit(size)?;
         }
         Ok(size)
     }
 
-    fn new_size(&self) -> Option<Size> {
+    fn new_size(&self, image: Size) -> Option<Size> {
         match *self {
             Self::Crop(Rect { size, .. }) | Self::Resize(size, _) | Self::Pad { size, .. } => Some(size),
+            Self::ResizePart(_, size, _) => Some(size),
+            Self::Transpose => Some(Size::new(image.height, image.width)),
             Self::Warp(warp) => Some(warp.size),
             _ => None,
         }
@@ -36,7 +38,7 @@ impl Op {
         let is_within = |left: usize, top: usize, inner: Size, outer: Size| {
             outer.holds(Size::new(left.saturating_add(inner.width), top.saturating_add(inner.height)))
         };
-        let has_sound_size = self.new_size().is_none_or(|size| checks::size(size).is_ok());
+        let has_sound_size = self.new_size(image).is_none_or(|size| checks::size(size).is_ok());
         has_sound_size
             && match *self {
                 Self::Crop(rect) | Self::Erase(Erasure { rect, .. }) => {
@@ -44,6 +46,11 @@ impl Op {
                 }
                 Self::Pad { left, top, size, .. } => is_within(left, top, image, size),
                 Self::Warp(warp) => warp.backward.as_flattened().iter().all(|term| term.is_finite()),
+                Self::ResizePart([left, top, right, bottom], ..) => {
+                    let is_part = |start: f64, end: f64, side: usize| 0.0 <= start && start < end && end <= side as f64;
+                    is_part(left, right, image.width) && is_part(top, bottom, image.height)
+                }
+                Self::Channels(channels) => matches!(channels, 1 | 3),
                 Self::Colour(op) => op.fits(image),
                 _ => true,
             }

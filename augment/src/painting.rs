@@ -69,7 +69,7 @@ impl<'a, 'p> Painting<'a, 'p> {
     }
 
     pub fn apply(&mut self, op: &Op) -> Result<()> {
-        if matches!(op, Op::Resize(..)) && (self.geometry.resizes() || self.lut.is_some()) {
+        if matches!(op, Op::Resize(..) | Op::ResizePart(..)) && (self.geometry.resizes() || self.lut.is_some()) {
             self.pixels()?;
         }
         if op.fold_into(&mut self.geometry) {
@@ -84,8 +84,22 @@ impl<'a, 'p> Painting<'a, 'p> {
                 self.redraw(warp.size, |from, to, scratch| warp.apply(from, to, scratch))
             }
             Op::Colour(op) => self.change_colour(op),
+            Op::Table(ref lut) => self.look_up(Lut::clone(lut)),
+            Op::Channels(channels) => self.set_channels(channels),
             _ => unreachable!("{op:?} folds"),
         }
+    }
+
+    fn set_channels(&mut self, channels: usize) -> Result<()> {
+        require(self.channels != 4, || "an image with alpha keeps its channels".to_owned())?;
+        check_memory(self.size(), channels)?;
+        let planes = self.pixels()?;
+        if channels == 1 {
+            colour::grey(planes);
+        }
+        planes.set_channels(channels);
+        self.channels = channels;
+        Ok(())
     }
 
     fn change_colour(&mut self, op: ColourOp) -> Result<()> {
@@ -119,6 +133,10 @@ impl<'a, 'p> Painting<'a, 'p> {
                 return self.pixels().map(|planes| colour::shift_hsl(planes, hue, saturation, lightness));
             }
         };
+        self.look_up(lut)
+    }
+
+    fn look_up(&mut self, lut: Lut) -> Result<()> {
         if self.picture.is_some() || self.geometry.resizes() {
             self.pixels()?;
         }

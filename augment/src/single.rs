@@ -2,7 +2,8 @@
 
 use std::cell::RefCell;
 
-use image_decode::{Decoder, Image, Picture, PictureBuffers};
+use image_decode::{Decoder, FlawlessJpeg, Image, Picture, PictureBuffers};
+use pixels::Curve;
 use sampler::Rng;
 
 use crate::canvas::Canvas;
@@ -25,6 +26,55 @@ pub fn render<'a>(
         }
         views.into_iter().try_for_each(|(ops, destination)| canvas.render(&mut picture, ops, destination))
     })
+}
+
+/// Renders one view of a surveyed JPEG, which starts with the channels that it has and is not turned by its EXIF.
+/// What the `later` views reach is decoded with it, and kept for their calls. `reduce` is that of a [`Decoder`].
+pub fn render_surveyed(
+    jpeg: &mut FlawlessJpeg<impl AsRef<[u8]>>,
+    reduce: bool,
+    (mut ops, destination): (Vec<Op>, Destination<'_>),
+    mut later: Vec<Vec<Op>>,
+) -> Result<()> {
+    let is_exact = picks_unresized_pixels(&ops);
+    let channels = if is_exact { None } else { take_first_channels(&mut ops) };
+    let decoder = Decoder::default().exif(false).reduce(reduce).channels(channels.unwrap_or(jpeg.channels()));
+    with_memory_of_this_thread(|buffers, canvas| {
+        jpeg.with_picture(&decoder, buffers, !later.is_empty(), |picture| {
+            for ops in &mut later {
+                take_first_channels(ops);
+                Canvas::plan(picture, ops)?;
+            }
+            if is_exact {
+                picture.decode_exactly()?;
+            }
+            canvas.render(picture, &ops, destination)
+        })
+    })
+}
+
+/// Takes out a change of channels that only geometry comes before, since the decoder makes it at no cost.
+fn take_first_channels(ops: &mut Vec<Op>) -> Option<usize> {
+    let only_moves = |op: &Op| {
+        matches!(
+            op,
+            Op::Crop(_) | Op::Resize(..) | Op::ResizePart(..) | Op::Transpose | Op::FlipHorizontal | Op::FlipVertical
+        )
+    };
+    let place = ops.iter().position(|op| !only_moves(op))?;
+    let Op::Channels(channels @ (1 | 3)) = ops[place] else { return None };
+    ops.remove(place);
+    Some(channels)
+}
+
+/// Masks are moved so, and their levels must not be rounded otherwise than a library rounds them.
+fn picks_unresized_pixels(ops: &[Op]) -> bool {
+    let first_resampling = ops.iter().find_map(|op| match op {
+        Op::Resize(_, resampling) | Op::ResizePart(.., resampling) => Some(resampling.curve),
+        Op::Warp(warp) => Some(warp.curve),
+        _ => None,
+    });
+    first_resampling == Some(Curve::Nearest)
 }
 
 impl Recipe {

@@ -21,6 +21,9 @@ pub struct PictureBuffers {
     /// Made on first use, since it is large.
     jpeg_decoder: Option<jpeg_seek::Decoder>,
     jpeg_planes: jpeg_seek::Planes,
+    /// They take the place of planes that a [`DecodedPart`] has taken along.
+    spare_jpeg_planes: Vec<jpeg_seek::Planes>,
+    /// Those of the open picture, once they are known.
     checkpoints: Vec<u8>,
     image: Image,
     planes: Planes,
@@ -28,6 +31,16 @@ pub struct PictureBuffers {
     /// These two are for a result in new memory.
     result: Planes,
     renderer: Renderer,
+}
+
+/// Enough for a batch whose images each wait for another view.
+const MOST_SPARE_PLANES: usize = 256;
+const MOST_PIXELS_OF_SPARE_PLANES: usize = 1 << 19;
+
+/// What has been decoded of a JPEG, apart from any buffers.
+pub(crate) struct DecodedPart {
+    part: (Rect, Reduction),
+    planes: jpeg_seek::Planes,
 }
 
 #[allow(clippy::large_enum_variant, reason = "it lives on the stack, and a box would allocate for each image")]
@@ -58,6 +71,7 @@ pub struct Picture<'a> {
 
 impl<'a> Picture<'a> {
     fn new(decoder: Decoder, contents: Contents<'a>, upright: Geometry, buffers: &'a mut PictureBuffers) -> Self {
+        buffers.checkpoints.clear();
         Self { decoder, lookup: None, contents, upright, wanted: None, allowed: Reduction::Eighth, buffers }
     }
 
@@ -91,6 +105,40 @@ impl<'a> Picture<'a> {
     /// Says where a JPEG's checkpoints are looked for and kept. They change the speed, and never the pixels.
     pub fn with_checkpoints(self, lookup: Lookup<'a>) -> Self {
         Self { lookup: Some(lookup), ..self }
+    }
+
+    pub(crate) fn start_with(&mut self, checkpoints: &[u8], earlier: Option<DecodedPart>) {
+        self.buffers.checkpoints.extend_from_slice(checkpoints);
+        if let (Some(DecodedPart { part, planes }), Contents::Seekable { decoded, .. }) = (earlier, &mut self.contents)
+        {
+            let (rect, reduction) = part;
+            let spare = mem::replace(&mut self.buffers.jpeg_planes, planes);
+            // Any of these planes may be the next to be spare, so a large one ends the keeping of all.
+            match rect.size.area() / reduction.factor().pow(2) <= MOST_PIXELS_OF_SPARE_PLANES {
+                true if self.buffers.spare_jpeg_planes.len() < MOST_SPARE_PLANES => {
+                    self.buffers.spare_jpeg_planes.push(spare)
+                }
+                _ => self.buffers.spare_jpeg_planes.clear(),
+            }
+            *decoded = Some(part);
+            self.wanted = Some(rect);
+            self.allowed = reduction;
+        }
+    }
+
+    pub(crate) fn into_decoded_part(self) -> Option<DecodedPart> {
+        let Contents::Seekable { decoded: Some(part), .. } = self.contents else { return None };
+        let spare = self.buffers.spare_jpeg_planes.pop().unwrap_or_default();
+        Some(DecodedPart { part, planes: mem::replace(&mut self.buffers.jpeg_planes, spare) })
+    }
+
+    /// Decodes all of a JPEG now, to libjpeg-turbo's very pixels. The fused pass is faster, and rounds colours differently.
+    pub fn decode_exactly(&mut self) -> Result<()> {
+        if let Some(image) = self.exact_window(&Geometry::whole(self.stored_size()))? {
+            self.buffers.image = image;
+            self.contents = Contents::Whole { separated: None };
+        }
+        Ok(())
     }
 
     /// The options that it was opened with.
@@ -213,7 +261,7 @@ impl<'a> Picture<'a> {
         let window = geometry.reach();
         let mut pixels = Vec::new();
         check_memory(window.size, 6)?;
-        let scan = self.buffers.jpeg_decoder.get_or_insert_default().open(jpeg);
+        let scan = self.buffers.jpeg_decoder().open(jpeg);
         if is_decoded(&self.decoder, scan.and_then(|mut scan| scan.rgb(jpeg_rect(window), None, &mut pixels)))? {
             return Image::new(window.size, 3, pixels).map(Some);
         }
@@ -241,6 +289,10 @@ impl PictureBuffers {
         })
     }
 
+    pub(crate) fn jpeg_decoder(&mut self) -> &mut jpeg_seek::Decoder {
+        self.jpeg_decoder.get_or_insert_default()
+    }
+
     fn decode_part(
         &mut self,
         jpeg: &jpeg_seek::Jpeg<'_>,
@@ -252,9 +304,8 @@ impl PictureBuffers {
         let mut decode = |scan: &mut jpeg_seek::Scan<'_>, checkpoints: &mut _| {
             scan.decode(jpeg_rect(rect), reduction, checkpoints, &mut self.jpeg_planes)
         };
-        self.checkpoints.clear();
         let is_progressive = jpeg.header().is_progressive();
-        match lookup {
+        match lookup.filter(|_| self.checkpoints.is_empty()) {
             Some(lookup) => lookup.decode(bytes, is_progressive, &mut scan, &mut self.checkpoints, decode),
             None => decode(&mut scan, &mut self.checkpoints),
         }

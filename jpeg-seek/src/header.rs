@@ -99,6 +99,24 @@ impl<'a> Header<'a> {
         self.is_progressive
     }
 
+    /// Whether it keeps to the standard where this crate does not mind and libjpeg does: it has only known segments, each
+    /// of its stated length, its components have different names, and no side is over 65,500.
+    pub fn is_plain(&self) -> bool {
+        const MOST_PIXELS_ALONG_A_SIDE: usize = 65_500;
+        let mut rest = self.segments;
+        while let [0xFF, marker, high, low, ..] = *rest
+            && matches!(marker, 0xC0..=0xC2 | 0xC4 | 0xDB | 0xDD | 0xE0..=0xEF | 0xFE)
+            && let len @ 2.. = usize::from(u16::from_be_bytes([high, low]))
+        {
+            rest = rest.get(2 + len..).unwrap_or_default();
+        }
+        let names = || self.components().iter().map(|component| component.name);
+        let has_own_name = |name| names().filter(|&other| other == name).count() == 1;
+        rest.starts_with(&[0xFF, START_OF_SCAN])
+            && names().all(has_own_name)
+            && self.width.max(self.height) <= MOST_PIXELS_ALONG_A_SIDE
+    }
+
     /// The orientation in the first EXIF block, from 1 to 8. It is 1 if there is none. This crate does not apply it.
     pub fn orientation(&self) -> u8 {
         self.exif.and_then(exif::orientation).unwrap_or(1)

@@ -72,6 +72,8 @@ impl Curve {
 pub(crate) struct ScaledCurve {
     shape: Shape,
     len: usize,
+    /// Where the first output starts.
+    origin: f64,
     /// Samples for each output.
     scale: f64,
     pub most_taps: usize,
@@ -92,10 +94,20 @@ enum Shape {
 }
 
 impl ScaledCurve {
-    pub fn new(len: usize, resized: usize, resampling: Option<Resampling>, either_side_grows: bool) -> Self {
-        let scale = 1.0 / (resized as f64 / len as f64);
+    pub fn new(
+        len: usize,
+        part: Option<[f64; 2]>,
+        resized: usize,
+        resampling: Option<Resampling>,
+        either_side_grows: bool,
+    ) -> Self {
+        let [origin, part_len] = part.unwrap_or([0.0, len as f64]);
+        let scale = 1.0 / (resized as f64 / part_len);
         let widened = |radius: f64, curve| Shape::Widened { radius: radius * scale.max(1.0), curve };
-        let shape = match resampling.filter(|_| resized != len).map(|chosen| (chosen.curve, chosen.antialias)) {
+        let shape = match resampling
+            .filter(|_| resized != len || part.is_some())
+            .map(|chosen| (chosen.curve, chosen.antialias))
+        {
             None | Some((Curve::Nearest, false)) => Shape::Pick { shift: 0.0 },
             Some((Curve::Nearest, true)) => Shape::Pick { shift: scale / 2.0 },
             Some((Curve::Area, true)) => widened(0.5, Curve::Area),
@@ -113,13 +125,13 @@ impl ScaledCurve {
             Shape::Covered => scale.ceil() as usize + 1,
             Shape::Blocky => 2,
         };
-        Self { shape, len, scale, most_taps: most_taps.min(len) }
+        Self { shape, len, origin, scale, most_taps: most_taps.min(len) }
     }
 
     /// Where an output starts, and its centre, in samples.
     #[inline(always)]
     fn place(&self, output: usize) -> (f64, f64) {
-        (output as i64 as f64 * self.scale, (output as i64 as f64 + 0.5) * self.scale)
+        (self.origin + output as i64 as f64 * self.scale, self.origin + (output as i64 as f64 + 0.5) * self.scale)
     }
 
     /// Places go through `i64`, which is one instruction where `usize` is several.

@@ -10,7 +10,7 @@ impl Resampling {
         assert!(channels > 0 && from.len() == size.area() * channels, "{} numbers are no image of {size}", from.len());
         assert_eq!(to.len(), resized.area() * channels, "the room is not of the image's size");
         let either_side_grows = !size.holds(resized);
-        let taps = |len, resized| taps(&ScaledCurve::new(len, resized, Some(self), either_side_grows), resized);
+        let taps = |len, resized| taps(&ScaledCurve::new(len, None, resized, Some(self), either_side_grows), resized);
         let (across, mut blended) = (taps(size.width, resized.width), vec![0.0; size.width * channels]);
         for (down, row) in taps(size.height, resized.height).iter().zip(to.chunks_exact_mut(resized.width * channels)) {
             blend(from, down, &mut blended);

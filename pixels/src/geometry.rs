@@ -6,13 +6,15 @@ use crate::curve::ScaledCurve;
 use crate::{Curve, Rect, Resampling, Size};
 
 /// What happens along one axis, in the order of the fields.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Axis {
     /// The window of the source.
     pub start: usize,
     pub len: usize,
     /// The window is read backwards. This is not the same as flipping later, since some kernels are lopsided.
     pub reversed: bool,
+    /// The start and the length of the part of the window that is resized, unless that is all of it.
+    pub part: Option<[f64; 2]>,
     pub resized: usize,
     /// The part of the resized window that is kept.
     pub offset: usize,
@@ -52,7 +54,8 @@ pub(crate) struct AxisPlan {
 
 impl AxisPlan {
     pub fn scaled_curve(&self) -> ScaledCurve {
-        ScaledCurve::new(self.axis.len, self.axis.resized, self.resampling, self.either_side_grows)
+        let Axis { len, part, resized, .. } = self.axis;
+        ScaledCurve::new(len, part, resized, self.resampling, self.either_side_grows)
     }
 
     /// The samples of the source that any output reads.
@@ -101,6 +104,18 @@ impl Geometry {
         self.resampling = Some(resampling);
     }
 
+    /// As [`resize`](Self::resize), of the part between a left, top, right and bottom edge, which may cut through pixels.
+    /// The pixels around the part count as far as the curve reaches. That is Pillow's `box`.
+    pub fn resize_part(&mut self, [left, top, right, bottom]: [f64; 4], size: Size, resampling: Resampling) {
+        let part = |axis: Axis, start: f64, end: f64| {
+            assert!(0.0 <= start && start < end && end <= axis.len as f64, "{start} to {end} is not in {}", axis.len);
+            (end - start < axis.len as f64).then_some([start, end - start])
+        };
+        self.resize(size, resampling);
+        self.x.part = part(self.x, left, right);
+        self.y.part = part(self.y, top, bottom);
+    }
+
     /// Whether a resize is planned.
     pub fn resizes(&self) -> bool {
         self.resampling.is_some()
@@ -110,7 +125,8 @@ impl Geometry {
     /// antialiasing, where single pixels count.
     pub fn shrinkage(&self) -> f64 {
         let averages = self.resampling.is_some_and(|how| how.antialias && how.curve != Curve::Nearest);
-        let [x, y] = [self.x, self.y].map(|axis| axis.len as f64 / axis.resized as f64);
+        let [x, y] =
+            [self.x, self.y].map(|axis| axis.part.map_or(axis.len as f64, |[_, len]| len) / axis.resized as f64);
         if averages { x.min(y) } else { 1.0 }
     }
 

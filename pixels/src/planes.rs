@@ -103,6 +103,17 @@ impl Planes {
         }
     }
 
+    /// Keeps the first plane alone, or repeats a single one three times.
+    pub fn set_channels(&mut self, channels: usize) {
+        assert!(matches!((self.channels, channels), (_, 1) | (1 | 3, 3)), "{self:?} cannot become {channels} planes");
+        let area = self.size.area();
+        let added = self.channels..channels;
+        self.reshape(self.size, channels);
+        for channel in added {
+            self.bytes.copy_within(..area, channel * area);
+        }
+    }
+
     /// Writes all pixels with their channels side by side.
     pub fn interleave(&self, pixels: &mut [u8]) {
         assert_eq!(pixels.len(), self.size.area() * self.channels, "the room is not of the image's size");

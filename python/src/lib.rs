@@ -8,6 +8,7 @@ mod dataset;
 mod errors;
 mod images;
 mod interrupt;
+mod lazy;
 mod loader;
 mod order;
 mod places;
@@ -32,6 +33,7 @@ fn _recfeed(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     recordio::storage::set_aws_profile(places::aws_profile);
     module.add("Error", module.py().get_type::<errors::Error>())?;
+    lazy::add_to(module)?;
     module.add_class::<loader::Loader>()?;
     module.add_class::<source::Source>()?;
     module.add_class::<records::Reader>()?;

@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use dataloader::Coming;
 use imageiter::image_source::{Error, Items, Result, SequenceItem};
-use imageiter::recordio::ListEntry;
-use imageiter::{Files, Label, LabelKind, Progress, Sequence, SequenceImage, Spec};
+use imageiter::{Label, LabelKind, Progress, Sequence, SequenceImage, Spec};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -49,13 +49,6 @@ impl Source {
         Ok(Self(Arc::new(Sequence::new(len, PythonItems(items.unbind())).with_classes(classes).with_label_kind(kind))))
     }
 
-    /// They have no labels.
-    #[staticmethod]
-    fn of_files(paths: Vec<String>) -> Self {
-        let entries = (0..).zip(paths).map(|(id, path)| ListEntry { id, labels: Vec::new(), path });
-        Self(Arc::new(Files::new("", entries.collect())))
-    }
-
     fn __len__(&self) -> usize {
         self.0.len()
     }
@@ -81,7 +74,17 @@ impl Source {
         let image = image.map_err(|error| error.at(|| self.0.describe(index))).or_raise()?;
         Ok((PyBytes::new(py, image.bytes), image.label.map(Numbers::from)))
     }
+
+    /// Starts to fetch some remote images, which are kept for as long as the answer is.
+    fn fetch_ahead(&self, indices: Vec<usize>) -> Option<Fetching> {
+        let coming = self.0.announce(&indices)?;
+        coming.start();
+        Some(Fetching(Mutex::new(coming)))
+    }
 }
+
+#[pyclass(frozen, module = "recfeed._recfeed")]
+pub struct Fetching(#[allow(dead_code, reason = "it is only held")] Mutex<Box<dyn Coming>>);
 
 fn failure(error: PyErr) -> Error {
     if Python::attach(|py| is_outage(py, &error)) { Error::Outage(error.into()) } else { Error::Other(error.into()) }

@@ -62,7 +62,9 @@ class TestOnUnix:
         assert stored_bytes(stored) == 0
 
     def test_a_limit_on_the_size_of_files_does_not_end_the_process(self, stored, run):
-        before = "import resource as r, signal as s; s.signal(s.SIGXFSZ, s.SIG_DFL); r.setrlimit(r.RLIMIT_FSIZE, (9, 9))"
+        before = (
+            "import resource as r, signal as s; s.signal(s.SIGXFSZ, s.SIG_DFL); r.setrlimit(r.RLIMIT_FSIZE, (9, 9))"
+        )
         found = run(PROGRAM.format(before=before), stored / "a.rec").strip()
         assert found == digest(stored / "a.rec")
 

@@ -30,6 +30,7 @@
 mod array;
 mod attachment;
 mod channel;
+mod circulating;
 mod error;
 mod frame;
 mod pool;
@@ -41,12 +42,14 @@ mod sys;
 pub use array::{Array, Element};
 pub use attachment::Attachment;
 pub use channel::{Channel, Message};
+pub use circulating::{Circulating, Hold};
 pub use error::{Error, Result};
 #[cfg(feature = "fuzzing")]
 pub use frame::fuzz_frame;
 pub use pool::Pool;
 pub use region::memory_limit;
 pub use segment::{Frozen, RawSegment, Segment, Ticket};
+pub use sys::Handle;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/shared-memory.md")]

@@ -48,6 +48,20 @@ impl Checkpoints {
         Ok(checkpoints.pop() == Some(FLAWLESS))
     }
 
+    /// Gives an image's checkpoints, and tells whether it is flawless. `survey` does the same, if they are not stored.
+    pub(crate) fn survey(
+        &self,
+        image: &[u8],
+        checkpoints: &mut Vec<u8>,
+        survey: impl FnOnce(&mut Vec<u8>) -> jpeg_seek::Result<bool>,
+    ) -> bool {
+        self.get(content_hash(image), checkpoints).unwrap_or_else(|vacancy| {
+            let Ok(is_flawless) = survey(checkpoints) else { return false };
+            self.keep(vacancy, checkpoints, is_flawless);
+            is_flawless
+        })
+    }
+
     fn keep(&self, vacancy: Option<Vacancy<'_>>, checkpoints: &mut Vec<u8>, is_flawless: bool) {
         let Some(vacancy) = vacancy else { return };
         checkpoints.push(if is_flawless { FLAWLESS } else { FLAWED });

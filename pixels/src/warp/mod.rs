@@ -2,6 +2,7 @@
 
 mod opencv;
 mod pillow;
+mod stepping;
 
 use crate::{Curve, Planes, Scratch, Size};
 
@@ -16,6 +17,8 @@ pub enum WarpStyle {
     OpenCv,
     /// A pixel's centre is half a pixel further. Edges are sharp, and curves but `Nearest` and `Cubic` act as `Bilinear`.
     Pillow,
+    /// As Pillow takes the nearest pixels where it only scales and shifts. The matrix's shear and the curve are not read.
+    PillowStepping,
 }
 
 /// An affine warp. It does not antialias.
@@ -40,6 +43,7 @@ impl Warp {
         match self.style {
             WarpStyle::OpenCv => self.as_opencv(from, to),
             WarpStyle::Pillow => self.as_pillow(from, to, &mut scratch.packed),
+            WarpStyle::PillowStepping => self.by_steps(from, to),
         }
     }
 }

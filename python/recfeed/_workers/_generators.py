@@ -1,14 +1,20 @@
 """Seeds the generators that a data set draws from: the global ones, and its own."""
 
+import functools
+import gc
 import random
 import sys
 from collections.abc import Callable
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
 # Seeding takes some 15 µs a generator, so more than these are seeded once in each worker and not for each sample.
 _MOST_SEEDED_PER_SAMPLE = 64
+
+_MOST_SEARCHED = 100_000
+_LONGEST_SEARCHED = 256
 
 
 def seed_globals(seed: int) -> None:
@@ -37,6 +43,41 @@ def is_generator(value: object) -> bool:
     torch = sys.modules.get("torch")
     kinds = (np.random.BitGenerator, np.random.RandomState, random.Random)
     return issubclass(type(value), kinds) or (torch is not None and type(value) is torch.Generator)
+
+
+def generators_in(*roots: object) -> list[object]:
+    """Those that some objects hold, in attributes and in short containers."""
+    found, seen, waiting = [], set(), list(roots)
+    while waiting and len(seen) < _MOST_SEARCHED:
+        value = waiting.pop()
+        if id(value) in seen or isinstance(value, type | ModuleType | FunctionType):
+            continue
+        seen.add(id(value))
+        if is_generator(value):
+            found.append(value)
+        elif isinstance(value, np.random.Generator):
+            waiting.append(value.bit_generator)
+        elif not isinstance(value, list | tuple | dict | set) or len(value) <= _LONGEST_SEARCHED:
+            waiting += gc.get_referents(value)
+    return found
+
+
+def snapshot_of(generators: list[Any]) -> Callable[[], None]:
+    """As `snapshot_of_globals`."""
+    restores = []
+    for generator in generators:
+        if isinstance(generator, np.random.BitGenerator):
+            restores.append(functools.partial(setattr, generator, "state", generator.state))
+        elif isinstance(generator, random.Random) and not isinstance(generator, random.SystemRandom):
+            restores.append(functools.partial(generator.setstate, generator.getstate()))
+        elif hasattr(generator, "get_state"):
+            restores.append(functools.partial(generator.set_state, generator.get_state()))
+
+    def restore() -> None:
+        for one in restores:
+            one()
+
+    return restore
 
 
 def _draw(generator: Any) -> int:

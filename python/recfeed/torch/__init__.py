@@ -1,7 +1,7 @@
-"""PyTorch's `DataLoader`, which loads images natively where that means the same. docs/pytorch.md describes it."""
+"""PyTorch's `DataLoader`, which runs your own data code on lazy images. docs/pytorch.md describes it."""
 
-from ._accelerate import prepare
 from ._dataset import ImageDataset
+from ._install import install
 from ._loader import DataLoader
 
-__all__ = ["DataLoader", "ImageDataset", "prepare"]
+__all__ = ["DataLoader", "ImageDataset", "install"]

@@ -1,3 +1,4 @@
+import contextlib
 import io
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -66,6 +67,16 @@ class ImageDataset(Dataset):
             raise type(error)(f"{self._source.describe(index)}: {error}") from error
         target = self._target(index, labels)
         return image if self.transform is None else self.transform(image), target
+
+    def __getitems__(self, indices: Sequence[int]) -> list[Any]:
+        """A batch, whose remote samples are fetched together."""
+        fetching = None
+        # A subclass may give its indices another meaning.
+        with contextlib.suppress(IndexError, TypeError):
+            fetching = self._source.fetch_ahead([position(index, len(self._source)) for index in indices])
+        samples = [self[index] for index in indices]
+        del fetching
+        return samples
 
     @cached_property
     def _is_unlabelled(self) -> bool:

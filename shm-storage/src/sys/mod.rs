@@ -7,9 +7,13 @@
 #[cfg(unix)]
 mod unix;
 #[cfg(unix)]
+pub use unix::Handle;
+#[cfg(unix)]
 pub(crate) use unix::*;
 
 #[cfg(windows)]
 mod windows;
+#[cfg(windows)]
+pub use windows::Handle;
 #[cfg(windows)]
 pub(crate) use windows::*;

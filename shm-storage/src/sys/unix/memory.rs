@@ -9,7 +9,8 @@ use rustix::shm;
 use super::{failed, flavour};
 use crate::{Error, Result};
 
-pub(crate) type Handle = OwnedFd;
+/// The system's handle of an object of shared memory.
+pub type Handle = OwnedFd;
 
 pub(crate) fn create(len: usize) -> Result<Handle> {
     if let Some(fd) = flavour::create_anonymous(len)? {
@@ -48,6 +49,12 @@ impl Mapping {
         Err(Error::Invalid(format!(
             "invalid handle: it should be of {len} bytes of shared memory, but its object has {size}"
         )))
+    }
+
+    /// Fills this process's page tables in one call, which is several times as fast as a fault for each page.
+    pub fn populate(&self) {
+        #[cfg(target_os = "linux")]
+        let _ = self.0.advise(memmap2::Advice::PopulateWrite);
     }
 
     pub fn start(&self) -> *mut u8 {

@@ -13,7 +13,8 @@ use rustix::process::{Resource, getrlimit};
 
 use crate::Error;
 pub(crate) use link::Link;
-pub(crate) use memory::{Handle, Mapping, create};
+pub use memory::Handle;
+pub(crate) use memory::{Mapping, create};
 pub(crate) use process::{fork_count, memory_limit};
 
 fn out_of_descriptors(action: &str) -> Error {

@@ -20,7 +20,8 @@ use windows_sys::Win32::System::Threading::{
 
 use crate::{Error, Result};
 
-pub(crate) type Handle = OwnedHandle;
+/// The system's handle of an object of shared memory.
+pub type Handle = OwnedHandle;
 
 pub(super) fn failed(action: &'static str) -> impl Fn(io::Error) -> Error {
     move |cause| match cause.raw_os_error().map(|code| code as u32) {
@@ -67,6 +68,8 @@ impl Mapping {
             limit => limit,
         })
     }
+
+    pub fn populate(&self) {}
 
     pub fn start(&self) -> *mut u8 {
         self.0.Value.cast()

@@ -1,7 +1,8 @@
 mod calls;
 mod link;
 
-pub(crate) use calls::{Handle, Mapping, create, memory_limit};
+pub use calls::Handle;
+pub(crate) use calls::{Mapping, create, memory_limit};
 pub(crate) use link::Link;
 
 /// Windows has no fork.

@@ -1,0 +1,134 @@
+"""The functions of torchvision that go through NumPy, and so would need the pixels. v2 shares them."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+from .._recfeed import Op
+from . import _arithmetic as arithmetic
+from ._cells import Content
+from ._picture import require
+from ._pillow import loaded, record_of, repeating
+from ._record import MODES, Record, image_of
+from ._tensor import as_array, as_tensor, content_of, is_lazy, new_tensor, on_tensor
+from ._wrapping import Library
+
+Real = Callable[..., Any]
+
+LIBRARY = Library()
+_FUNCTIONAL, _ON_PILLOW, _ON_TENSORS = (
+    f"torchvision.transforms.{name}" for name in ("functional", "_functional_pil", "_functional_tensor")
+)
+
+_CHANNELS_LAST = np.empty((2, 2, 2), np.uint8).transpose(2, 0, 1)
+_MOST_TAPS = 255
+_WIDEST_BLUR = 100
+
+
+def _registries_of_v2() -> Any:
+    from torchvision.transforms.v2.functional._utils import _KERNEL_REGISTRY
+
+    return _KERNEL_REGISTRY.values()
+
+
+LIBRARY.registries = _registries_of_v2
+
+
+@LIBRARY.wraps(f"{_FUNCTIONAL}:to_tensor")
+def _to_tensor(real: Real, pic: Any) -> Any:
+    if (record := loaded(pic)) is None:
+        return NotImplemented
+    require(torch.get_default_dtype() == torch.float32)
+    trail = *record.trail, lambda core: as_array(real(image_of(core)))
+    return new_tensor(Content(record.picture, trail, "float32", "cyx", (1 / 255, 1 / 255, 1 / 255)))
+
+
+@LIBRARY.wraps(f"{_FUNCTIONAL}:pil_to_tensor")
+def _pil_to_tensor(real: Real, pic: Any) -> Any:
+    if (record := loaded(pic)) is None:
+        return NotImplemented
+    trail = *record.trail, lambda core: as_array(real(image_of(core)))
+    return new_tensor(Content(record.picture, trail, "uint8", "cyx"), _CHANNELS_LAST)
+
+
+@LIBRARY.wraps(f"{_FUNCTIONAL}:to_pil_image")
+def _to_pil_image(real: Real, pic: Any, mode: Any = None) -> Any:
+    if not is_lazy(pic):
+        return NotImplemented
+    content = content_of(pic).with_axes("cyx")
+    require(content.dtype == "uint8" and not content.patches and mode in (None, MODES[content.picture.channels]))
+    return image_of(Record(content.picture, (*content.trail, lambda array: real(as_tensor(array, "uint8")).im)))
+
+
+@LIBRARY.wraps(f"{_ON_PILLOW}:adjust_hue")
+def _adjust_hue(real: Real, img: Any, hue_factor: Any) -> Any:
+    if (record := loaded(img)) is None:
+        return NotImplemented
+    require(record.bands == 3 and type(hue_factor) is float and -0.5 <= hue_factor <= 0.5)
+    # The shift is cut off to a whole number of 255ths, and the middle of one is safe from rounding.
+    steps = int(hue_factor * 255)
+    picture = record.picture.then(Op.named("hue", (steps + math.copysign(0.5, steps)) / 255))
+    result = image_of(record.then(picture, repeating(real, hue_factor)))
+    result.info = img.info.copy()
+    return result
+
+
+@LIBRARY.wraps(f"{_ON_PILLOW}:to_grayscale")
+def _to_grayscale(real: Real, img: Any, num_output_channels: Any) -> Any:
+    require(num_output_channels == 3)
+    record = record_of(img)
+    return image_of(record.then(record.picture.with_channels(1).with_channels(3), repeating(real, 3)))
+
+
+@LIBRARY.wraps(f"{_ON_PILLOW}:pad")
+def _pad(real: Real, img: Any, padding: Any, fill: Any = 0, padding_mode: Any = "constant") -> Any:
+    if padding_mode not in ("edge", "reflect", "symmetric"):
+        return NotImplemented
+    record = record_of(img)
+    require(fill is None or type(fill) in (int, float, tuple, list))
+    given = [padding] if type(padding) is int else padding
+    require(type(given) in (list, tuple) and len(given) in (1, 2, 4) and all(type(side) is int for side in given))
+    left, top, right, bottom = sides = tuple(given) * (4 // len(given))
+    picture = record.picture.padded(left, top, right, bottom, padding_mode)
+    return image_of(record.then(picture, repeating(real, sides, 0, padding_mode)))
+
+
+def _numbers(values: Any, channels: int) -> list[float]:
+    numbers = [*map(float, values.tolist() if type(values) is torch.Tensor and values.ndim == 1 else values)]
+    require(type(values) in (list, tuple, torch.Tensor) and len(numbers) in (1, channels))
+    return numbers
+
+
+@LIBRARY.wraps(f"{_ON_TENSORS}:normalize")
+def normalize(real: Real, tensor: Any, mean: Any, std: Any, inplace: bool = False) -> Any:
+    """Its single calls would be recorded too, but they take as long as a tenth of the rendering."""
+    if inplace or not is_lazy(tensor):
+        return NotImplemented
+    content = content_of(tensor).with_axes("cyx")
+    require(content.dtype == "float32" and tensor.kind is torch.Tensor)
+    mean, std = _numbers(mean, content.picture.channels), _numbers(std, content.picture.channels)
+    scale, shift = arithmetic.standardised(content, mean, std)
+    step = on_tensor(content, lambda numbers: real(numbers, mean, std))
+    return new_tensor(content.then(step, scale=scale, shift=shift), tensor._array)
+
+
+@LIBRARY.wraps(f"{_ON_TENSORS}:gaussian_blur")
+def gaussian_blur(real: Real, img: Any, kernel_size: Any, sigma: Any) -> Any:
+    if not is_lazy(img):
+        return NotImplemented
+    content = content_of(img).with_axes("cyx")
+    require(
+        content.dtype in ("uint8", "float32") and type(kernel_size) in (list, tuple) and type(sigma) in (list, tuple)
+    )
+    across, down = taps = [*map(operator.index, kernel_size)]
+    deviations = [*map(float, sigma)]
+    require(len(deviations) == 2 and deviations[0] == deviations[1] and 0 < deviations[0] <= _WIDEST_BLUR)
+    for count, side in zip(taps, content.picture.size, strict=True):
+        require(0 < count <= _MOST_TAPS and count % 2 == 1 and count // 2 < side)
+    picture = content.picture.then(Op.sampled_blur(deviations[0], (across, down)))
+    step = on_tensor(content, lambda numbers: real(numbers, taps, deviations))
+    return new_tensor(content.then(step, picture=picture))
