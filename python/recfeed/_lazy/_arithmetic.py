@@ -1,5 +1,6 @@
 """Sums and products with constants, which only change how levels become floats, and assignments."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -41,10 +42,15 @@ def computed(content: Content, name: str, constants: Triple, dtype: str) -> tupl
     return _checked(list(map(_CHANGES[name], content.scale, content.shift, constants)), dtype)
 
 
-def standardised(content: Content, mean: list[float], deviation: list[float]) -> tuple[Triple, Triple]:
-    """As `computed`, for subtracting and dividing by one number, or one for each channel."""
-    terms = zip(content.scale, content.shift, mean * 3, deviation * 3, strict=False)
-    return _checked([(scale / spread, (shift - centre) / spread) for scale, shift, centre, spread in terms], "float32")
+@functools.lru_cache(64)
+def standardised(
+    scale: Triple, shift: Triple, mean: tuple[float, ...], deviation: tuple[float, ...]
+) -> tuple[Triple, Triple]:
+    """As `computed`, for subtracting and dividing by one number, or by one for each channel."""
+    terms = zip(scale, shift, mean * 3, deviation * 3, strict=False)
+    return _checked(
+        [(factor / spread, (offset - centre) / spread) for factor, offset, centre, spread in terms], "float32"
+    )
 
 
 def _checked(changed: list[tuple[float, float]], dtype: str) -> tuple[Triple, Triple]:

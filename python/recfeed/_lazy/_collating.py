@@ -13,7 +13,7 @@ from ._memory import LEAST_RECYCLED_BYTES
 from ._picture import require
 from ._tensor import DTYPE_NAMES, as_array, as_tensor, is_lazy, lazy_class_for, rendered
 from ._tensor_calls import erase, handles, is_basic
-from ._wrapping import Library, added_to
+from ._wrapping import Library
 
 Function = Callable[..., Any]
 
@@ -120,12 +120,3 @@ def _assign(function: Function, target: Any, index: Any, value: Any) -> None:
         _copy_into(torch.Tensor.copy_, target[index], value)
     else:
         function(target, index, rendered(value))
-
-
-def _set_data(tensor: Any, value: Any) -> None:
-    """It copies the pointer to the numbers, and asks no question that a stand-in would hear."""
-    _DATA.__set__(tensor, value.filled() if is_lazy(value) else value)
-
-
-_DATA = torch.Tensor.data
-LIBRARY.further_swaps = lambda: [added_to(torch.Tensor, "data", property(_DATA.__get__, _set_data))]

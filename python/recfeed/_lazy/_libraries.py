@@ -18,11 +18,13 @@ class _Known(NamedTuple):
     newest: tuple[int, ...]
 
 
-TORCH = _Known("torch", "_collating", (2, 4), (2, 13))
+TORCH = _Known("torch", "_tensor", (2, 4), (2, 13))
 _KNOWN = (
     TORCH,
+    TORCH._replace(ours="_collating"),
     _Known("PIL.Image", "_pillow", (11, 0), (12,)),
     _Known("torchvision.transforms", "_torchvision", (0, 19), (0, 28)),
+    _Known("torchvision.transforms", "_torchvision_draws", (0, 19), (0, 28)),
     _Known("torchvision.transforms.v2", "_torchvision_v2", (0, 19), (0, 28)),
     _Known("timm.data.mixup", "_timm", (1, 0), (1,)),
 )

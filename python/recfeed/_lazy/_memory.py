@@ -156,6 +156,7 @@ class Outbox:
         self.token = inbox.token
         self._blocks = inbox.blocks
         self._known = set(inbox.blocks)
+        self._used: set[str] = set()
         self._claims: list[Claim] = []
         self._numbers = itertools.count()
 
@@ -168,20 +169,28 @@ class Outbox:
             return None
         _forget_retired(self._blocks)
         self._known &= self._blocks.keys()
-        for name, block in sorted(self._blocks.items(), key=lambda entry: entry[1].size):
-            if _fits(block.size, size) and (array := block.claim()) is not None:
-                break
-        else:
-            try:
-                block = SharedBlock(self._make_way_for(size))
-            except MemoryError:
-                # PyTorch's own way may still work, or has its own error.
-                return None
-            name, array = f"{self.token}-{os.getpid()}-{next(self._numbers)}", block.claim()
-            assert array is not None, "no other process knows it"
-            self._blocks[name] = block
-        self._claims.append(Claim(name, block, address_of(array), weakref.ref(array)))
+        self._used &= self._blocks.keys()
+        fitting = [name for name, block in self._blocks.items() if _fits(block.size, size)]
+        # One that this worker has filled before is in its page tables.
+        for name in sorted(fitting, key=lambda name: (self._blocks[name].size, name not in self._used)):
+            if (array := self._claim(name)) is not None:
+                return array[:size]
+        name = f"{self.token}-{os.getpid()}-{next(self._numbers)}"
+        try:
+            self._blocks[name] = SharedBlock(self._make_way_for(size))
+        except MemoryError:
+            # PyTorch's own way may still work, or has its own error.
+            return None
+        array = self._claim(name)
+        assert array is not None, "no other process knows it"
         return array[:size]
+
+    def _claim(self, name: str) -> Array | None:
+        array = self._blocks[name].claim()
+        if array is not None:
+            self._used.add(name)
+            self._claims.append(Claim(name, self._blocks[name], address_of(array), weakref.ref(array)))
+        return array
 
     def _make_way_for(self, size: int) -> int:
         """Retires the blocks that batches have outgrown, and gives the size for a new one."""

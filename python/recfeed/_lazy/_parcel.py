@@ -1,4 +1,4 @@
-"""A batch on its way from a worker. PyTorch would copy each tensor into fresh shared memory, and send a handle for it."""
+"""A batch on its way from a worker. PyTorch would copy each tensor into fresh shared memory, and send its handle."""
 
 import io
 import pickle

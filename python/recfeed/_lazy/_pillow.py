@@ -15,7 +15,7 @@ from .._recfeed import Op
 from ._fetch import current
 from ._picture import Colour, Picture, require
 from ._record import CURVES, Decoding, PixelAccess, Record, image_of, pending, whole_size
-from ._wrapping import Library
+from ._wrapping import Library, Unstoppable
 
 Real = Callable[..., Any]
 
@@ -99,6 +99,8 @@ def _on_the_record(real: Real, image: Any, *arguments: Any, **options: Any) -> A
 
 def loaded(image: Any) -> Record | None:
     """As `pending`, but a file that has only been opened is taken now, if it is flawless. It never decodes."""
+    if not LIBRARY.is_on:
+        return None
     if type(image) in _JPEG_CLASSES and image._im is None and "load" not in vars(image):
         _load_file(image.load, image)
     return pending(image)
@@ -155,7 +157,8 @@ def _point(real: Real, image: Any, lut: Any, mode: Any = None) -> Any:
     if mode not in (None, image.mode) or (record := loaded(image)) is None:
         return NotImplemented
     if callable(lut) and not isinstance(lut, Image.ImagePointHandler):
-        lut = _table_of(real, lut, record.bands)
+        # The program's function is called once for each level, whatever it does.
+        return Unstoppable(lambda: image.point([lut(level) for level in range(256)] * record.bands, mode))
     require(type(lut) in (list, tuple, bytes) and len(lut) == 256 * record.bands)
     try:
         levels = bytes(lut)

@@ -65,7 +65,7 @@ class Record:
         self.bands = picture.channels
         self.mode = MODES[picture.channels]
         self.real: Any = None
-        # Set on the `degenerate` of an `ImageEnhance` class: the op that a blend with it is. `picture` is then the image's.
+        # For the `degenerate` of an `ImageEnhance` class: the op that a blend with it is. `picture` is the image's.
         self.blends_as: str | None = None
         picture.source.stand_ins.append(weakref.ref(self))
 
@@ -156,7 +156,10 @@ def whole_size(sides: Sequence[int]) -> Size:
 def pending(image: Any) -> Record | None:
     """The record of an image that has no pixels yet."""
     core = image._im if isinstance(image, Image.Image) else None
-    return core if type(core) is Record and core.real is None and core.blends_as is None else None
+    if type(core) is not Record or core.real is not None or core.blends_as is not None:
+        return None
+    # Some methods change the image first, and then call `load` to bring its core in line.
+    return core if image.palette is None and image._mode == core.mode and image._size == core.size else None
 
 
 def image_of(core: Any) -> Any:

@@ -1,7 +1,7 @@
 """The stand-in for a tensor.
 
-It is a real tensor over its cell's buffer. Python's calls on it arrive at `__torch_function__`. Code in C++ must ask for
-its sizes or strides before it can read it, and that arrives at `__torch_dispatch__`, which fills the buffer in time.
+It is a real tensor over its cell's buffer. Python's calls on it arrive at `__torch_function__`. Code in C++ must ask
+for its sizes or strides before it can read it, and that arrives at `__torch_dispatch__`, which fills the buffer in time.
 """
 
 import functools
@@ -14,6 +14,8 @@ import torch
 
 from ._cells import STORED_AS, Cell, Content
 from ._fetch import Array, current
+from ._picture import require
+from ._wrapping import Library, added_to
 
 DTYPE_NAMES = {getattr(torch, name): name for name in STORED_AS}
 
@@ -53,8 +55,9 @@ class _EqualToItsKind(type(torch.Tensor)):  # type: ignore[misc]
         return hash(cls.kind)
 
 
-class LazyTensor(torch.Tensor, metaclass=_EqualToItsKind):
-    kind: type = torch.Tensor
+class _StandIn(torch.Tensor):
+    # The class that it stands for.
+    kind: type
     _cell: Cell
     # The same view of the cell's buffer, as a plain tensor and as an array.
     _plain: Any
@@ -76,7 +79,10 @@ class LazyTensor(torch.Tensor, metaclass=_EqualToItsKind):
         if self._cell.content is not None and current.fetch is not None and (lazy_kind := lazy_class_for(kind)):
             return stand_in(self._cell, self._array, self._plain, lazy_kind)
         self._cell.fill()
-        return self._plain.as_subclass(getattr(kind, "kind", kind) if isinstance(kind, _EqualToItsKind) else kind)
+        return _as_real_subclass(self._plain, kind)
+
+    def __new__(cls, *arguments: Any, **options: Any) -> Any:
+        return cls.kind(*arguments, **options)
 
     @property  # type: ignore[misc]
     def __class__(self) -> Any:
@@ -99,27 +105,44 @@ class LazyTensor(torch.Tensor, metaclass=_EqualToItsKind):
         return _with_real_numbers(function, arguments, options or {})
 
 
-def _forward_what_needs_no_numbers() -> None:
-    for name in ["shape", "dtype", "ndim", "device", "layout", "is_cpu", "is_cuda", "is_meta", "is_nested", "is_sparse", "requires_grad"]:
-        read = functools.partial(lambda name, tensor: getattr(tensor._plain, name), name)
-        write = functools.partial(lambda name, tensor, value: setattr(tensor.filled(), name, value), name)
-        setattr(LazyTensor, name, property(read, write))
-    for name in ["size", "dim", "numel", "nelement", "stride", "element_size", "is_contiguous", "is_floating_point", "is_complex"]:
-        setattr(LazyTensor, name, property(functools.partial(lambda name, tensor: getattr(tensor._plain, name), name)))
-    LazyTensor.__len__ = lambda tensor: len(tensor._plain)
+def _forward(name: str) -> None:
+    """It needs no numbers to read."""
+
+    def read(tensor: Any) -> Any:
+        return getattr(tensor._plain, name)
+
+    def write(tensor: Any, value: Any) -> None:
+        setattr(tensor.filled(), name, value)
+
+    setattr(_StandIn, name, property(read, write))
 
 
-_forward_what_needs_no_numbers()
+for _name in (
+    *("shape", "size", "ndim", "dim", "numel", "nelement", "stride", "is_contiguous", "__len__"),
+    *("dtype", "element_size", "is_floating_point", "is_complex", "requires_grad"),
+    *("device", "is_cpu", "is_cuda", "is_meta", "layout", "is_nested", "is_sparse"),
+):
+    _forward(_name)
 
 
 @functools.cache
 def _subclass_for(kind: type) -> type:
-    return _EqualToItsKind(kind.__name__, (LazyTensor, kind), {"kind": kind})  # type: ignore[no-any-return]
+    """It has the names of its kind too, which some libraries go by."""
+    subclass: type = _EqualToItsKind(kind.__name__, (_StandIn, kind), {"kind": kind, "__module__": kind.__module__})
+    return subclass
+
+
+LazyTensor = _subclass_for(torch.Tensor)
+
+
+def _real_class(kind: Any) -> Any:
+    return kind.kind if isinstance(kind, _EqualToItsKind) else kind
 
 
 def lazy_class_for(kind: Any) -> Any:
     """None for a subclass whose ways are not known."""
-    if kind == torch.Tensor:
+    kind = _real_class(kind)
+    if kind is torch.Tensor:
         return LazyTensor
     if (kind.__module__, kind.__name__) == ("torchvision.tv_tensors._image", "Image"):
         from torchvision.tv_tensors import _torch_function_helpers
@@ -141,6 +164,7 @@ def stand_in(cell: Cell, array: Array, plain: Any, kind: Any = LazyTensor) -> An
 
 def new_tensor(content: Content, like: Array | None = None, kind: Any = LazyTensor) -> Any:
     """It has the order in memory of `like`, and otherwise is contiguous."""
+    require(LIBRARY.is_on)
     dtype = STORED_AS[content.dtype]
     buffer = np.empty(content.shape(), dtype) if like is None else np.empty_like(like, dtype, shape=content.shape())
     return stand_in(Cell(content, buffer), buffer, as_tensor(buffer, content.dtype), kind)
@@ -178,3 +202,23 @@ def _with_real_numbers(function: Any, arguments: Any, options: dict[str, Any]) -
     result = function(*real(arguments), **{name: real(value) for name, value in options.items()})
     # A call that works in place gives its argument back.
     return stand_ins[id(result)][0] if id(result) in stand_ins else result
+
+
+_DATA, _AS_SUBCLASS = torch.Tensor.data, torch.Tensor.as_subclass
+
+
+def _set_data(tensor: Any, value: Any) -> None:
+    """It copies the pointer to the numbers, and asks no question that a stand-in would hear."""
+    _DATA.__set__(tensor, value.filled() if is_lazy(value) else value)
+
+
+def _as_real_subclass(tensor: Any, cls: Any) -> Any:
+    """Libraries give a result the `type` of their argument."""
+    return _AS_SUBCLASS(tensor, _real_class(cls))
+
+
+LIBRARY = Library()
+LIBRARY.further_swaps = lambda: [
+    added_to(torch.Tensor, "data", property(_DATA.__get__, _set_data)),
+    added_to(torch.Tensor, "as_subclass", _as_real_subclass),
+]

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import torch
+from PIL import Image
+from torchvision.transforms.functional import pil_modes_mapping
 
 from .._recfeed import Op
 from . import _arithmetic as arithmetic
@@ -19,10 +21,11 @@ from ._wrapping import Library
 
 Real = Callable[..., Any]
 
-LIBRARY = Library()
 _FUNCTIONAL, _ON_PILLOW, _ON_TENSORS = (
     f"torchvision.transforms.{name}" for name in ("functional", "_functional_pil", "_functional_tensor")
 )
+
+LIBRARY = Library(*(f"{module}:{name}" for module in (_FUNCTIONAL, _ON_PILLOW) for name in ("crop", "resize")))
 
 _CHANNELS_LAST = np.empty((2, 2, 2), np.uint8).transpose(2, 0, 1)
 _MOST_TAPS = 255
@@ -36,6 +39,31 @@ def _registries_of_v2() -> Any:
 
 
 LIBRARY.registries = _registries_of_v2
+
+
+@LIBRARY.wraps(f"{_FUNCTIONAL}:resized_crop")
+def _resized_crop(
+    _: Real,
+    img: Any,
+    top: Any,
+    left: Any,
+    height: Any,
+    width: Any,
+    size: Any,
+    interpolation: Any,
+    antialias: Any = True,
+) -> Any:
+    """The most common step of all, without its ten calls on the way to the record."""
+    if (record := loaded(img)) is None:
+        return NotImplemented
+    require(type(top) is type(left) is type(height) is type(width) is int and type(size) in (tuple, list))
+    require(antialias is not False and width * height <= (Image.MAX_IMAGE_PIXELS or math.inf))
+    (down, across), resample = size, pil_modes_mapping[interpolation]
+    require(type(down) is type(across) is int)
+    record = record.crop((left, top, left + width, top + height))
+    if (across, down) != (width, height):
+        record = record.resize((across, down), resample, (0, 0, width, height))
+    return img._new(record)
 
 
 @LIBRARY.wraps(f"{_FUNCTIONAL}:to_tensor")
@@ -97,8 +125,8 @@ def _pad(real: Real, img: Any, padding: Any, fill: Any = 0, padding_mode: Any = 
     return image_of(record.then(picture, repeating(real, sides, 0, padding_mode)))
 
 
-def _numbers(values: Any, channels: int) -> list[float]:
-    numbers = [*map(float, values.tolist() if type(values) is torch.Tensor and values.ndim == 1 else values)]
+def _numbers(values: Any, channels: int) -> tuple[float, ...]:
+    numbers = tuple(map(float, values.tolist() if type(values) is torch.Tensor else values))
     require(type(values) in (list, tuple, torch.Tensor) and len(numbers) in (1, channels))
     return numbers
 
@@ -111,7 +139,7 @@ def normalize(real: Real, tensor: Any, mean: Any, std: Any, inplace: bool = Fals
     content = content_of(tensor).with_axes("cyx")
     require(content.dtype == "float32" and tensor.kind is torch.Tensor)
     mean, std = _numbers(mean, content.picture.channels), _numbers(std, content.picture.channels)
-    scale, shift = arithmetic.standardised(content, mean, std)
+    scale, shift = arithmetic.standardised(content.scale, content.shift, mean, std)
     step = on_tensor(content, lambda numbers: real(numbers, mean, std))
     return new_tensor(content.then(step, scale=scale, shift=shift), tensor._array)
 

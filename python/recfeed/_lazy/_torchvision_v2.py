@@ -11,6 +11,8 @@ from ._fetch import current
 from ._picture import require
 from ._tensor import is_lazy
 from ._torchvision import gaussian_blur
+from ._torchvision_draws import LIBRARY as DRAWS
+from ._torchvision_draws import random_window
 from ._wrapping import Library
 
 Real = Callable[..., Any]
@@ -18,13 +20,22 @@ Real = Callable[..., Any]
 LIBRARY = Library()
 LIBRARY.registries = lambda: v2.functional._utils._KERNEL_REGISTRY.values()
 
-# It was private before torchvision 0.21.
+# They were private before torchvision 0.21.
+_MAKE_PARAMS = "make_params" if "make_params" in vars(v2.MixUp) else "_get_params"
 _TRANSFORM = "transform" if "transform" in vars(v2.MixUp) else "_transform"
 
 
 @LIBRARY.wraps("torchvision.transforms.v2.functional._misc:gaussian_blur_image")
 def _gaussian_blur(real: Real, image: Any, kernel_size: Any, sigma: Any = None) -> Any:
     return gaussian_blur(real, image, kernel_size, sigma) if is_lazy(image) else NotImplemented
+
+
+@LIBRARY.wraps(f"torchvision.transforms.v2._geometry:RandomResizedCrop.{_MAKE_PARAMS}")
+def _window(_: Real, step: Any, flat_inputs: Any) -> Any:
+    require(DRAWS.is_on)
+    height, width = v2.query_size(flat_inputs)
+    window = random_window(height, width, step.scale, step.ratio, step._log_ratio.tolist())
+    return dict(zip(("top", "left", "height", "width"), window, strict=True))
 
 
 def _is_rendered_batch(mixer: Any, batch: Any, params: Any) -> bool:

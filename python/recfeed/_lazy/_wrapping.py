@@ -18,6 +18,15 @@ HandlerT = TypeVar("HandlerT", bound=Handler)
 _ABSENT = object()
 
 
+class Unstoppable:
+    """A handler's answer if it has drawn or changed something: a call whose result, or error, is the function's."""
+
+    __slots__ = ("function", "arguments")
+
+    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
+        self.function, self.arguments = function, arguments
+
+
 class Swap(NamedTuple):
     """One name of a function: in a class, or in the dictionary of a module or of a registry."""
 
@@ -75,6 +84,8 @@ class Library:
                     result = handler(real, *arguments, **options)
                 except Exception:
                     result = NotImplemented
+                if type(result) is Unstoppable:
+                    return result.function(*result.arguments)
                 if result is not NotImplemented:
                     return result
             return real(*arguments, **options)

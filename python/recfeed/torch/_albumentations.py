@@ -12,7 +12,7 @@ _CLASSES = {
 
 
 class _SeededAtFirstUse:
-    """An attribute whose generator is seeded from its own next draw and the worker's seed, unless the worker has set it."""
+    """A generator that is seeded from its own next draw and the worker's seed, unless the worker has set it."""
 
     def __init__(self, name: str, seed: int) -> None:
         self._name, self._seed = name, seed

@@ -54,7 +54,7 @@ def drawing_from(stream: Any) -> Iterator[None]:
 
 
 class FetcherWithOwnDraws:
-    """Without workers, samples draw from the program's generators. This gives them what a worker has: a stream apart."""
+    """Without workers, samples draw from the program's generators. This gives them streams apart, as a worker has."""
 
     def __init__(self, fetcher: Any, seed: int) -> None:
         self._fetcher = fetcher

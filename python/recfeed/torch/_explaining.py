@@ -9,6 +9,7 @@ import sys
 import time
 import traceback
 import warnings
+from collections import deque
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
@@ -23,8 +24,8 @@ from ._support import why_not_lazy
 
 _MOST_SAMPLES = 16
 
-# The second is measured. The first fills the store of checkpoints, and pays for what happens once.
-_BATCHES = 2
+# The last is measured. The others fill the store of checkpoints and the batches' memory.
+_BATCHES = 4
 
 _LIBRARIES = "recfeed", "torch", "torchvision", "PIL", "numpy", "cv2", "albumentations", "albucore", "timm"
 
@@ -122,10 +123,11 @@ def _run(loader: Any, is_lazy: bool) -> _Outcome:
             worker_init_fn=loader.worker_init_fn,
             multiprocessing_context=loader.multiprocessing_context,
             timeout=loader.timeout,
+            prefetch_factor=1 if loader.num_workers else None,
             **order,
         )
         wrap = functools.partial(_Trial, lazy_fetching=lazy_fetching(loader) if is_lazy else None)
-        outcomes: list[_Outcome] = list(islice(new_loop(small, wrap), _BATCHES))
+        outcomes: deque[_Outcome] = deque(islice(new_loop(small, wrap), _BATCHES), 1)
         return outcomes[-1]
 
 

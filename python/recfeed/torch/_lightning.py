@@ -10,7 +10,7 @@ _MODULES = "lightning.pytorch.loops.fit_loop", "pytorch_lightning.loops.fit_loop
 
 
 def follow() -> None:
-    """Makes the start of each training epoch reach the loaders. Lightning calls `iter` before that, and `next` after."""
+    """Tells the loaders when a training epoch starts. Lightning calls `iter` before that, and `next` after."""
     for module in _MODULES:
         kind: Any = getattr(sys.modules.get(module), "_FitLoop", None)
         start = getattr(kind, "on_advance_start", None)

@@ -25,7 +25,7 @@ class DataLoader(torch.utils.data.DataLoader[SampleT]):
     # There is no `__init__`, since frameworks build a loader anew from the signature of that.
 
     def explain(self) -> str:
-        """Runs a few samples with lazy images and without, and tells the gain, the difference and what forces pixels."""
+        """Runs a few samples both ways, and tells the gain, the difference, and the lines that force pixels."""
         from ._explaining import explain
 
         return explain(self)

@@ -1,19 +1,24 @@
-"""`recfeed.torch.DataLoader` beside PyTorch's, given the same arguments."""
+"""`recfeed.torch.DataLoader` beside PyTorch's, given the same arguments and the same seed."""
 
-import contextlib
-import gc
-import io
+import collections
+import copy
+import dataclasses
+import os
 import pickle
-import threading
-import weakref
-from itertools import islice
+import random
+import subprocess
+import sys
+import textwrap
+import traceback
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from beside import Made, differences, encoded, seed_all
+from folders import COUNT, RANDOM, STEADY, assert_alike, compare, epochs_of
 from PIL import Image
-from signals import with_ctrl_c_at_each_moment
 from sources import write_tar
 from torch.utils import data
 from torchvision import transforms as v1
@@ -23,79 +28,174 @@ from torchvision.transforms import v2
 import recfeed
 from recfeed.torch import DataLoader, ImageDataset
 
-COUNT = 45
-STEADY = v1.Compose([v1.CenterCrop(24), v1.ToTensor(), v1.Normalize([0.5, 0.4, 0.3], [0.2, 0.3, 0.4])])
-# Three levels after STEADY. The fused pass rounds a JPEG's colours once, and Pillow twice.
-ROUNDING = 3 / 255 / 0.2
-RANDOM = v1.Compose([v1.RandomResizedCrop(24), v1.TrivialAugmentWide(), v1.ToTensor(), v1.RandomErasing()])
+WORKERS = pytest.mark.parametrize("workers", [0, 2])
 
 
-@pytest.fixture
-def folder(tmp_path):
-    """Each JPEG says that it is to be turned, which Pillow leaves to its caller."""
-    turned = Image.Exif()
-    turned[0x0112] = 6
-    for index in range(COUNT):
-        path = tmp_path / f"images/class{index % 5}/{index}.{'jpg' if index % 3 else 'png'}"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        pixels = np.random.default_rng(index).integers(0, 255, (32, 40, 3), np.uint8)
-        Image.fromarray(pixels).convert("RGB" if index % 7 else "L").save(path, exif=turned)
-    return tmp_path / "images"
-
-
-def epochs_of(kind, dataset, count=2, options=dict):
-    torch.manual_seed(3)
-    loader = kind(dataset, **options())
-    batches = [batch for _ in range(count) for batch in loader]
-    return loader, batches
-
-
-def assert_alike(found, expected, tolerance=ROUNDING):
-    torch.testing.assert_close([batch[1:] for batch in found], [batch[1:] for batch in expected], atol=0, rtol=0)
-    torch.testing.assert_close([batch[0] for batch in found], [batch[0] for batch in expected], atol=tolerance, rtol=0)
-
-
-def compare(dataset, way, options, tolerance=ROUNDING):
-    (theirs, expected), (ours, found) = (epochs_of(kind, dataset, 2, options) for kind in (data.DataLoader, DataLoader))
-    assert way in ours.explain()
-    assert isinstance(ours, data.DataLoader)
-    assert (len(ours), [type(batch) for batch in found]) == (len(theirs), [type(batch) for batch in expected])
-    assert_alike(found, expected, tolerance if way == "natively" else 0)
+def seed_by_hand(worker):
+    random.seed(data.get_worker_info().seed + len(data.get_worker_info().dataset.samples) + worker)
 
 
 @pytest.mark.parametrize(
     "options",
     [
         dict,
+        lambda: {"batch_size": None, "num_workers": 1},
         lambda: {"batch_size": 2, "shuffle": True},
         lambda: {"batch_size": 2, "shuffle": True, "num_workers": 2, "drop_last": True, "prefetch_factor": 3},
         lambda: {"batch_size": 8, "shuffle": True, "num_workers": 2, "persistent_workers": True},
         lambda: {"batch_size": 8, "shuffle": True, "num_workers": 1, "generator": torch.Generator().manual_seed(1)},
         lambda: {"batch_size": 8, "sampler": data.WeightedRandomSampler(range(COUNT), 70)},
-        lambda: {"batch_size": 4, "sampler": data.DistributedSampler(range(COUNT), 2, 1)},
+        lambda: {"batch_size": 4, "sampler": data.DistributedSampler(range(COUNT), 2, 0), "num_workers": 2},
         lambda: {"batch_sampler": [[3, 3, -1], np.array([7]), torch.tensor([1, 2]), (5, 4)], "timeout": 0},
+        lambda: {"batch_size": 8, "num_workers": 1, "multiprocessing_context": "spawn", "worker_init_fn": seed_by_hand},
+        lambda: {
+            "batch_size": 8,
+            "num_workers": 1,
+            "multiprocessing_context": "forkserver",
+            "persistent_workers": True,
+        },
     ],
 )
-def test_a_folder_loads_natively_as_it_did(folder, options):
-    compare(ImageFolder(folder, STEADY), "natively", options)
+def test_the_same_seed_gives_pytorchs_own_batches(folder, options):
+    compare(ImageFolder(folder, RANDOM), options)
 
 
+Pair = collections.namedtuple("Pair", "left right")
+
+
+@dataclasses.dataclass
+class Holder:
+    images: list
+
+
+def views(image):
+    return {"pair": Pair(RANDOM(image), v2.ToImage()(image)), "small": [STEADY(image), random.random()]}
+
+
+def held(samples):
+    return Holder([image for image, _ in samples])
+
+
+@WORKERS
+def test_images_may_leave_unstacked_in_any_container(folder, workers):
+    options = {"batch_size": 5, "num_workers": workers}
+    compare(ImageFolder(folder, views), lambda: options)
+    compare(
+        ImageFolder(folder, views), lambda: options | {"collate_fn": lambda samples: tuple(zip(*samples, strict=True))}
+    )
+    dataset = ImageFolder(folder, RANDOM)
+    runs = (
+        epochs_of(kind, dataset, lambda: options | {"collate_fn": held})[0] for kind in (DataLoader, data.DataLoader)
+    )
+    assert_alike(*([holder.images for holder in run] for run in runs))
+
+
+class Shuffled(data.IterableDataset):
+    """Its buffer holds images from one batch to the next."""
+
+    def __init__(self, folder):
+        self.files = sorted(folder.glob("*/*.jpg"))
+
+    def __iter__(self):
+        worker, waiting = data.get_worker_info(), []
+        for file in self.files[worker.id :: worker.num_workers] if worker else self.files:
+            waiting.append(Image.open(file).convert("RGB").resize((100, 100)))
+            if len(waiting) > 9:
+                yield RANDOM(waiting.pop(random.randrange(10)))
+        yield from map(RANDOM, waiting)
+
+
+class WholeBatches(ImageFolder):
+    def __getitems__(self, indices):
+        return [(self[index], len(indices)) for index in indices]
+
+
+class Caching(ImageFolder):
+    def __getitem__(self, index):
+        cache = vars(self).setdefault("cache", {})
+        if index not in cache:
+            cache[index] = super().__getitem__(index)[0]
+        return cache[index].mul_(0.9)
+
+
+@WORKERS
 @pytest.mark.parametrize(
-    "transform",
-    [
-        v2.Compose([v2.ToImage(), v2.CenterCrop(24), v2.ToDtype(torch.float16, scale=False), v2.ToPureTensor()]),
-        v1.Compose([v1.CenterCrop((20, 24)), v1.PILToTensor()]),
-    ],
+    "make", [Shuffled, lambda root: WholeBatches(root, RANDOM), lambda root: Caching(root, RANDOM)]
 )
-def test_dtypes_and_shapes_are_the_transforms(folder, transform):
-    compare(ImageFolder(folder, transform), "natively", lambda: {"batch_size": 8}, tolerance=3)
+def test_other_kinds_of_data_set_keep_their_meaning(folder, workers, make):
+    options = {"batch_size": 4, "num_workers": workers, "persistent_workers": workers > 0}
+    assert_alike(*(epochs_of(kind, make(folder), lambda: options) for kind in (DataLoader, data.DataLoader)))
 
 
-def test_subsets_joined_sets_and_target_transforms_load_natively(folder):
-    plain = ImageFolder(folder, STEADY)
-    one_hot = ImageFolder(folder, STEADY, target_transform=lambda label: 10 + label)
-    joined = data.ConcatDataset([data.Subset(plain, [5, -2, 9]), one_hot, plain])
-    compare(data.random_split(joined, [0.7, 0.3])[0], "natively", lambda: {"batch_size": 8, "shuffle": True})
+@WORKERS
+def test_a_data_set_without_images_gives_the_very_same(workers):
+    dataset = data.TensorDataset(torch.rand(40, 20_000), torch.arange(40), torch.rand(40).bfloat16())
+    options = {"batch_size": 6, "shuffle": True, "num_workers": workers}
+    assert not any(differences(*(epochs_of(kind, dataset, lambda: options) for kind in (DataLoader, data.DataLoader))))
+
+
+def test_it_is_generic_and_its_iterators_are_pytorchs(folder):
+    class Counting(data.IterableDataset):
+        def __iter__(self):
+            return iter(range(4))
+
+        def __len__(self):
+            return 2
+
+    assert DataLoader[tuple].__origin__ is DataLoader
+    loader = DataLoader(range(4), num_workers=1, persistent_workers=True)
+    loop = iter(loader)
+    assert loop is loader._iterator and isinstance(loop, data.dataloader._MultiProcessingDataLoaderIter)
+    assert len(copy.copy(loader)) == len(pickle.loads(pickle.dumps(loader))) == len(loop) == 4
+    loop._shutdown_workers()
+    assert not loop._workers[0].is_alive()
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert len(list(iter(DataLoader(Counting())))) == 4
+    pipe = data.datapipes.iter.IterableWrapper(range(6)).sharding_filter()
+    assert sorted(DataLoader(pipe, num_workers=2)) == list(range(6))
+
+
+def test_the_order_is_drawn_in_iter_and_again_if_the_epoch_is_then_set(folder):
+    def batches(kind, workers, is_late):
+        seed_all(1)
+        sampler = data.DistributedSampler(dataset, 1, 0)
+        loader = kind(dataset, 9, sampler=sampler, **workers)
+        sampler.set_epoch(0 if is_late else 5)
+        loop = iter(loader)
+        sampler.set_epoch(5)
+        return list(loop), torch.rand(1)
+
+    dataset = ImageFolder(folder, RANDOM)
+    for workers in {}, {"num_workers": 2}, {"num_workers": 1, "persistent_workers": True}:
+        assert_alike(batches(DataLoader, workers, True), batches(data.DataLoader, workers, False))
+    loops = [(seed_all(7), iter(DataLoader(range(50), 50, shuffle=True, num_workers=1)))[1] for _ in range(2)]
+    assert torch.equal(*map(next, loops))
+
+
+def test_a_transform_that_is_changed_within_an_epoch_counts_at_once(folder):
+    dataset, sides = ImageFolder(folder, STEADY), []
+    for step, (images, _) in enumerate(DataLoader(dataset, 15)):
+        sides.append(images.shape[-1])
+        dataset.transform = v1.Compose([v1.Resize((10 + step,) * 2), v1.ToTensor()])
+    assert sides == [24, 10, 11]
+
+
+@WORKERS
+def test_ranks_draw_alike_only_if_they_read_the_same_samples(workers, monkeypatch):
+    def draws(rank, share=lambda dataset: dataset, **order):
+        monkeypatch.setenv("RANK", str(rank))
+        monkeypatch.setenv("WORLD_SIZE", "2")
+        seed_all(0)
+        dataset = share(Made(8, lambda _: (random.random(), np.random.rand(), torch.rand(()))))
+        return torch.stack(next(iter(DataLoader(dataset, 4, num_workers=workers, **order))))
+
+    first, second = (draws(rank, sampler=data.DistributedSampler(range(8), 2, rank)) for rank in range(2))
+    assert (first != second).all()
+    assert torch.equal(second, draws(0, sampler=data.DistributedSampler(range(8), 2, 1)))
+    assert torch.equal(draws(0, shuffle=True), draws(1, shuffle=True))
+    by_hand = [draws(rank, lambda dataset, rank=rank: data.Subset(dataset, range(rank, 8, 2))) for rank in range(2)]
+    assert (by_hand[0] != by_hand[1]).all()
 
 
 def test_an_image_dataset_is_a_folder_over_any_source(folder, tmp_path):
@@ -112,80 +212,10 @@ def test_an_image_dataset_is_a_folder_over_any_source(folder, tmp_path):
     for source in (folder, write_tar(tmp_path / "a.tar", files), plain.samples, tmp_path / "a.rec"):
         dataset = pickle.loads(pickle.dumps(ImageDataset(source, STEADY)))
         torch.testing.assert_close([dataset[index] for index in (0, 7, -1)], [plain[index] for index in (0, 7, -1)])
-        compare(dataset, "natively", lambda: {"batch_size": 8, "shuffle": True, "num_workers": 2})
+        compare(dataset, lambda: {"batch_size": 8, "shuffle": True, "num_workers": 2})
         assert dataset.targets == plain.targets
     dataset.targets[1] = 77
     assert next(iter(DataLoader(dataset, 2)))[1].tolist() == [0, 77]
-
-
-def test_the_next_loop_sees_a_changed_data_set(folder):
-    dataset = ImageFolder(folder, STEADY)
-    loader = DataLoader(dataset, 8)
-    list(loader)
-    dataset.samples, dataset.transform = dataset.samples[40:], v1.Compose([v1.CenterCrop(8), v1.ToTensor()])
-    assert_alike(list(loader), list(data.DataLoader(dataset, 8)))
-
-
-def test_a_tiff_is_turned_as_pillow_turns_it(folder):
-    Image.fromarray(np.eye(32, 40, dtype=np.uint8) * 255).save(folder / "class0/a.TIF", tiffinfo={274: 6})
-    compare(ImageFolder(folder, STEADY), "TIFF", lambda: {"batch_size": 8})
-
-
-class Inverted(ImageFolder):
-    def __getitem__(self, index):
-        image, label = super().__getitem__(index)
-        return -image, label
-
-
-def mirrored(path):
-    return Image.open(path).convert("RGB").transpose(Image.Transpose.FLIP_LEFT_RIGHT)
-
-
-@pytest.mark.parametrize(
-    ("make", "options", "reason"),
-    [
-        (lambda root: Inverted(root, RANDOM), {}, "Inverted may do anything"),
-        (lambda root: ImageFolder(root, RANDOM, loader=mirrored), {}, "loader may do anything"),
-        (lambda root: ImageFolder(root, v1.Compose([RANDOM, v1.Lambda(torch.neg)])), {}, "Lambda"),
-        (lambda root: ImageFolder(root, RANDOM), {"collate_fn": lambda items: items[0]}, "collate_fn"),
-        (lambda root: ImageFolder(root, RANDOM), {"batch_size": None}, "batch_size is None"),
-        (lambda root: ImageFolder(root, RANDOM), {"worker_init_fn": torch.manual_seed}, "worker_init_fn"),
-    ],
-)
-def test_what_cannot_be_proved_gives_pytorchs_very_batches(folder, make, options, reason):
-    compare(make(folder), reason, lambda: {"batch_size": 8, "shuffle": True, "num_workers": 2} | options)
-
-
-class ShareOfWorker(data.IterableDataset):
-    def __iter__(self):
-        worker = data.get_worker_info()
-        return iter(range(worker.id, 10, worker.num_workers))
-
-    def __len__(self):
-        return 10
-
-
-class WholeBatches:
-    def __getitems__(self, indices):
-        return [index + len(indices) for index in indices]
-
-    def __len__(self):
-        return 10
-
-
-@pytest.mark.parametrize("dataset", [ShareOfWorker(), WholeBatches()])
-def test_other_kinds_of_data_set_keep_their_meaning(dataset):
-    compare(dataset, "PyTorch's own", lambda: {"batch_size": 5, "num_workers": 2})
-
-
-def test_our_processes_stand_in_for_spawned_ones_only_with_known_code(folder):
-    options = {"batch_size": 2, "shuffle": True, "num_workers": 2}
-    dataset = ImageFolder(folder, v1.Compose([STEADY, v1.Lambda(torch.neg)]))
-    ours, found = epochs_of(DataLoader, dataset, 2, lambda: options | {"multiprocessing_context": "spawn"})
-    assert "worker processes of recfeed's" in ours.explain()
-    assert_alike(found, epochs_of(data.DataLoader, dataset, 2, lambda: options)[1], 0)
-    subclass = DataLoader(Inverted(folder, STEADY), multiprocessing_context="spawn", **options)
-    assert "Inverted may ask which worker" in subclass.explain()
 
 
 def test_loops_over_one_loader_are_independent(folder):
@@ -195,136 +225,95 @@ def test_loops_over_one_loader_are_independent(folder):
     torch.testing.assert_close(list(zip(first, second, strict=False)), list(zip(whole[3:], whole, strict=False)))
 
 
-def test_augmentations_follow_the_seed_and_differ_by_epoch_and_by_rank(folder):
-    dataset = ImageFolder(folder, RANDOM)
-
-    def images(rank, workers):
-        sampler = data.DistributedSampler(dataset, 2, rank, shuffle=False)
-        sampler.__class__ = type("SameForAll", (data.DistributedSampler,), {"__iter__": lambda _: iter(range(8))})
-        options = {"batch_size": 8, "sampler": sampler, "num_workers": workers}
-        loader, batches = epochs_of(DataLoader, dataset, 2, lambda: options)
-        assert "natively" in loader.explain()
-        return [batch[0] for batch in batches]
-
-    first, second = images(rank=0, workers=0)
-    assert torch.equal(first, images(rank=0, workers=2)[0])
-    assert not torch.equal(first, second)
-    assert not torch.equal(first, images(rank=1, workers=0)[0])
-
-
-@pytest.mark.parametrize("taken", [1, 16, 19, 22])
-@pytest.mark.parametrize("workers", [0, 2])
-def test_a_state_resumes_the_very_batches(folder, taken, workers):
-    def make():
-        return DataLoader(ImageFolder(folder, RANDOM), 2, shuffle=True, num_workers=workers)
-
-    loader, stored = make(), io.BytesIO()
-    loop = iter(loader)
-    assert len(list(islice(loop, taken))) == taken
-    torch.save(loader.state_dict(), stored)
-    rest, resumed = list(loop), make()
-    resumed.load_state_dict(torch.load(io.BytesIO(stored.getvalue()), weights_only=True))
-    torch.testing.assert_close(list(resumed), rest, atol=0, rtol=0)
-    assert len(list(resumed)) == len(resumed)
-
-
-def test_resuming_with_another_order_is_refused(folder):
-    loader = DataLoader(ImageFolder(folder, STEADY), 2, sampler=range(10))
-    next(iter(loader))
-    other = DataLoader(loader.dataset, 2, sampler=range(5, 15))
-    other.load_state_dict(loader.state_dict())
-    with pytest.raises(recfeed.Error, match="now gives others"):
-        next(iter(other))
-
-
-def test_a_bad_image_raises_what_it_did_and_the_loop_goes_on(folder):
+@WORKERS
+def test_a_bad_image_raises_what_it_did_with_its_name_and_the_loop_goes_on(folder, workers):
     dataset = ImageFolder(folder, STEADY)
-    with open(dataset.samples[9][0], "wb") as image:
-        image.write(b"no image")
-    loop = iter(DataLoader(dataset, 8, num_workers=2))
+    Path(cut := dataset.samples[9][0]).write_bytes(encoded(0)[:-300])
+    loop = iter(DataLoader(dataset, 8, num_workers=workers))
     next(loop)
-    with pytest.warns(UserWarning, match="left to the data set"), pytest.raises(OSError, match="cannot identify"):
+    with pytest.raises(OSError, match="truncated") as raised:
         next(loop)
+    assert cut in "".join(traceback.format_exception(raised.value))
     assert torch.cat([labels for _, labels in loop]).tolist() == dataset.targets[16:]
 
 
-@pytest.mark.parametrize("kind", [ImageFolder, Inverted])
-def test_a_loop_loses_no_batch_to_ctrl_c_at_any_moment(folder, kind):
-    def make():
-        return DataLoader(dataset, 2, sampler=data.DistributedSampler(dataset, 1, 0))
-
-    dataset = data.Subset(kind(folder, STEADY), range(0, COUNT, 8))
-    wanted = list(make())
-    for loader, loop, got in with_ctrl_c_at_each_moment(make):
-        assert loader.state_dict()["taken"] == len(got) % 3
-        torch.testing.assert_close([*got, *loop], wanted, atol=0, rtol=0)
+def brightened(image):
+    return STEADY(image.point(lambda level, most=max(image.getextrema()[0]): level * 255 // most))
 
 
-@pytest.mark.parametrize("workers", [{}, {"num_workers": 1, "persistent_workers": True}], ids=str)
-def test_a_loop_goes_on_after_ctrl_c_in_an_order_that_cannot_be_drawn_again(folder, workers):
-    def interrupt_once(label):
-        calls.append(label)
-        if len(calls) == 5:
-            raise KeyboardInterrupt
-        return label
+@WORKERS
+def test_explain_gives_the_gain_and_the_lines_that_force_pixels_and_draws_nothing(folder, workers):
+    dataset = data.Subset(ImageFolder(folder, RANDOM), range(1, 9))
+    dataset.own = np.random.default_rng(0)
+    dataset.dataset.target_transform = lambda _, own=dataset.own: own.random() + random.random() + np.random.rand()
+    order = torch.Generator().manual_seed(1)
+    loader = DataLoader(dataset, 8, True, num_workers=workers, generator=order)
 
-    class Shuffled:
-        def __iter__(self):
-            return iter(np.random.permutation(COUNT).tolist())
+    def generators():
+        return (
+            random.getstate(),
+            np.random.get_state()[1:3],
+            torch.get_rng_state(),
+            order.get_state(),
+            dataset.own.bit_generator.state,
+        )
 
-    calls, got, dataset = [], [], ImageFolder(folder, STEADY, interrupt_once)
-    loop = iter(DataLoader(dataset, 2, sampler=Shuffled(), **workers))
-    with pytest.raises(KeyboardInterrupt):
-        got.extend(loop)
-    assert sorted(torch.cat([labels for _, labels in [*got, *loop]]).tolist()) == dataset.targets
+    before = pickle.dumps([part.tolist() if torch.is_tensor(part) else part for part in generators()])
+    said = loader.explain()
+    assert "times as fast" in said and "differ by 0." in said and "real library" not in said
+    assert before == pickle.dumps([part.tolist() if torch.is_tensor(part) else part for part in generators()])
+    dataset.dataset.transform = brightened
+    assert f"{__file__}:{brightened.__code__.co_firstlineno + 1}: return STEADY(" in loader.explain()
 
 
-def test_a_state_stays_before_a_failed_batch_until_a_later_one_is_got():
-    class Failing:
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda patch: patch.setenv("RECFEED_LAZY", "0"), "RECFEED_LAZY"),
+        (lambda patch: patch.setattr(torch, "__version__", "9.0.0"), "not among the versions"),
+        (lambda patch: patch.delattr(torch._C, "_swap_tensor_impl"), "has no _C._swap_tensor_impl"),
+    ],
+)
+def test_it_can_run_as_pytorchs_own_and_says_why(folder, monkeypatch, change, reason):
+    change(monkeypatch)
+    dataset, options = ImageFolder(folder, RANDOM), {"batch_size": 8, "shuffle": True, "num_workers": 1}
+    assert not any(
+        differences(*(epochs_of(kind, dataset, lambda: options, 1) for kind in (DataLoader, data.DataLoader)))
+    )
+    assert reason in DataLoader(dataset).explain()
+
+
+SCRIPT = """
+    import subprocess, sys
+    from PIL import Image
+    from torch.utils.data import DataLoader
+
+    class Peeking:
         def __len__(self):
-            return 4
+            return 1
 
         def __getitem__(self, index):
-            return index // (index % 2 == 0)
+            return type(Image.open(sys.argv[1]).convert("RGB")._im).__name__
 
-    loader, taken = DataLoader(Failing()), []
-    loop = iter(loader)
-    for _ in range(5):
-        with contextlib.suppress(ZeroDivisionError, StopIteration):
-            next(loop)
-        taken.append(loader.state_dict()["taken"])
-    assert taken == [1, 1, 3, 3, 3]
-
-
-def test_batches_outlive_their_loader_which_leaves_no_thread(folder):
-    dataset = ImageFolder(folder, STEADY)
-    loader = DataLoader(dataset, 1, num_workers=2)
-    kept, gone = list(islice(loader, 40)), weakref.ref(loader)
-    gc.disable()
-    try:
-        del loader
-        assert gone() is None
-    finally:
-        gc.enable()
-    assert_alike(kept, list(islice(data.DataLoader(dataset, 1), 40)))
+    if __name__ == "__main__":
+        {before}
+        context = "spawn" if len(sys.argv) == 2 else None
+        print(*DataLoader(Peeking(), None, num_workers=1, multiprocessing_context=context), end=" ")
+        if len(sys.argv) == 2:
+            subprocess.run([sys.executable, __file__, sys.argv[1], "a further rank"], check=True)
+"""
 
 
-def test_pinned_batches_are_fresh_copies_made_off_the_training_thread(folder, monkeypatch):
-    """A stand-in for the accelerator, whose pinned memory is a plain copy."""
-    copies = {}
-
-    def pin(tensor, *device):
-        copy = tensor.clone()
-        copies[copy.data_ptr()] = threading.current_thread()
-        return copy
-
-    dataset = ImageFolder(folder, STEADY)
-    expected = list(data.DataLoader(dataset, 4))
-    monkeypatch.setattr(torch.Tensor, "pin_memory", pin)
-    monkeypatch.setattr(torch.accelerator, "is_available", lambda: True)
-    monkeypatch.setattr(torch.accelerator, "current_device_index", lambda: 0)
-    monkeypatch.setattr(torch.accelerator, "set_device_index", lambda index: None)
-    found = list(DataLoader(dataset, 4, num_workers=2, pin_memory=True))
-    assert_alike(found, expected)
-    threads = {copies[tensor.data_ptr()] for batch in found for tensor in batch}
-    assert threading.current_thread() not in threads
+def test_a_script_and_its_children_are_sped_up_without_an_import(run, tmp_path, monkeypatch):
+    (photo := tmp_path / "a.jpg").write_bytes(encoded(0))
+    (site := tmp_path / "site").mkdir()
+    (site / "sitecustomize.py").write_text("print('hidden', end=' ')")
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")])))
+    (tmp_path / "train.py").write_text(textwrap.dedent(SCRIPT.format(before="")))
+    said = subprocess.check_output(
+        [sys.executable, "-u", "-m", "recfeed.torch", "train.py", photo], cwd=tmp_path, text=True
+    )
+    assert [word for word in said.split() if word != "hidden"] == ["Record"] * 2 and said.endswith("hidden Record ")
+    assert (
+        run(SCRIPT.format(before="import recfeed.torch; recfeed.torch.install()"), photo, "alone") == "hidden Record "
+    )

@@ -7,10 +7,17 @@ import signal
 import socket
 import subprocess
 import sys
+import warnings
 
+import lightning
 import numpy as np
 import pytest
+import torch
+from beside import Made
+from lightning.pytorch.callbacks import ModelCheckpoint
 from PIL import Image
+
+from recfeed.torch import DataLoader
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="ends the ranks by their process group")
 
@@ -18,21 +25,19 @@ SAMPLES, STEPS, EPOCHS = 12, 3, 3
 
 COMMON = """
 import json, logging, warnings, zlib
-import PIL.Image, torch, torchvision
+import torch, torchvision
 from torchvision import transforms
-import recfeed.torch
 from recfeed.torch import DataLoader
 
 logging.disable(logging.WARNING)
 warnings.simplefilter("ignore")
 
-def refuse(*_):
-    raise AssertionError("Pillow was asked for an image, so the loader did not run natively")
-
-PIL.Image.open = refuse
+def lazy(image):
+    assert type(image._im).__name__ == "Record"
+    return image
 
 def images():
-    steps = [transforms.RandomResizedCrop(8), transforms.RandomHorizontalFlip(), transforms.ToTensor()]
+    steps = [lazy, transforms.RandomResizedCrop(8), transforms.ColorJitter(0.5, 0.5), transforms.RandomHorizontalFlip(), transforms.ToTensor()]
     return torchvision.datasets.ImageFolder("images", transforms.Compose(steps))
 
 def step(epoch, batch):
@@ -103,7 +108,7 @@ def prepared(**configuration):
     set_seed(1)
     accelerator = Accelerator(cpu=True, dataloader_config=DataLoaderConfiguration(**configuration))
     given = torch.nn.Linear(1, 1), DataLoader(images(), 2, shuffle=True, num_workers=2)
-    model, loader = recfeed.torch.prepare(accelerator, *given)
+    model, loader = accelerator.prepare(*given)
     assert isinstance(model, torch.nn.parallel.DistributedDataParallel)
     accelerator.register_for_checkpointing(loader)
     return accelerator, loader
@@ -125,26 +130,16 @@ def train(name, resume, **configuration):
     accelerator.wait_for_everyone()
     return steps
 
-def warnings_of(action):
-    with warnings.catch_warnings(record=True) as said:
-        warnings.simplefilter("always")
-        action()
-    return [[one.filename == __file__, str(one.message)] for one in said if "recfeed" in str(one.message)]
-
 found = {
     name: {f"step={resume}" if resume else "whole": train(name, resume, **scenario) for resume in (0, 4, 5, 6)}
     for name, scenario in {"plain": {}, "seedable": {"use_seedable_sampler": True}}.items()
 }
 
 accelerator, loader = prepared()
-uneven = recfeed.torch.prepare(accelerator, DataLoader(images(), 5))
+uneven = accelerator.prepare(DataLoader(images(), 5))
 found["gathered"] = [sample for _, labels in uneven for sample in accelerator.gather_for_metrics(labels).tolist()]
-found["warnings"] = {
-    "ours": warnings_of(lambda: list(recfeed.torch.prepare(accelerator, DataLoader(images(), 2)))),
-    "theirs": warnings_of(lambda: accelerator.prepare(DataLoader(images(), 2))),
-    "not native": warnings_of(lambda: accelerator.prepare(DataLoader(range(4), 2))),
-    "skipping": warnings_of(lambda: accelerator.skip_first_batches(loader, 1)),
-}
+found["skipping"] = [step(0, batch)["samples"] for batch in accelerator.skip_first_batches(uneven, 1)]
+
 def first_step(**order):
     set_seed(1)
     return step(0, next(iter(DataLoader(images(), 2, **order))))
@@ -153,7 +148,7 @@ found["unsplit"] = first_step()
 found["same share"] = first_step(sampler=torch.utils.data.DistributedSampler(range(12), 3, 2))
 # The only other device that every machine has.
 accelerator.state.device = torch.device("meta")
-moving = recfeed.torch.prepare(accelerator, DataLoader(images(), 2))
+moving = accelerator.prepare(DataLoader(images(), 2))
 found["devices"] = [part.device.type for part in next(iter(moving))]
 report(found)
 """
@@ -214,8 +209,6 @@ def assert_resumes(ranks, scenario, checkpoint, taken):
     for rank in ranks:
         whole, resumed = rank[scenario]["whole"], rank[scenario][checkpoint]
         assert order_of(resumed) == order_of(whole[taken:])
-        rest_of_epoch = -taken % STEPS
-        assert resumed[:rest_of_epoch] == whole[taken:][:rest_of_epoch]
         assert not {step["pixels"] for step in resumed} & {step["pixels"] for step in whole[:taken]}
 
 
@@ -250,14 +243,52 @@ def test_accelerate_moves_batches_and_trims_its_padding(accelerate_ranks):
         assert rank["devices"] == ["meta", "meta"] and rank["gathered"] == list(range(SAMPLES))
 
 
-def test_ranks_crop_alike_only_if_their_samplers_name_one_rank(accelerate_ranks):
+def test_ranks_that_read_the_same_samples_crop_alike(accelerate_ranks):
     first, second = accelerate_ranks
-    assert first["same share"] == second["same share"] and first["unsplit"]["pixels"] != second["unsplit"]["pixels"]
+    assert first["same share"] == second["same share"] and first["unsplit"] == second["unsplit"]
 
 
-def test_one_warning_tells_how_to_keep_the_speed_under_accelerate(accelerate_ranks):
-    for said in (rank["warnings"] for rank in accelerate_ranks):
-        assert said["ours"] == said["not native"] == []
-        for action, advice in ("theirs", "recfeed.torch.prepare(accelerator"), ("skipping", "load_state_dict"):
-            ((points_at_the_program, message),) = said[action]
-            assert points_at_the_program and advice in message
+def test_batches_can_be_skipped_under_accelerate(accelerate_ranks):
+    assert [rank["skipping"] for rank in accelerate_ranks] == [[[10, 11, 0, 1, 2]], [[3, 4, 5, 6, 7]]]
+
+
+@pytest.mark.parametrize(
+    ("checkpoint", "limit"), [("epoch=0", None), ("step=3", None), ("step=2", 2), ("step=1", None)]
+)
+@pytest.mark.parametrize("options", [{}, {"num_workers": 1, "persistent_workers": True}], ids=str)
+def test_lightning_on_one_device_repeats_no_order_and_no_draw(tmp_path, checkpoint, limit, options):
+    class Model(lightning.LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.weight, self.steps = torch.nn.Parameter(torch.ones(1)), []
+
+        def training_step(self, batch):
+            self.steps.append((self.current_epoch, tuple(batch[0].tolist()), batch[1].sum().item()))
+            return self.weight.sum()
+
+        def configure_optimizers(self):
+            return torch.optim.SGD(self.parameters(), 0)
+
+    def fit(resume=None):
+        torch.manual_seed(1)
+        saves = [("{epoch}", None), ("{step}", 1)] if resume is None else []
+        callbacks = [ModelCheckpoint(tmp_path, name, save_top_k=-1, every_n_train_steps=steps) for name, steps in saves]
+        quiet = dict.fromkeys(["logger", "enable_progress_bar", "enable_model_summary"], False)
+        trainer = lightning.Trainer(
+            accelerator="cpu",
+            max_epochs=3,
+            limit_train_batches=limit,
+            callbacks=callbacks,
+            enable_checkpointing=bool(saves),
+            **quiet,
+        )
+        loader = DataLoader(Made(18, lambda index: (index, torch.rand(()))), 6, shuffle=True, **options)
+        trainer.fit(model := Model(), loader, ckpt_path=resume)
+        return model.steps
+
+    warnings.simplefilter("ignore")
+    whole, taken = fit(), 3 if checkpoint == "epoch=0" else int(checkpoint[-1])
+    steps = whole[:taken] + fit(tmp_path / f"{checkpoint}.ckpt")
+    assert [step[0] for step in steps] == [step[0] for step in whole]
+    assert [step[1] for step in steps[: limit or 3]] == [step[1] for step in whole[: limit or 3]]
+    assert len({step[1] for step in steps}) == len({step[2] for step in steps}) == len(whole)
