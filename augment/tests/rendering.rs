@@ -3,13 +3,13 @@
 
 mod common;
 
-use augment::image_decode::{Encoding, Picture, PictureBuffers};
+use augment::image_decode::{Checkpoints, Encoding, FlawlessJpeg, Picture, PictureBuffers};
 use augment::pixels::colour::Blend;
-use augment::pixels::{Blur, Border, Curve, Resampling, Warp, WarpStyle};
+use augment::pixels::{Blur, Border, Curve, Lut, Resampling, Warp, WarpStyle};
 use augment::steps::{Normalize, RandAugment};
 use augment::{
     Canvas, ColourOp, Decoder, Destination, Erasure, Filter, Image, Layout, Op, Recipe, Rect, Rng, Scaling, Size,
-    Transform, render,
+    Transform, render, render_surveyed,
 };
 use common::coordinates;
 
@@ -45,6 +45,43 @@ fn drawn_ops_give_what_the_recipe_gives_in_one_go() {
         let mut pixels = vec![0_u8; size.area() * 3];
         render(&png, &Decoder::default(), [(&ops[..], Destination::new(&mut pixels[..], size, Layout::Nhwc))]).unwrap();
         assert_eq!(pixels, recipe.decode(&png, &Decoder::default(), &mut Rng::new(seed)).unwrap().pixels());
+    }
+}
+
+#[test]
+fn rows_and_columns_are_swapped_levels_are_looked_up_and_channels_are_joined() {
+    let rendered = |ops: &[Op], size: Size, channels: usize| {
+        let mut pixels = vec![0_u8; size.area() * channels];
+        let view = (ops, Destination::new(&mut pixels[..], size, Layout::Nhwc));
+        render(&coordinates(10, 7), &Decoder::default(), [view]).unwrap();
+        pixels
+    };
+    assert_eq!(rendered(&[Op::Crop(CORNER), Op::Transpose], Size::new(1, 2), 3), [5, 2, 77, 6, 2, 77]);
+    let table = Op::Table(Box::new(Lut::for_each_channel(|channel, level| level.wrapping_add(10 * channel as u8))));
+    assert_eq!(rendered(&[Op::Crop(CORNER), table], CORNER.size, 3), [5, 12, 97, 6, 12, 97]);
+    assert_eq!(rendered(&[Op::Crop(CORNER), Op::Channels(1)], CORNER.size, 1), [11, 12]);
+}
+
+#[test]
+fn a_flawless_jpeg_is_rendered_later_and_any_other_file_is_refused_at_once() {
+    let image = common::draw(Size::new(40, 30), |x, y| [5 * x as u8, 5 * y as u8, 77]);
+    let bytes = image.encode(Encoding::Jpeg(90)).unwrap();
+    let store = Checkpoints::new(None);
+    for other in [&bytes[..bytes.len() - 2], &bytes[..300], &coordinates(4, 4)] {
+        assert!(FlawlessJpeg::new(other, &store).is_none());
+    }
+
+    let mut jpeg = FlawlessJpeg::new(&bytes, &store).unwrap();
+    assert_eq!((jpeg.size(), jpeg.channels()), (image.size(), 3));
+    let views = [CORNER, Rect { left: 30, top: 20, ..CORNER }].map(|rect| vec![Op::Crop(rect)]);
+    for ops in &views {
+        let mut later = [0_u8; 6];
+        let mut at_once = [0_u8; 6];
+        let view = (ops.clone(), Destination::new(&mut later[..], CORNER.size, Layout::Nhwc));
+        render_surveyed(&mut jpeg, false, view, views.to_vec()).unwrap();
+        let view = (&ops[..], Destination::new(&mut at_once[..], CORNER.size, Layout::Nhwc));
+        render(&bytes, &Decoder::default(), [view]).unwrap();
+        assert_eq!(later, at_once);
     }
 }
 
@@ -86,11 +123,14 @@ fn any_op(rng: &mut fastrand::Rng) -> Op {
     let rect = Rect { left: left / 4, top: top / 4, size };
     let curve = [Curve::Nearest, Curve::Bilinear, Curve::Cubic, Curve::Area, Curve::Lanczos][rng.usize(..5)];
     let resampling = Resampling { curve, antialias: rng.bool() };
-    let style = if rng.bool() { WarpStyle::Pillow } else { WarpStyle::OpenCv };
+    let style = [WarpStyle::Pillow, WarpStyle::PillowStepping, WarpStyle::OpenCv][rng.usize(..3)];
     let ops = [
         Op::Crop(rect),
         Op::Resize(size, resampling),
+        Op::ResizePart([a.min(1.0), b.min(1.0), c, 7.5], size, resampling),
         Op::FlipVertical,
+        Op::Transpose,
+        Op::Table(Box::new(Lut::new(|level| level / 2))),
         Op::Pad { left: rect.left, top: rect.top, size, border: Border::Reflect },
         Op::Warp(Warp { backward: [[a, b, c], [c, a, b]], size, curve, style, fill: [0; 4] }),
         Op::Erase(Erasure { rect, value: [a as f32; 4], noise: None }),
@@ -103,7 +143,7 @@ fn any_op(rng: &mut fastrand::Rng) -> Op {
         Op::Colour(ColourOp::Posterize(left as u32)),
         Op::Colour(ColourOp::LowResolution { through: size, down: resampling, up: resampling }),
     ];
-    ops[rng.usize(..ops.len())]
+    ops[rng.usize(..ops.len())].clone()
 }
 
 #[test]

@@ -38,6 +38,14 @@ impl<'a> Segment<'a> {
         }
     }
 
+    /// Whether the bytes start with a segment of a kind that may stand before any scan, with nothing stray before it.
+    pub fn is_next_and_ordinary(bytes: &[u8]) -> bool {
+        matches!(
+            *bytes,
+            [0xFF, HUFFMAN_TABLES | START_OF_SCAN | QUANTIZATION_TABLES | RESTART_INTERVAL | 0xE0..=0xEF | 0xFE, ..]
+        )
+    }
+
     pub fn append_to(self, file: &mut Vec<u8>) {
         file.extend([0xFF, self.marker]);
         file.extend((self.body.len() as u16 + 2).to_be_bytes());

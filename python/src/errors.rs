@@ -1,5 +1,7 @@
 //! The crates' errors as Python exceptions.
 
+use std::io;
+
 use dataloader::BoxError;
 use dataloader::process::RemoteError;
 use imageiter::ErrorKind;
@@ -54,7 +56,8 @@ fn of_its_kind(error: imageiter::Error) -> PyErr {
     let message = imageiter::storage::without_secrets(&error.to_string());
     match error.kind() {
         ErrorKind::Invalid => PyValueError::new_err(message),
-        ErrorKind::Io(kind) => std::io::Error::new(kind, message).into(),
+        ErrorKind::Io(io::ErrorKind::Other) if error.is_outage() => PyConnectionError::new_err(message),
+        ErrorKind::Io(kind) => io::Error::new(kind, message).into(),
         ErrorKind::NoSuchKey => PyKeyError::new_err(message),
         ErrorKind::OutOfRange => PyIndexError::new_err(message),
         ErrorKind::Timeout => PyTimeoutError::new_err(message),

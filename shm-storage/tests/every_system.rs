@@ -6,7 +6,7 @@ mod common;
 use std::time::Duration;
 
 use common::{assert_finished, child};
-use shm_storage::{Array, Attachment, Channel, Error, Frozen, Pool, RawSegment, Segment};
+use shm_storage::{Array, Attachment, Channel, Circulating, Error, Frozen, Pool, RawSegment, Segment};
 
 fn filled(len: usize, byte: u8) -> Segment {
     let mut segment = Segment::new(len).unwrap();
@@ -148,4 +148,27 @@ fn a_pool_recycles_up_to_its_cap_but_never_what_another_process_may_hold() {
 #[test]
 fn more_than_the_machine_has_is_an_error() {
     assert!(matches!(Segment::new(usize::MAX / 4), Err(Error::Limit(message)) if message.contains("bytes of memory")));
+}
+
+#[test]
+fn a_circulating_block_is_free_again_once_both_ends_have_let_go() {
+    let (sender, handle) = Circulating::new(100).unwrap();
+    let receiver = Circulating::open(&handle, 100).unwrap();
+    let filled = sender.claim().unwrap();
+    assert_eq!(filled.as_ptr().len(), 100);
+    assert!(receiver.claim().is_none());
+    assert!(!sender.pass_on());
+    drop(filled);
+    assert!(sender.claim().is_none(), "a hold is on its way");
+    let received = receiver.receive();
+    assert!(!sender.is_free());
+    drop(received);
+    assert!(sender.is_free());
+
+    let filled = sender.claim().unwrap();
+    receiver.retire();
+    assert!(sender.pass_on(), "the receiver may have forgotten it");
+    assert!(!receiver.is_retired(), "a hold is on its way");
+    drop((filled, receiver.receive()));
+    assert!(sender.is_retired() && sender.claim().is_none());
 }

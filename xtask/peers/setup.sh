@@ -14,7 +14,7 @@ for name; do
   [ ! -e "$env" ] || continue
   case $name in
   mx) venv mxnet==1.9.1 numpy==1.23.5 opencv-python-headless==4.8.1.78 pillow ;;
-  torch) conda pytorch-cpu=2.13 'torchvision=0.28=cpu*' && "$env/bin/python" -m pip install -q datasets webdataset opencv-python-headless ;;
+  torch) conda pytorch-cpu=2.13 'torchvision=0.28=cpu*' && "$env/bin/python" -m pip install -q datasets webdataset timm albumentations==2.0.8 ;;
   dali) conda nvidia-dali-python=1.53 numpy ;;
   albumentations) conda pytorch-cpu=2.13 && "$env/bin/python" -m pip install -q albumentations==2.0.8 ;;
   ray) venv 'ray[data]==2.61.0' ;;

@@ -17,6 +17,9 @@ use contenders::{Bed, Contender, FIRST_EPOCH, Rate, WORKLOADS, Workload};
 /// Enough that the set does not fit the processor's cache.
 const MIN_IMAGES: usize = 1000;
 
+/// The name of the training programs in `xtask/peers/programs`.
+const PROGRAMS: &str = "programs";
+
 /// Measure recfeed on a folder of JPEG photos, beside whichever peers are installed
 #[derive(clap::Args)]
 pub struct Bench {
@@ -33,7 +36,7 @@ pub struct Bench {
 }
 
 fn names() -> Vec<&'static str> {
-    WORKLOADS.iter().map(|workload| workload.name).chain([scaling::NAME]).collect()
+    WORKLOADS.iter().map(|workload| workload.name).chain([PROGRAMS, scaling::NAME]).collect()
 }
 
 impl Bench {
@@ -67,6 +70,9 @@ impl Bench {
         }
         if !groups.is_empty() {
             fs::write(bed.data.join("performance.svg"), chart::svg(&groups))?;
+        }
+        if self.wants(PROGRAMS) {
+            bed.compare_programs(self.rounds)?;
         }
         if self.wants(scaling::NAME) {
             scaling::run(&bed)?;

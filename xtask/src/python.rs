@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use crate::shell::{Run, cache_dir, command, find_program, root, target_dir};
 
 const TORCH_FROM_CONDA: &str = "python=3.11 pip numpy pytorch-cpu=2.13 torchvision=0.28=cpu*";
-const BESIDE_TORCH: &str = "pytest cloudpickle numpy timm lightning accelerate";
+const BESIDE_TORCH: &str = "pytest cloudpickle numpy timm lightning accelerate albumentations==2.0.8";
 const WITH_RAY: &str = "pytest cloudpickle numpy ray[data,train]==2.61.0";
 
 /// A Python of our own.

@@ -29,6 +29,8 @@ pub(crate) struct Scans {
     row: Row,
     /// Whether the scans hold every bit of every coefficient.
     is_complete: bool,
+    /// Whether the file states all of its tables, and has only ordinary segments between its scans.
+    is_regular: bool,
 }
 
 impl Scans {
@@ -39,6 +41,7 @@ impl Scans {
         self.codes.clear();
         self.passes.clear();
         self.is_complete = false;
+        self.is_regular = true;
         let (mut definitions, mut rest, count) = (header.definitions, header.data, header.components().len());
         // For each component: whether it has a scan of DC, and the coefficients whose last bit has come.
         let (mut has_begun, mut complete) = ([false; 4], [0_u64; 4]);
@@ -69,6 +72,7 @@ impl Scans {
                             complete[component] |= pass.band.mask();
                         }
                     }
+                    self.is_regular &= pass.has_stated_tables;
                     self.passes.push(pass);
                 }
                 _ => definitions.read(segment)?,
@@ -78,12 +82,13 @@ impl Scans {
                 self.is_complete = true;
                 return Ok(());
             }
+            self.is_regular &= Segment::is_next_and_ordinary(rest);
             segment = Segment::next(&mut rest)?;
         }
     }
 
     pub fn is_flawless(&self) -> bool {
-        self.is_complete && self.stream.ends_file && !self.stream.is_misnumbered
+        self.is_complete && self.is_regular && self.stream.ends_file && !self.stream.is_misnumbered
     }
 
     fn start(&mut self, header: &Header<'_>) {

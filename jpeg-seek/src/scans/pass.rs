@@ -69,6 +69,8 @@ pub(super) struct Pass {
     interval: usize,
     /// Where the stream's `starts` have its first.
     pub first_start: usize,
+    /// Whether the file holds its Huffman tables, and does not rely on the standard's.
+    pub has_stated_tables: bool,
 }
 
 impl Pass {
@@ -82,6 +84,7 @@ impl Pass {
     ) -> Result<Self> {
         let (kind, band) = kind_of(header, scan)?;
         let (components, mut members) = (header.components(), <[Member; 4]>::default());
+        let mut has_stated_tables = true;
         for (place, &[name, tables]) in scan.components.iter().enumerate() {
             // Some programs give several components one name.
             let is_free = |component: &usize| members[..place].iter().all(|member| member.component != *component);
@@ -96,6 +99,7 @@ impl Pass {
                     (Kind::Sequential, _) | (Kind::FirstDc, 0) | (Kind::FirstAc | Kind::FinerAc, 1)
                 ) {
                     members[place].codes[class] = all_codes.len();
+                    has_stated_tables &= definitions.stated_huffman(class, number).is_some();
                     all_codes.push(Codes::new(definitions.huffman(class, number)?)?);
                 }
             }
@@ -108,7 +112,17 @@ impl Pass {
             members[0].blocks.end = members[0].blocks.start + 1;
         }
         let interval = Some(definitions.restart_interval).filter(|&units| units > 0).unwrap_or(units[0] * units[1]);
-        Ok(Self { kind, band, members, member_count: scan.components.len(), in_mcu, units, interval, first_start: 0 })
+        Ok(Self {
+            kind,
+            band,
+            members,
+            member_count: scan.components.len(),
+            in_mcu,
+            units,
+            interval,
+            first_start: 0,
+            has_stated_tables,
+        })
     }
 
     pub fn members(&self) -> &[Member] {

@@ -70,7 +70,7 @@ class Cell:
         self.was_rendered = False
         # The stand-ins that show it, each with a method `become_real`.
         self.handles: list[weakref.ref[Any]] = []
-        reference = weakref.ref(self)
+        reference: weakref.ref[Any] = weakref.ref(self)
         content.picture.source.stand_ins.append(reference)
         content.picture.source.cells.append(reference)
 

@@ -86,7 +86,7 @@ class Inbox:
 
     def __init__(self, depth: int, earlier: "Inbox | None" = None) -> None:
         self.token = uuid.uuid4().hex
-        self.blocks = {
+        self.blocks: dict[str, SharedBlock] = {
             name: block for name, block in dict(earlier.blocks if earlier else {}).items() if block.is_free()
         }
         # The holds of the latest `depth` batches, which PyTorch itself may be keeping.
@@ -186,7 +186,7 @@ class Outbox:
         return array[:size]
 
     def _claim(self, name: str) -> Array | None:
-        array = self._blocks[name].claim()
+        array: Array | None = self._blocks[name].claim()
         if array is not None:
             self._used.add(name)
             self._claims.append(Claim(name, self._blocks[name], address_of(array), weakref.ref(array)))

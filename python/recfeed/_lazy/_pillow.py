@@ -201,7 +201,7 @@ def _paste(_: Real, canvas: Any, im: Any, box: Any = None, mask: Any = None) -> 
     """Onto a canvas of one colour it is padding, as in a letterbox."""
     if mask is not None or (record := loaded(im)) is None:
         return NotImplemented
-    require(type(canvas) is Image.Image and canvas.mode == record.mode and type(canvas._im) is not Record)
+    require(type(canvas._im) is not Record and type(canvas) is Image.Image and canvas.mode == record.mode)
     # Whoever else held the core, as an `ImageDraw` does, would go on with pixels that are no longer the canvas's.
     require(not canvas.readonly and _holders_of_core(canvas) == _HOLDERS_OF_OWN_CORE)
     left, top = whole_size((0, 0) if box is None else box[:2])

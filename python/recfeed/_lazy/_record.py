@@ -22,7 +22,7 @@ _CHANNELS = {"L": 1, "RGB": 3}
 CURVES = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "cubic", 4: "area"}
 
 # For each of `Image.Transpose`: whether rows and columns are swapped, and the flips that follow.
-_TURNS = (
+_TURNS: tuple[tuple[bool, list[Op]], ...] = (
     (False, [FLIP_ACROSS]),
     (False, [FLIP_DOWN]),
     (True, [FLIP_DOWN]),
@@ -155,7 +155,7 @@ def whole_size(sides: Sequence[int]) -> Size:
 
 def pending(image: Any) -> Record | None:
     """The record of an image that has no pixels yet."""
-    core = image._im if isinstance(image, Image.Image) else None
+    core: Any = image._im if isinstance(image, Image.Image) else None
     if type(core) is not Record or core.real is not None or core.blends_as is not None:
         return None
     # Some methods change the image first, and then call `load` to bring its core in line.

@@ -1,7 +1,7 @@
 """The stand-in for a tensor.
 
 It is a real tensor over its cell's buffer. Python's calls on it arrive at `__torch_function__`. Code in C++ must ask
-for its sizes or strides before it can read it, and that arrives at `__torch_dispatch__`, which fills the buffer in time.
+for its sizes or strides before it can read it. That arrives at `__torch_dispatch__`, which fills the buffer in time.
 """
 
 import functools

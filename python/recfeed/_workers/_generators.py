@@ -47,7 +47,9 @@ def is_generator(value: object) -> bool:
 
 def generators_in(*roots: object) -> list[object]:
     """Those that some objects hold, in attributes and in short containers."""
-    found, seen, waiting = [], set(), list(roots)
+    found: list[object] = []
+    seen: set[int] = set()
+    waiting = list(roots)
     while waiting and len(seen) < _MOST_SEARCHED:
         value = waiting.pop()
         if id(value) in seen or isinstance(value, type | ModuleType | FunctionType):

@@ -59,7 +59,7 @@ class DataLoader(torch.utils.data.DataLoader[SampleT]):
 
     @_is_accelerate_prepared.setter
     def _is_accelerate_prepared(self, value: bool) -> None:
-        vars(self)["_is_accelerate_prepared"] = value
+        self.__dict__["_is_accelerate_prepared"] = value
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_iterator": None, "_recfeed_history": copy.copy(history_of(self))}

@@ -31,6 +31,20 @@ def lazy_fetching(loader: Any) -> Wrap:
     return functools.partial(LazyFetcher, settings=settings)
 
 
+def _without_holding(loader: Any) -> Callable[[], Any]:
+    """A loader holds its persistent workers, which must end with it. A loop that outlives it goes on with a twin."""
+    reference, kind = weakref.ref(loader), type(loader)
+    attributes = vars(loader) | {"_iterator": None, "_recfeed_history": history_of(loader)}
+
+    def loader_or_twin() -> Any:
+        if (found := reference()) is None:
+            found = object.__new__(kind)
+            vars(found).update(attributes)
+        return found
+
+    return loader_or_twin
+
+
 class _TrackedOrder:
     """What PyTorch's iterator takes for the loader's sampler."""
 
@@ -52,9 +66,8 @@ class _Loop:
     _sampler_iter: Iterator[Any]
 
     def __init__(self, loader: Any, wrap: Wrap | None = None) -> None:
-        # A loader holds its persistent workers, which must end with it.
         is_held_by_loader = loader.persistent_workers and loader.num_workers > 0
-        self._loader: Callable[[], Any] = weakref.ref(loader) if is_held_by_loader else lambda: loader
+        self._loader = _without_holding(loader) if is_held_by_loader else lambda: loader
         self._order = _TrackedOrder(None)
         self._wrap = wrap or (None if why_not_lazy() else lazy_fetching(loader))
         if self._wrap is not None:
@@ -115,16 +128,15 @@ class _Loop:
     def _settle(self) -> None:
         """Starts again after Ctrl-C, and if the epoch or a state was set before the first batch."""
         loader = self._loader()
-        if loader is not None:
-            history = history_of(loader)
-            if self._is_interrupted:
-                self._start(loader, loader.persistent_workers, self._start_states, self._place)
-            elif self._revision != history.revision:
-                self._start(loader, keeps_workers=False)
-            elif self._epochs != epochs(loader):
-                is_fresh = history.resumed is None
-                self._start(loader, self._kept_workers, self._start_states if is_fresh else None)
-            history.resumed, history.latest = None, self._place
+        history = history_of(loader)
+        if self._is_interrupted:
+            self._start(loader, loader.persistent_workers, self._start_states, self._place)
+        elif self._revision != history.revision:
+            self._start(loader, keeps_workers=False)
+        elif self._epochs != epochs(loader):
+            is_fresh = history.resumed is None
+            self._start(loader, self._kept_workers, self._start_states if is_fresh else None)
+        history.resumed, history.latest = None, self._place
         self._is_in_doubt = False
 
     def __next__(self) -> Any:

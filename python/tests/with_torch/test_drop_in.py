@@ -238,7 +238,8 @@ def test_a_bad_image_raises_what_it_did_with_its_name_and_the_loop_goes_on(folde
 
 
 def brightened(image):
-    return STEADY(image.point(lambda level, most=max(image.getextrema()[0]): level * 255 // most))
+    most = max(image.getextrema()[0])
+    return STEADY(image.point(lambda level: level * 255 // most))
 
 
 @WORKERS

@@ -37,7 +37,8 @@ def lazy(image):
     return image
 
 def images():
-    steps = [lazy, transforms.RandomResizedCrop(8), transforms.ColorJitter(0.5, 0.5), transforms.RandomHorizontalFlip(), transforms.ToTensor()]
+    steps = [lazy, transforms.RandomResizedCrop(8), transforms.ColorJitter(0.5, 0.5)]
+    steps += [transforms.RandomHorizontalFlip(), transforms.ToTensor()]
     return torchvision.datasets.ImageFolder("images", transforms.Compose(steps))
 
 def step(epoch, batch):

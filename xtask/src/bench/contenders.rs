@@ -90,6 +90,18 @@ impl Bed {
         Environment::venv(self.data.join(WHEEL))?.install(&wheel)
     }
 
+    /// Runs training programs with PyTorch's loader and with ours, if PyTorch is installed.
+    pub fn compare_programs(&self, rounds: u8) -> Result<()> {
+        if !self.python("torch").exists() {
+            return Ok(());
+        }
+        let work = self.data.join("programs");
+        let _ = fs::remove_dir_all(&work);
+        let mut python = command(self.python("torch"), "-B");
+        python.arg(root().join("xtask/peers/drop_in.py")).arg(self.data.join("original-files")).arg(work);
+        python.arg(rounds.to_string()).run()
+    }
+
     fn python(&self, environment: &str) -> PathBuf {
         if environment == WHEEL { &self.data } else { &self.peers }.join(environment).join("bin/python")
     }
@@ -187,11 +199,6 @@ const STORE: &[Contender] = &[
     Contender::Loader(FIRST_EPOCH, "--epochs 1 --no-seek", "first_epoch"),
 ];
 
-const DROP_IN: &[Contender] = &[
-    Contender::Python("recfeed.torch", "torch", "drop_in.py recfeed.torch"),
-    Contender::Python("PyTorch", "torch", "drop_in.py torch.utils.data"),
-];
-
 const SOURCES: &[Contender] = &[
     Contender::Python("recfeed, .rec", "torch", "sources.py rec"),
     Contender::Python("recfeed, tar shards", "torch", "sources.py tar"),
@@ -219,7 +226,7 @@ const HAND_OVER: &[Contender] =
 const READERS: &[Contender] =
     &[Contender::Cargo("recfeed", "--package recfeed-recordio --bench read", ""), IN_PYTHON, MXNET];
 
-pub const WORKLOADS: [Workload; 23] = [
+pub const WORKLOADS: [Workload; 21] = [
     Workload { name: "train", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
     Workload { name: "train-480", unit: "images", file: "480.rec", contenders: IMAGE_LOADERS },
     Workload { name: "val", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
@@ -233,8 +240,6 @@ pub const WORKLOADS: [Workload; 23] = [
     Workload { name: "dino", unit: "images", file: "original.rec", contenders: RECIPES },
     Workload { name: "adaface", unit: "images", file: "112.rec", contenders: ADAFACE },
     Workload { name: "store", unit: "images", file: "original.rec", contenders: STORE },
-    Workload { name: "image-folder", unit: "images", file: "original.rec", contenders: DROP_IN },
-    Workload { name: "general-way", unit: "images", file: "original.rec", contenders: DROP_IN },
     Workload { name: "sources", unit: "images", file: "original.rec", contenders: SOURCES },
     // Without the peers, which are the last two.
     Workload {
