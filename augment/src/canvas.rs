@@ -89,7 +89,8 @@ impl Canvas {
 fn for_mask(op: &Op) -> Option<Op> {
     const NEAREST: Resampling = Resampling { curve: Curve::Nearest, antialias: true };
     Some(match *op {
-        Op::Colour(_) | Op::Table(_) | Op::Channels(_) | Op::Normalize(_) | Op::Erase(_) => return None,
+        Op::Colour(_) | Op::Table(_) | Op::Channels(_) | Op::Reorder(_) => return None,
+        Op::Fill(..) | Op::Normalize(_) | Op::Erase(_) => return None,
         // Every curve is centred on its pixel as Pillow's nearest is, but for OpenCV's nearest.
         Op::Resize(_, Resampling { curve: Curve::Nearest, .. }) => op.clone(),
         Op::Resize(size, _) => Op::Resize(size, NEAREST),

@@ -30,6 +30,10 @@ pub enum Op {
     Table(Box<Lut>),
     /// Makes one channel of grey, or three channels of one.
     Channels(usize),
+    /// Gives red, green and blue the levels of the channels with these numbers. A grey image stays as it is.
+    Reorder([usize; 3]),
+    /// Paints a rectangle, which must lie within the image, in red, green, blue and alpha.
+    Fill(Rect, [u8; 4]),
     /// Turns levels into the numbers of the destination.
     Normalize(Scaling),
     /// Overwrites such numbers.
@@ -79,6 +83,12 @@ pub enum ColourOp {
         saturation: f32,
         lightness: f32,
     },
+    /// In 180ths of the wheel, and levels of 255.
+    Hsv {
+        hue: i16,
+        saturation: i16,
+        value: i16,
+    },
     /// Levels to add to red, green and blue.
     Offset([f32; 3]),
     /// In turns.
@@ -103,6 +113,9 @@ pub enum ColourOp {
 }
 
 impl Op {
+    /// It costs nothing where only geometry follows, since a renderer can store either order.
+    pub(crate) const SWAP_RED_AND_BLUE: Self = Self::Reorder([2, 1, 0]);
+
     /// Plans it, if that needs no pixels. Tells whether it did.
     pub(crate) fn fold_into(&self, geometry: &mut Geometry) -> bool {
         match *self {
@@ -112,7 +125,7 @@ impl Op {
             Self::Transpose => geometry.transpose(),
             Self::FlipHorizontal => geometry.flip_horizontally(),
             Self::FlipVertical => geometry.flip_vertically(),
-            Self::Normalize(_) | Self::Erase(_) => {}
+            Self::SWAP_RED_AND_BLUE | Self::Normalize(_) | Self::Erase(_) => {}
             _ => return false,
         }
         true

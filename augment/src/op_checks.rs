@@ -41,7 +41,7 @@ impl Op {
         let has_sound_size = self.new_size(image).is_none_or(|size| checks::size(size).is_ok());
         has_sound_size
             && match *self {
-                Self::Crop(rect) | Self::Erase(Erasure { rect, .. }) => {
+                Self::Crop(rect) | Self::Fill(rect, _) | Self::Erase(Erasure { rect, .. }) => {
                     is_within(rect.left, rect.top, rect.size, image)
                 }
                 Self::Pad { left, top, size, .. } => is_within(left, top, image, size),
@@ -51,6 +51,7 @@ impl Op {
                     is_part(left, right, image.width) && is_part(top, bottom, image.height)
                 }
                 Self::Channels(channels) => matches!(channels, 1 | 3),
+                Self::Reorder(order) => order.iter().all(|&channel| channel < 3),
                 Self::Colour(op) => op.fits(image),
                 _ => true,
             }

@@ -33,13 +33,22 @@ pub(crate) struct Painting<'a, 'p> {
     /// Waits to be applied to `planes`. Crops and flips may pass it, and a resize may not.
     lut: Option<Lut>,
     geometry: Geometry,
+    /// Whether red and blue change places when `geometry` is rendered. No table waits then.
+    is_swapped: bool,
     channels: usize,
     buffers: &'a mut PaintingBuffers,
 }
 
 impl<'a, 'p> Painting<'a, 'p> {
     pub fn new(picture: &'a mut Picture<'p>, buffers: &'a mut PaintingBuffers) -> Self {
-        Self { geometry: picture.upright(), channels: picture.channels(), picture: Some(picture), lut: None, buffers }
+        Self {
+            geometry: picture.upright(),
+            channels: picture.channels(),
+            picture: Some(picture),
+            lut: None,
+            is_swapped: false,
+            buffers,
+        }
     }
 
     pub fn size(&self) -> Size {
@@ -72,6 +81,12 @@ impl<'a, 'p> Painting<'a, 'p> {
         if matches!(op, Op::Resize(..) | Op::ResizePart(..)) && (self.geometry.resizes() || self.lut.is_some()) {
             self.pixels()?;
         }
+        if *op == Op::SWAP_RED_AND_BLUE && self.channels > 1 {
+            if self.lut.is_some() {
+                self.pixels()?;
+            }
+            self.is_swapped ^= true;
+        }
         if op.fold_into(&mut self.geometry) {
             return Ok(());
         }
@@ -86,6 +101,8 @@ impl<'a, 'p> Painting<'a, 'p> {
             Op::Colour(op) => self.change_colour(op),
             Op::Table(ref lut) => self.look_up(Lut::clone(lut)),
             Op::Channels(channels) => self.set_channels(channels),
+            Op::Reorder(order) => self.pixels().map(|planes| colour::reorder(planes, order)),
+            Op::Fill(rect, colour) => self.pixels().map(|planes| planes.fill(rect, colour)),
             _ => unreachable!("{op:?} folds"),
         }
     }
@@ -129,6 +146,9 @@ impl<'a, 'p> Painting<'a, 'p> {
                 self.apply(&Op::Resize(through, down))?;
                 return self.apply(&Op::Resize(whole, up));
             }
+            ColourOp::Hsv { hue, saturation, value } => {
+                return self.pixels().map(|planes| colour::shift_hsv(planes, hue, saturation, value));
+            }
             ColourOp::Hsl { hue, saturation, lightness } => {
                 return self.pixels().map(|planes| colour::shift_hsl(planes, hue, saturation, lightness));
             }
@@ -137,7 +157,7 @@ impl<'a, 'p> Painting<'a, 'p> {
     }
 
     fn look_up(&mut self, lut: Lut) -> Result<()> {
-        if self.picture.is_some() || self.geometry.resizes() {
+        if self.picture.is_some() || self.geometry.resizes() || self.is_swapped {
             self.pixels()?;
         }
         self.lut = Some(match &self.lut {
@@ -148,7 +168,7 @@ impl<'a, 'p> Painting<'a, 'p> {
     }
 
     fn is_rendered(&self) -> bool {
-        self.picture.is_none() && self.geometry == Geometry::whole(self.buffers.planes.size())
+        self.picture.is_none() && !self.is_swapped && self.geometry == Geometry::whole(self.buffers.planes.size())
     }
 
     /// Does all that waits, and gives the result to change in place.
@@ -159,6 +179,7 @@ impl<'a, 'p> Painting<'a, 'p> {
             self.render(&mut result.target())?;
             self.buffers.spare = mem::replace(&mut self.buffers.planes, result);
             self.picture = None;
+            self.is_swapped = false;
             self.geometry = Geometry::whole(self.size());
         }
         if let Some(lut) = self.lut.take() {
@@ -170,10 +191,19 @@ impl<'a, 'p> Painting<'a, 'p> {
     /// Does the geometry, and leaves the table waiting.
     fn render(&mut self, target: &mut Target<'_>) -> Result<()> {
         let PaintingBuffers { planes, renderer, .. } = &mut *self.buffers;
+        let follow_swap = |target: &mut Target<'_>| {
+            if self.is_swapped {
+                target.bgr ^= true;
+                target.scale.swap(0, 2);
+                target.shift.swap(0, 2);
+            }
+        };
+        follow_swap(target);
         match &mut self.picture {
             Some(picture) => picture.render(&self.geometry, renderer, target)?,
             None => renderer.render(&planes.input(), &self.geometry, target),
         }
+        follow_swap(target);
         Ok(())
     }
 
@@ -202,6 +232,9 @@ impl<'a, 'p> Painting<'a, 'p> {
 
     /// Does all that waits, straight into the target.
     pub fn store(&mut self, target: &mut Target<'_>) -> Result<()> {
+        if self.is_swapped && target.means.is_some() {
+            self.pixels()?;
+        }
         if self.is_rendered() {
             self.buffers.renderer.store(&self.buffers.planes, self.lut.as_ref(), target);
             return Ok(());
@@ -213,7 +246,7 @@ impl<'a, 'p> Painting<'a, 'p> {
     }
 
     pub fn into_image(mut self) -> Result<Image> {
-        if let Some(picture) = &mut self.picture {
+        if let Some(picture) = self.picture.as_mut().filter(|_| !self.is_swapped) {
             return Ok(picture.to_image(&self.geometry)?);
         }
         let mut image = Image::default();

@@ -49,7 +49,7 @@ fn drawn_ops_give_what_the_recipe_gives_in_one_go() {
 }
 
 #[test]
-fn rows_and_columns_are_swapped_levels_are_looked_up_and_channels_are_joined() {
+fn single_ops_give_these_levels() {
     let rendered = |ops: &[Op], size: Size, channels: usize| {
         let mut pixels = vec![0_u8; size.area() * channels];
         let view = (ops, Destination::new(&mut pixels[..], size, Layout::Nhwc));
@@ -60,6 +60,17 @@ fn rows_and_columns_are_swapped_levels_are_looked_up_and_channels_are_joined() {
     let table = Op::Table(Box::new(Lut::for_each_channel(|channel, level| level.wrapping_add(10 * channel as u8))));
     assert_eq!(rendered(&[Op::Crop(CORNER), table], CORNER.size, 3), [5, 12, 97, 6, 12, 97]);
     assert_eq!(rendered(&[Op::Crop(CORNER), Op::Channels(1)], CORNER.size, 1), [11, 12]);
+
+    let swap = Op::Reorder([2, 1, 0]);
+    let halve_red = Op::Table(Box::new(Lut::for_each_channel(|channel, level| level >> u8::from(channel == 0))));
+    let fill = Op::Fill(Rect::whole(Size::square(1)), [1, 2, 3, 255]);
+    let of_corner = |ops: &[&Op]| {
+        let ops: Vec<_> = [&Op::Crop(CORNER)].iter().chain(ops).copied().cloned().collect();
+        rendered(&ops, CORNER.size, 3)
+    };
+    assert_eq!(of_corner(&[&swap]), [77, 2, 5, 77, 2, 6]);
+    assert_eq!(of_corner(&[&swap, &halve_red, &swap]), [5, 2, 38, 6, 2, 38]);
+    assert_eq!(of_corner(&[&fill, &swap, &Op::Reorder([1, 0, 0])]), [2, 3, 3, 2, 77, 77]);
 }
 
 #[test]
@@ -130,6 +141,9 @@ fn any_op(rng: &mut fastrand::Rng) -> Op {
         Op::ResizePart([a.min(1.0), b.min(1.0), c, 7.5], size, resampling),
         Op::FlipVertical,
         Op::Transpose,
+        Op::Reorder([left % 4, 1, top % 2]),
+        Op::Fill(rect, [9; 4]),
+        Op::Colour(ColourOp::Hsv { hue: a as i16, saturation: b as i16, value: c as i16 }),
         Op::Table(Box::new(Lut::new(|level| level / 2))),
         Op::Pad { left: rect.left, top: rect.top, size, border: Border::Reflect },
         Op::Warp(Warp { backward: [[a, b, c], [c, a, b]], size, curve, style, fill: [0; 4] }),

@@ -169,8 +169,8 @@ pub fn shift_hue(planes: &mut Planes, turns: f32) {
         planes,
         #[inline(always)]
         move |rgb| {
-            let Wheel { sixths, highest, lowest } = Wheel::of(rgb);
-            let hue = (wrapped(sixths + 6.0, 6.0) * (255.0 / 6.0)).floor();
+            let wheel @ Wheel { highest, lowest, .. } = Wheel::of(rgb);
+            let hue = (wrapped(wheel.sixths() + 6.0, 6.0) * (255.0 / 6.0)).floor();
             let sixths = wrapped(hue + shift, 256.0) * (6.0 / 255.0);
             let chroma = ((highest - lowest) * 255.0 / most(highest, 1.0)).floor() * (highest * (1.0 / 255.0));
             let mut rgb = [0; 3];
@@ -179,6 +179,52 @@ pub fn shift_hue(planes: &mut Planes, turns: f32) {
                 *level = nearest_integer(highest - chroma * most(least(least(place, 4.0 - place), 1.0), 0.0)) as u8;
             }
             rgb
+        },
+    );
+}
+
+/// Adds to hue, saturation and value in OpenCV's HSV of 8 bits, whose wheel has 180 steps. Grey stays grey.
+pub fn shift_hsv(planes: &mut Planes, hue_shift: i16, saturation_shift: i16, value_shift: i16) {
+    // OpenCV divides by multiplying with a reciprocal that has 12 bits of fraction.
+    const UNIT: f32 = 4096.0;
+    let divided = |number: f32, scale: f32, divisor: f32| {
+        let reciprocal = (scale * UNIT / most(divisor, 1.0) + 0.5).floor();
+        ((number * reciprocal + UNIT / 2.0) * (1.0 / UNIT)).floor()
+    };
+    let wrapped = |value: f32, period: f32| if value >= period { value - period } else { value };
+    let shifted = |level: f32, shift: i16| most(least(level + f32::from(shift), 255.0), 0.0);
+    let hue_shift = f32::from(hue_shift.rem_euclid(180));
+    change_pixels(
+        planes,
+        #[inline(always)]
+        move |rgb| {
+            let Wheel { start, rise, highest, lowest } = Wheel::of(rgb);
+            let hue = wrapped(divided(rise + start * (highest - lowest), 30.0, highest - lowest) + 180.0, 180.0);
+            let sixths = wrapped(hue + hue_shift, 180.0) * (1.0 / 30.0);
+            let saturation = divided(highest - lowest, 255.0, highest);
+            let saturation = if saturation == 0.0 { 0.0 } else { shifted(saturation, saturation_shift) };
+            let value = shifted(highest, value_shift);
+            let chroma = value * saturation * (1.0 / 255.0);
+            let mut rgb = [0; 3];
+            for (level, lead) in rgb.iter_mut().zip([5.0, 3.0, 1.0]) {
+                let place = wrapped(sixths + lead, 6.0);
+                // OpenCV cuts the fraction off. The addition keeps a whole level from falling by an error of the floats.
+                *level = truncated_byte(value + 0.001 - chroma * most(least(least(place, 4.0 - place), 1.0), 0.0));
+            }
+            rgb
+        },
+    );
+}
+
+/// Gives each of the three colours the levels of the one that `order` names for it.
+pub fn reorder(planes: &mut Planes, order: [usize; 3]) {
+    let masks = order.map(|source| [0, 1, 2].map(|channel| if channel == source { u8::MAX } else { 0 }));
+    change_pixels(
+        planes,
+        #[inline(always)]
+        move |[red, green, blue]| {
+            let chosen = |mask: [u8; 3]| red & mask[0] | green & mask[1] | blue & mask[2];
+            [chosen(masks[0]), chosen(masks[1]), chosen(masks[2])]
         },
     );
 }
@@ -202,8 +248,8 @@ pub fn shift_hsl(planes: &mut Planes, hue_shift: f32, saturation_shift: f32, lig
         planes,
         #[inline(always)]
         move |rgb| {
-            let Wheel { sixths, highest, lowest } = Wheel::of(rgb);
-            let (sixths, lightness) = (sixths + sixths_shift, (highest + lowest) / 2.0);
+            let wheel @ Wheel { highest, lowest, .. } = Wheel::of(rgb);
+            let (sixths, lightness) = (wheel.sixths() + sixths_shift, (highest + lowest) / 2.0);
             let saturation = (highest - lowest) / most(room_at(lightness), 1.0) + saturation_shift / 255.0;
             let lightness = (lightness + lightness_shift).clamp(0.0, 255.0);
             let chroma = saturation.clamp(0.0, 1.0) * room_at(lightness);
@@ -225,9 +271,12 @@ fn room_at(lightness: f32) -> f32 {
 }
 
 /// A colour by its place on the wheel.
+#[derive(Clone, Copy)]
 struct Wheel {
-    /// The hue, from −1 to 5.
-    sixths: f32,
+    /// The hue of the highest channel, in sixths of the wheel.
+    start: f32,
+    /// How far the next channel on the wheel is above the one before.
+    rise: f32,
     highest: f32,
     lowest: f32,
 }
@@ -244,7 +293,13 @@ impl Wheel {
         } else {
             (4.0, red - green)
         };
-        Self { sixths: start + rise / most(highest - lowest, 1.0), highest, lowest }
+        Self { start, rise, highest, lowest }
+    }
+
+    /// The hue, from −1 to 5.
+    #[inline(always)]
+    fn sixths(self) -> f32 {
+        self.start + self.rise / most(self.highest - self.lowest, 1.0)
     }
 }
 

@@ -114,6 +114,15 @@ impl Planes {
         }
     }
 
+    /// Paints a rectangle in red, green, blue and alpha. Grey uses the first.
+    pub fn fill(&mut self, rect: Rect, colour: [u8; 4]) {
+        assert!(Rect::whole(self.size).covers(rect), "{rect:?} is not in {}", self.size);
+        let width = self.size.width;
+        for (plane, level) in self.iter_mut().zip(colour) {
+            rect.rows().for_each(|y| plane[y * width..][rect.columns()].fill(level));
+        }
+    }
+
     /// Writes all pixels with their channels side by side.
     pub fn interleave(&self, pixels: &mut [u8]) {
         assert_eq!(pixels.len(), self.size.area() * self.channels, "the room is not of the image's size");

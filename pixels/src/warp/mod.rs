@@ -17,6 +17,8 @@ pub enum WarpStyle {
     OpenCv,
     /// A pixel's centre is half a pixel further. Edges are sharp, and curves but `Nearest` and `Cubic` act as `Bilinear`.
     Pillow,
+    /// As `Pillow`, but it rounds to the nearest level, where Pillow takes the one below.
+    Rounded,
     /// As Pillow takes the nearest pixels where it only scales and shifts. The matrix's shear and the curve are not read.
     PillowStepping,
 }
@@ -42,7 +44,7 @@ impl Warp {
         to.reshape(self.size, from.channels());
         match self.style {
             WarpStyle::OpenCv => self.as_opencv(from, to),
-            WarpStyle::Pillow => self.as_pillow(from, to, &mut scratch.packed),
+            WarpStyle::Pillow | WarpStyle::Rounded => self.as_pillow(from, to, &mut scratch.packed),
             WarpStyle::PillowStepping => self.by_steps(from, to),
         }
     }

@@ -3,7 +3,7 @@
 //! Only fetching the taps cannot be vectorised, so that is made cheap: the channels of a pixel are packed into one word,
 //! and the edges are repeated around the image. A row of taps is then one load, with no test.
 
-use super::{Matrix, Warp};
+use super::{Matrix, Warp, WarpStyle};
 use crate::kernels::vectorised;
 use crate::rounding::truncated_byte;
 use crate::{Curve, Planes, Size};
@@ -49,6 +49,7 @@ impl Warp {
     #[inline(always)]
     fn sample<const TAPS: usize>(&self, packed: &[u32], source: Size, to: &mut Planes) {
         let (matrix, stride, width) = (self.matrix_of_indices(), source.width + 2 * MARGIN, self.size.width);
+        let bias = if self.style == WarpStyle::Rounded { 0.5 } else { 0.0 };
         let mut taps = [[[0_u32; TAPS]; RUN]; TAPS];
         for y in 0..self.size.height {
             for left in (0..width).step_by(RUN) {
@@ -60,7 +61,7 @@ impl Warp {
                     }
                 }
                 for (channel, plane) in to.iter_mut().enumerate() {
-                    let levels = places.interpolate(&taps, 8 * channel as u32, self.fill[channel]);
+                    let levels = places.interpolate(&taps, 8 * channel as u32, self.fill[channel], bias);
                     match &mut plane[y * width..][left..width] {
                         rest if rest.len() < RUN => rest.copy_from_slice(&levels[..rest.len()]),
                         rest => rest[..RUN].copy_from_slice(&levels),
@@ -93,9 +94,15 @@ impl Places {
         places
     }
 
-    /// The channel that starts at this bit of a packed pixel.
+    /// The channel that starts at this bit of a packed pixel. `bias` is added before a level's fraction is cut off.
     #[inline(always)]
-    fn interpolate<const TAPS: usize>(&self, taps: &[[[u32; TAPS]; RUN]; TAPS], bit: u32, fill: u8) -> [u8; RUN] {
+    fn interpolate<const TAPS: usize>(
+        &self,
+        taps: &[[[u32; TAPS]; RUN]; TAPS],
+        bit: u32,
+        fill: u8,
+        bias: f32,
+    ) -> [u8; RUN] {
         let mut levels = [0; RUN];
         for (lane, level) in levels.iter_mut().enumerate() {
             let mut rows = [0.0; TAPS];
@@ -106,7 +113,7 @@ impl Places {
                 }
                 *row = between(&values, self.across[lane]);
             }
-            let inside = truncated_byte(between(&rows, self.down[lane]));
+            let inside = truncated_byte(between(&rows, self.down[lane]) + bias);
             *level = if self.is_inside[lane] { inside } else { fill };
         }
         levels

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._cells import Cell, Content, Triple, viewing, window_of
+from ._cells import ONES, ZEROS, Cell, Content, Triple, viewing, window_of
 from ._fetch import Array
 from ._picture import require
 
@@ -35,6 +35,13 @@ def by_channel(content: Content, constant: float | Array) -> Triple:
     require(list(constant.shape) == wanted and content.picture.channels == 3)
     first, second, third = map(float, constant.flat)
     return first, second, third
+
+
+def require_room(content: Content, dtype: str) -> None:
+    """Whether its numbers can change to another dtype."""
+    # Floats are cut off to whole numbers, which only levels stay through. bfloat16 has lost too much.
+    require(content.dtype != "bfloat16" and (dtype != "uint8" or (content.scale, content.shift) == (ONES, ZEROS)))
+    require(dtype != "float16" or max(map(abs, content.scale + content.shift)) < _ROOM[dtype][2])
 
 
 def computed(content: Content, name: str, constants: Triple, dtype: str) -> tuple[Triple, Triple]:
@@ -67,7 +74,7 @@ def change_in_place(cell: Cell, view: Array, name: str, constant: float | Array,
     assert content is not None
     require(view.size == cell.buffer.size)
     scale, shift = computed(content, name, by_channel(seen, constant), content.dtype)
-    cell.content = content.then(_writing(cell.buffer, view, step), scale=scale, shift=shift)
+    cell.content = content.then(writing(cell.buffer, view, step), scale=scale, shift=shift)
 
 
 def assign(cell: Cell, region: Array, numbers: Array) -> None:
@@ -92,7 +99,8 @@ def assign(cell: Cell, region: Array, numbers: Array) -> None:
     cell.content = content._replace(trail=(*content.trail, assign_again), patches=(*content.patches, patch))
 
 
-def _writing(buffer: Array, view: Array, step: Callable[[Array], Any]) -> Callable[[Array], Array]:
+def writing(buffer: Array, view: Array, step: Callable[[Array], Any]) -> Callable[[Array], Array]:
+    """The step of a trail that changes the same view of other numbers in place."""
     view_of = viewing(buffer, view)
     order = sorted(range(buffer.ndim), key=buffer.strides.__getitem__, reverse=True)
 

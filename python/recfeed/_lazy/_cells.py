@@ -5,17 +5,19 @@ buffer, so the libraries check their arguments, and writes mean what they always
 """
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._recfeed import address_of
 from ._fetch import Array, Trail, current, replay
-from ._picture import FLIP_ACROSS, FLIP_DOWN, Picture, require
+from ._picture import FLIP_ACROSS, FLIP_DOWN, SWAP_RED_AND_BLUE, Colour, Picture, require
 
 Triple = tuple[float, float, float]
 ONES: Triple = (1.0, 1.0, 1.0)
 ZEROS: Triple = (0.0, 0.0, 0.0)
+_NEGLIGIBLE_LEVEL = 1e-3
 
 # The dtypes that a cell can have, each with the one of NumPy's that holds it.
 STORED_AS: "dict[str, np.dtype[Any]]" = {
@@ -39,11 +41,26 @@ class Content(NamedTuple):
     shift: Triple = ZEROS
     # Indices, and the numbers that were assigned to them after all that.
     patches: tuple[tuple[Any, Array], ...] = ()
+    # Whether its numbers may be rendered natively when code needs them, as those of `np.array(image)` may.
+    renders_on_demand: bool = False
 
     def then(self, step: Callable[[Array], Array], **changes: Any) -> "Content":
         """After a call that reads all of the numbers."""
         require(not self.patches)
         return self._replace(trail=(*self.trail, step), **changes)
+
+    def levels_of(self, numbers: Sequence[float]) -> Colour:
+        """The colour that becomes these numbers, of which there is one, or one for each channel. There may be none."""
+        require(len(numbers) in (1, self.picture.channels))
+        terms = zip([*numbers] * 3, self.scale, self.shift, strict=False)
+        exact = [(float(number) - shift) / scale for number, scale, shift in terms][: self.picture.channels] * 3
+        require(all(abs(level - round(level)) < _NEGLIGIBLE_LEVEL and 0 <= round(level) <= 255 for level in exact))
+        return round(exact[0]), round(exact[1]), round(exact[2])
+
+    def with_blue_first(self) -> "Content":
+        """Only the picture's side of it. The caller adds the step."""
+        picture = self.picture.then(SWAP_RED_AND_BLUE)
+        return self._replace(picture=picture, scale=self.scale[::-1], shift=self.shift[::-1])
 
     def extents(self) -> dict[str, int]:
         return {"c": self.picture.channels, "y": self.picture.size[1], "x": self.picture.size[0], "1": 1}
@@ -76,12 +93,20 @@ class Cell:
 
     def fill(self, natively: bool = False) -> None:
         content = self.content
-        if content is not None:
+        if content is None:
+            return
+        if not natively and (fetch := current.fetch) is not None and not content.picture.is_as_decoded():
+            natively = content.renders_on_demand or fetch.renders_on_demand
+        # The program sees this very array, and may have made it read-only.
+        was_writeable, self.buffer.flags.writeable = self.buffer.flags.writeable, True
+        try:
             if natively:
                 render(content, self.buffer, self)
             else:
                 np.copyto(self.buffer, replay(content.picture.source, content.trail))
-            self.content = None
+        finally:
+            self.buffer.flags.writeable = was_writeable
+        self.content = None
 
     def settle(self) -> None:
         """One that was in a batch keeps the numbers that it had there."""
@@ -112,11 +137,6 @@ class Cell:
         else:
             render(content, out, self)
         self.was_rendered = True
-
-
-def address_of(array: Array) -> int:
-    address: int = array.__array_interface__["data"][0]
-    return address
 
 
 class Window(NamedTuple):
@@ -157,7 +177,9 @@ def window_of(content: Content, buffer: Array, view: Array) -> Window:
 
 def _seen_through(content: Content, buffer: Array, view: Array) -> Content:
     first, extents, backwards, axes = window_of(content, buffer, view)
-    require(extents["c"] == content.picture.channels and "c" not in backwards)
+    require(extents["c"] == content.picture.channels)
+    if "c" in backwards:
+        content = content.with_blue_first()
     picture = content.picture.window(first["x"], first["y"], (extents["x"], extents["y"]))
     if "x" in backwards:
         picture = picture.then(FLIP_ACROSS)
@@ -191,7 +213,7 @@ def render(content: Content, out: Array, cell: Cell) -> None:
     target = planes if pixels is None else pixels
     is_direct = target.flags.c_contiguous and dtype == content.dtype
     room = target if is_direct else np.empty(target.shape, STORED_AS[dtype])
-    form = content.picture.size, dtype, pixels is not None, False
+    form = content.picture.size, dtype, pixels is not None
     scaling = content.scale, content.shift
     try:
         source.jpeg.render(source.reduces, content.picture.ops, later, scaling, form, room.reshape(-1).view(np.uint8))

@@ -25,6 +25,16 @@ class Memory(Protocol):
         """So many recycled bytes, or None where fresh ones should do."""
 
 
+class Permit(Protocol):
+    """Which stand-ins the program's code can be given."""
+
+    tensors: bool
+
+    def arrays(self) -> bool: ...
+
+    def refuse_arrays(self, why: str) -> None: ...
+
+
 class StandIn(Protocol):
     def settle(self) -> None:
         """Becomes real, since it has outlived its batch."""
@@ -50,10 +60,15 @@ class Fetch:
     reduces: bool
     is_recording: bool
     is_in_worker: bool
+    permit: Permit
     # Is called whenever the real library must compute pixels.
     on_replay: Callable[[], None] | None = None
     # Whether Pillow's own code is running on stand-ins, which it may then see.
     shows_records: bool = False
+    # Whether pixels that are needed now may be rendered natively, as they may between Albumentations' transforms.
+    renders_on_demand: bool = False
+    # The stand-ins for arrays that are still held after the batch.
+    kept_arrays: list[Any] = field(default_factory=list)
     # The latest image whose file was looked at in vain, so that it is not read again.
     refused: "weakref.ref[Any] | None" = None
     opened: list[Source] = field(default_factory=list)

@@ -7,10 +7,14 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from .. import _recfeed
+from ._array import LIVING, LazyArray
 from ._fetch import Fetch, Source, StandIn, current
+from ._hazards import Hazards
 from ._libraries import libraries
 from ._memory import Outbox, PrivateMemory
 from ._parcel import Packer
+from ._permit import Permit
+from ._replacing import replace_wherever_held, with_real_arrays
 from ._tensor import is_lazy
 
 # After so many batches in a row in which nothing was rendered, ever more batches are left to the real libraries.
@@ -25,6 +29,7 @@ class Settings:
     reduces: bool
     # Whether samples may wait from one fetch to the next, as in the buffer of a shuffle.
     is_stream: bool
+    hazards: Hazards
 
 
 class LazyFetcher:
@@ -32,6 +37,7 @@ class LazyFetcher:
         self._fetcher, self._settings, self._memory = fetcher, settings, memory
         self._packer = Packer(memory) if isinstance(memory, Outbox) else None
         self._store = _recfeed.CheckpointStore()
+        self.permit = Permit(settings.hazards)
         self._misses = self._pause = 0
         self.latest_rendered = 0
         self._lingering: list[weakref.ref[StandIn]] = []
@@ -53,7 +59,9 @@ class LazyFetcher:
 
     def _fetch_lazily(self, index: Any) -> Any:
         is_recording, is_in_worker = not self._pause, self._packer is not None
-        fetch = Fetch(self._memory, self._store, self._settings.reduces, is_recording, is_in_worker, self.on_replay)
+        fetch = Fetch(
+            self._memory, self._store, self._settings.reduces, is_recording, is_in_worker, self.permit, self.on_replay
+        )
         outer = current.fetch
         try:
             libraries.wrap(self)
@@ -77,6 +85,8 @@ class LazyFetcher:
                 # A batch of floats may have been made from one of bytes.
                 return self._packer.pack(batch, 4 * fetch.rendered_bytes)
         elif has_stand_ins:
+            if LIVING:
+                batch = with_real_arrays(batch, _DEEPEST_BATCH)
             for cell in [tensor._cell for tensor in _stand_ins_in(batch, _DEEPEST_BATCH)]:
                 cell.was_rendered = True
                 cell.settle()
@@ -92,6 +102,11 @@ class LazyFetcher:
         for reference in waiting:
             if (stand_in := reference()) is not None:
                 stand_in.settle()
+        # In a worker the guards stay in place, so the stand-ins may.
+        if fetch.kept_arrays and not fetch.is_in_worker:
+            self.permit.refuse_arrays("arrays outlive their batch")
+            replace_wherever_held(fetch.kept_arrays)
+        fetch.kept_arrays.clear()
 
     def _count(self, fetch: Fetch) -> None:
         self.latest_rendered = len(fetch.rendered)
@@ -109,7 +124,7 @@ def _references(sources: list[Source]) -> "list[weakref.ref[StandIn]]":
 
 
 def _stand_ins_in(value: Any, depth: int) -> Iterator[Any]:
-    if is_lazy(value):
+    if is_lazy(value) or type(value) is LazyArray:
         yield value
     elif depth > 0 and not isinstance(value, str | bytes | int | float | type):
         if isinstance(value, Mapping):

@@ -7,6 +7,7 @@ import sys
 import threading
 from typing import NamedTuple
 
+from ._guards import Guards
 from ._wrapping import Library
 
 
@@ -16,17 +17,28 @@ class _Known(NamedTuple):
     ours: str
     oldest: tuple[int, ...]
     newest: tuple[int, ...]
+    # Whether no stand-in for an array may exist without our guards for it.
+    takes_arrays: bool = False
 
 
 TORCH = _Known("torch", "_tensor", (2, 4), (2, 13))
+_TORCHVISION = _Known("torchvision.transforms", "_calls._torchvision", (0, 19), (0, 28))
+_OPENCV = _Known("cv2", "_calls._opencv", (4, 10), (5,), takes_arrays=True)
 _KNOWN = (
     TORCH,
-    TORCH._replace(ours="_collating"),
-    _Known("PIL.Image", "_pillow", (11, 0), (12,)),
-    _Known("torchvision.transforms", "_torchvision", (0, 19), (0, 28)),
-    _Known("torchvision.transforms", "_torchvision_draws", (0, 19), (0, 28)),
-    _Known("torchvision.transforms.v2", "_torchvision_v2", (0, 19), (0, 28)),
-    _Known("timm.data.mixup", "_timm", (1, 0), (1,)),
+    TORCH._replace(ours="_calls._torch_collating"),
+    TORCH._replace(ours="_calls._torch_arrays", takes_arrays=True),
+    _Known("numpy", "_calls._numpy", (1, 22), (2,), takes_arrays=True),
+    _Known("PIL.Image", "_calls._pillow_arrays", (11, 0), (12,)),
+    _TORCHVISION,
+    _TORCHVISION._replace(ours="_calls._torchvision_draws"),
+    _TORCHVISION._replace(ours="_calls._torchvision_kernels"),
+    _TORCHVISION._replace(module="torchvision.io", ours="_calls._torchvision_reading"),
+    _TORCHVISION._replace(module="torchvision.transforms.v2", ours="_calls._torchvision_v2"),
+    _Known("timm.data.mixup", "_calls._timm", (1, 0), (1,)),
+    _OPENCV,
+    _OPENCV._replace(ours="_calls._opencv_reading", takes_arrays=False),
+    _Known("albumentations", "_calls._albumentations", (2, 0), (2, 0)),
 )
 
 
@@ -48,6 +60,7 @@ class _Libraries:
         self._waiting = list(_KNOWN)
         self._loaded: list[Library] = []
         self._refused: list[str] = []
+        self._why_unguarded: str | None = None
         self._users: set[object] = set()
         self._lock = threading.RLock()
         if hasattr(os, "register_at_fork"):
@@ -65,6 +78,8 @@ class _Libraries:
                 except (ImportError, AttributeError) as error:
                     why_not = f"{known.module} is not as recfeed knows it: {error}"
             self._refused += [why_not] if why_not else []
+            if why_not and known.takes_arrays:
+                self._why_unguarded = why_not
             self._waiting.remove(known)
 
     def prepare(self) -> None:
@@ -80,6 +95,17 @@ class _Libraries:
             self._load_new()
             for library in self._loaded:
                 library.wrap()
+
+    def raise_guards(self) -> str | None:
+        """From now on they come and go with the other wrappers. It tells why some cannot be put in place."""
+        with self._lock:
+            self._load_new()
+            all_guards = [library for library in self._loaded if isinstance(library, Guards)]
+            for guards in all_guards:
+                guards.are_needed = True
+                guards.prepare()
+                guards.wrap()
+            return self._why_unguarded or next((guards.why_off for guards in all_guards if guards.why_off), None)
 
     def unwrap(self, user: object) -> None:
         with self._lock:

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._recfeed import SharedBlock
-from ._cells import address_of
+from .._recfeed import SharedBlock, address_of
 from ._fetch import Array
 
 # Recycling less than this saves nothing.

@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from ._cells import STORED_AS, address_of
+from .._recfeed import address_of
+from ._array import LazyArray
+from ._array import rendered as rendered_array
+from ._cells import STORED_AS
 from ._fetch import Array
 from ._memory import LEAST_RECYCLED_BYTES, Claim, Delivery, Outbox, inbox_for
-from ._tensor import DTYPE_NAMES, as_tensor, is_lazy, rendered
+from ._tensor import DTYPE_NAMES, as_array, as_tensor, is_lazy, rendered
 
 _ALIGNMENT = 64
 
@@ -56,6 +59,10 @@ class _Pickler(ForkingPickler):
     def reducer_override(self, value: Any) -> Any:
         if is_lazy(value):
             return _same, (self._rendered(value),)
+        if type(value) is LazyArray:
+            out = self._room_for(value._view, value.dtype.name)
+            rendered_array(value, as_array(out))
+            return _as_numpy, (out,)
         if type(value) is not torch.UntypedStorage or value.device.type != "cpu" or value.is_shared():
             return NotImplemented
         size = value.nbytes()
@@ -72,11 +79,15 @@ class _Pickler(ForkingPickler):
         return self._in_block(address_of(room), size)
 
     def _rendered(self, tensor: Any) -> Any:
-        name, out = DTYPE_NAMES[tensor.dtype], None
-        if tensor._array.nbytes > _MOST_PICKLED_BYTES and (room := self._take(tensor._array.nbytes)) is not None:
-            out = as_tensor(room.view(STORED_AS[name]).reshape(tensor.shape), name)
+        out = self._room_for(tensor._array, DTYPE_NAMES[tensor.dtype])
         out = rendered(tensor, out).requires_grad_(tensor.requires_grad)
         return out if tensor.kind is torch.Tensor else out.as_subclass(tensor.kind)
+
+    def _room_for(self, like: Array, dtype: str) -> Any:
+        """An unwritten tensor."""
+        if like.nbytes > _MOST_PICKLED_BYTES and (room := self._take(like.nbytes)) is not None:
+            return as_tensor(room.view(STORED_AS[dtype]).reshape(like.shape), dtype)
+        return torch.empty(like.shape, dtype=getattr(torch, dtype), device="cpu")
 
     def _take(self, size: int) -> Array | None:
         """The loose tensors of a batch share a block."""
@@ -103,6 +114,10 @@ class _Pickler(ForkingPickler):
 
 def _same(value: Any) -> Any:
     return value
+
+
+def _as_numpy(tensor: Any) -> Any:
+    return tensor.numpy()
 
 
 def _storage_of_bytes(content: bytes) -> Any:

@@ -1,5 +1,7 @@
 """An image of 8 bits as a JPEG and the native ops that follow."""
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._recfeed import Op
@@ -10,10 +12,14 @@ Colour = tuple[int, int, int]
 
 BLACK: Colour = (0, 0, 0)
 FLIP_ACROSS, FLIP_DOWN, TRANSPOSE = map(Op.named, ("flip across", "flip down", "transpose"))
+SWAP_RED_AND_BLUE = Op.reorder((2, 1, 0))
+_TO_CHANNELS = {count: Op.channels(count) for count in (1, 3)}
 
 # The real library meets what is larger, and gives its own error for it.
 _MOST_PIXELS = 1 << 27
 _LONGEST_SIDE = 1 << 16
+_MOST_TAPS = 255
+WIDEST_BLUR = 100
 
 # A program that changes one image over and over must not pay for all of its past each time.
 _MOST_OPS = 200
@@ -50,7 +56,11 @@ class Picture(NamedTuple):
     def with_channels(self, channels: int) -> "Picture":
         if channels == self.channels:
             return self
-        return Picture(self.source, (*self.ops, Op.channels(channels)), self.size, channels)
+        return Picture(self.source, (*self.ops, _TO_CHANNELS[channels]), self.size, channels)
+
+    def is_as_decoded(self) -> bool:
+        """Whether it is the whole file, at most with other channels."""
+        return all(op is SWAP_RED_AND_BLUE or op in _TO_CHANNELS.values() for op in self.ops)
 
     def transposed(self) -> "Picture":
         return self.then(TRANSPOSE, (self.size[1], self.size[0]))
@@ -77,3 +87,28 @@ class Picture(NamedTuple):
 
     def resized(self, size: Size, curve: str, antialias: bool) -> "Picture":
         return self.then(Op.resize(size, curve, antialias, None), size)
+
+    def warped(self, backward: Sequence[float], size: Size, border: str, fill: Colour = BLACK) -> "Picture":
+        """Bilinear, with the border blended in. The matrix has six terms, and a pixel's centre is at whole numbers."""
+        a, b, c, d, e, f = backward
+        require(all(abs(term) < _LONGEST_SIDE for term in backward))
+        left = top = right = bottom = 1
+        if border != "constant":
+            corners = [(x, y) for x in (0, size[0] - 1) for y in (0, size[1] - 1)]
+            columns, rows = (
+                [by_x * x + by_y * y + shift for x, y in corners] for by_x, by_y, shift in ((a, b, c), (d, e, f))
+            )
+            left, top = (max(math.ceil(-min(places)), 1) for places in (columns, rows))
+            right = max(math.ceil(max(columns)) + 1 - self.size[0], 1)
+            bottom = max(math.ceil(max(rows)) + 1 - self.size[1], 1)
+        # The op has a pixel's centre half a pixel further.
+        matrix = a, b, c + left + (1 - a - b) / 2, d, e, f + top + (1 - d - e) / 2
+        padded = self.padded(left, top, right, bottom, border, fill)
+        return padded.then(Op.warp(matrix, size, "bilinear", "rounded", fill), size)
+
+    def blurred(self, deviation: float, taps: Size) -> "Picture":
+        """By a sampled Gaussian, over a border that is mirrored about the outermost pixel."""
+        require(0 < deviation <= WIDEST_BLUR)
+        for count, side in zip(taps, self.size, strict=True):
+            require(0 < count <= _MOST_TAPS and count % 2 == 1 and count // 2 < side)
+        return self.then(Op.sampled_blur(deviation, taps))

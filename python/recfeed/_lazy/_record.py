@@ -15,7 +15,7 @@ from PIL import Image, JpegImagePlugin
 
 from .._recfeed import Op
 from ._fetch import Source, Trail, current, replay
-from ._picture import BLACK, FLIP_ACROSS, FLIP_DOWN, Picture, Size, require
+from ._picture import BLACK, FLIP_ACROSS, FLIP_DOWN, WIDEST_BLUR, Picture, Size, require
 
 MODES = {1: "L", 3: "RGB"}
 _CHANNELS = {"L": 1, "RGB": 3}
@@ -31,7 +31,6 @@ _TURNS: tuple[tuple[bool, list[Op]], ...] = (
     (True, []),
     (True, [FLIP_ACROSS, FLIP_DOWN]),
 )
-_WIDEST_BLUR = 100
 
 
 class Decoding:
@@ -123,7 +122,7 @@ class Record:
 
     def gaussian_blur(self, radii: tuple[float, float]) -> "Record":
         across, down = map(float, radii)
-        require(across == down and 0 < across <= _WIDEST_BLUR)
+        require(across == down and 0 < across <= WIDEST_BLUR)
         return self.then(self.picture.then(Op.named("blur", across)), lambda core: core.gaussian_blur((across, down)))
 
 

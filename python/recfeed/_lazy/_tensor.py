@@ -5,6 +5,7 @@ for its sizes or strides before it can read it. That arrives at `__torch_dispatc
 """
 
 import functools
+import importlib
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -22,9 +23,20 @@ DTYPE_NAMES = {getattr(torch, name): name for name in STORED_AS}
 # What is recorded of PyTorch's functions. A handler takes the function and its arguments, as those of a `Library` do.
 HANDLERS: dict[Any, Callable[..., Any]] = {}
 
+# What `new_tensor` takes for an image whose channels lie side by side.
+CHANNELS_LAST = np.empty((2, 2, 2), np.uint8).transpose(2, 0, 1)
+
 _from_numpy = torch.from_numpy
 _set_class = vars(object)["__class__"].__set__
 _swap_contents = torch._C._swap_tensor_impl
+
+
+def _remember_constructors() -> None:
+    """PyTorch lists the functions that follow a default device once, and must not find our wrappers then."""
+    importlib.import_module("torch.utils._device")._device_constructors()
+
+
+_remember_constructors()
 
 
 def as_array(tensor: Any) -> Array:
@@ -162,9 +174,14 @@ def stand_in(cell: Cell, array: Array, plain: Any, kind: Any = LazyTensor) -> An
     return tensor
 
 
+def require_lazy_tensors() -> None:
+    fetch = current.fetch
+    require(LIBRARY.is_on and fetch is not None and fetch.permit.tensors)
+
+
 def new_tensor(content: Content, like: Array | None = None, kind: Any = LazyTensor) -> Any:
     """It has the order in memory of `like`, and otherwise is contiguous."""
-    require(LIBRARY.is_on)
+    require_lazy_tensors()
     dtype = STORED_AS[content.dtype]
     buffer = np.empty(content.shape(), dtype) if like is None else np.empty_like(like, dtype, shape=content.shape())
     return stand_in(Cell(content, buffer), buffer, as_tensor(buffer, content.dtype), kind)

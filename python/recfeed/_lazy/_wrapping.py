@@ -4,7 +4,7 @@ import functools
 import importlib
 import os
 import sys
-from collections.abc import Callable, Iterable, MutableMapping
+from collections.abc import Callable, Iterable, Iterator, MutableMapping
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any, NamedTuple, TypeVar
 
@@ -47,6 +47,28 @@ class Swap(NamedTuple):
             setattr(self.owner, self.name, value)
 
 
+class ClosureNames(MutableMapping[str, Any]):
+    """The variables that a function has from its surroundings."""
+
+    def __init__(self, function: FunctionType) -> None:
+        self._cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+
+    def __getitem__(self, name: str) -> Any:
+        return self._cells[name].cell_contents
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self._cells[name].cell_contents = value
+
+    def __delitem__(self, name: str) -> None:
+        del self._cells[name].cell_contents
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._cells)
+
+    def __len__(self) -> int:
+        return len(self._cells)
+
+
 def added_to(owner: type, name: str, value: object) -> Swap:
     """Hides an attribute that a class inherits."""
     return Swap(owner, name, _ABSENT, value)
@@ -58,6 +80,8 @@ class Library:
     def __init__(self, *passed_by: str) -> None:
         self.is_on = False
         self.why_off: str | None = None
+        # Whether the names that `from library import function` has made are wrapped too.
+        self.follows_imports = True
         # Further dictionaries in which the functions may stand.
         self.registries: Callable[[], Iterable[MutableMapping[Any, Any]]] = tuple
         self.further_swaps: Callable[[], Iterable[Swap]] = tuple
@@ -103,11 +127,11 @@ class Library:
             self.why_off = None
             self._changes = [swap for swap in self._swaps if swap.replacement is not swap.original]
             self._find_aliases(self.registries())
-        modules = dict(sys.modules)
+        modules = dict(sys.modules) if self.follows_imports else {}
         new = [name for name in modules if name not in self._searched or name == "__main__"]
         self._searched.update(new)
         others = (modules[name] for name in new if name.partition(".")[0] != "recfeed")
-        self._find_aliases(_names_in(module) for module in others if issubclass(type(module), ModuleType))
+        self._find_aliases(names_in(module) for module in others if issubclass(type(module), ModuleType))
 
     def _swap_for(self, target: str) -> Swap:
         module_name, _, path = target.partition(":")
@@ -159,12 +183,12 @@ class Library:
 def replace_everywhere(function: object, replacement: object) -> None:
     """For good, and under every name that a module has for it."""
     for module in list(sys.modules.values()):
-        names = _names_in(module) if issubclass(type(module), ModuleType) else {}
+        names = names_in(module) if issubclass(type(module), ModuleType) else {}
         if id(function) in map(id, list(names.values())):
             names.update({name: replacement for name, value in list(names.items()) if value is function})
 
 
-def _names_in(module: ModuleType) -> dict[str, Any]:
+def names_in(module: ModuleType) -> dict[str, Any]:
     """It asks the type, since a lazy module would load itself."""
     names: dict[str, Any] = ModuleType.__getattribute__(module, "__dict__")
     return names
@@ -176,5 +200,8 @@ def _is_of_package(function: object, module_name: str) -> bool:
         function = function.fget
     if not isinstance(function, FunctionType):
         return isinstance(function, BuiltinFunctionType)
-    package = sys.modules[module_name.partition(".")[0]]
-    return function.__code__.co_filename.startswith(os.path.dirname(package.__file__ or "") + os.sep)
+    package = module_name.partition(".")[0]
+    # Albumentations' functions are decorated by a package of its own.
+    packages = (package, "albucore") if package == "albumentations" else (package,)
+    folders = tuple(os.path.dirname(sys.modules[name].__file__ or "") + os.sep for name in packages)
+    return function.__code__.co_filename.startswith(folders)

@@ -56,7 +56,8 @@ class _Trial:
         batch = self._fetcher.fetch(index)
         seconds = time.thread_time() - start
         rendered = getattr(self._fetcher, "latest_rendered", 0)
-        return _Outcome(batch, seconds, rendered, list(self._forcing), libraries.obstacles())
+        refusals = self._fetcher.permit.obstacles() if hasattr(self._fetcher, "permit") else []
+        return _Outcome(batch, seconds, rendered, list(self._forcing), libraries.obstacles() + refusals)
 
 
 def _forcing_line() -> str:
@@ -171,5 +172,5 @@ def explain(loader: Any) -> str:
         lines += [f"  {place}: {ours.forcing.count(place)} times" for place in dict.fromkeys(ours.forcing)]
     elif not ours.rendered and not ours.obstacles:
         lines.append("The samples opened no flawless grey or colour JPEG through a library that recfeed records.")
-    lines += [f"Some calls are not recorded, because {obstacle}." for obstacle in ours.obstacles]
+    lines += [f"Some calls are not recorded, because {obstacle}." for obstacle in dict.fromkeys(ours.obstacles)]
     return "\n".join(lines)

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch.utils.data import IterableDataset, dataloader
 
+from .._lazy._hazards import hazards_in
 from .._lazy._libraries import libraries
 from .._lazy._memory import Inbox
 from . import _draws, _lightning
@@ -27,7 +28,8 @@ def lazy_fetching(loader: Any) -> Wrap:
     # It needs names of PyTorch's that another version may lack.
     from .._lazy._fetcher import LazyFetcher, Settings
 
-    settings = Settings(bool(getattr(loader, "reduce", True)), isinstance(loader.dataset, IterableDataset))
+    reduces, is_stream = bool(getattr(loader, "reduce", True)), isinstance(loader.dataset, IterableDataset)
+    settings = Settings(reduces, is_stream, hazards_in(loader.dataset, loader.collate_fn))
     return functools.partial(LazyFetcher, settings=settings)
 
 

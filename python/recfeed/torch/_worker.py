@@ -10,6 +10,7 @@ from torch.utils.data import dataloader, get_worker_info
 from .._lazy._fetch import current
 from .._lazy._memory import Inbox, Outbox
 from ._albumentations import draw_anew
+from ._allocator import keep_freed_memory
 
 # From PyTorch's fetcher and the memory for its batches, to the fetcher that takes its place.
 Wrap = Callable[[Any, Any], Any]
@@ -24,6 +25,7 @@ class WorkerStart:
     def __call__(self, worker: int) -> None:
         # A full collection would touch, and so copy, every page of objects that a fork has shared.
         gc.freeze()
+        keep_freed_memory()
         info, outbox = get_worker_info(), Outbox(self.inbox)
         create = dataloader._DatasetKind.create_fetcher
 

@@ -2,8 +2,8 @@
 #![allow(unsafe_code)]
 
 use dataloader::process::shm_storage::{Circulating, Handle, Hold};
-use numpy::PyArray1;
 use numpy::ndarray::ArrayView1;
+use numpy::{PyArray1, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 
@@ -65,6 +65,13 @@ impl SharedBlock {
     fn is_retired(&self) -> bool {
         self.block.is_retired()
     }
+}
+
+/// Where an array's first number lies. Python's own ways to ask are ten times slower.
+#[pyfunction]
+pub fn address_of(array: &Bound<'_, PyUntypedArray>) -> usize {
+    // SAFETY: it points at a live array.
+    unsafe { (*array.as_array_ptr()).fields.data.addr() }
 }
 
 fn lend(py: Python<'_>, hold: Hold) -> PyResult<Bound<'_, PyArray1<u8>>> {

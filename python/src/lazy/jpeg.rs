@@ -32,9 +32,9 @@ impl CheckpointStore {
 #[pyclass(module = "recfeed._recfeed")]
 pub struct Jpeg(FlawlessJpeg<PyBackedBytes>);
 
-/// How an image is to lie in memory: its size, the dtype, whether channels come last, and whether blue comes first.
+/// How an image is to lie in memory: its size, the dtype, and whether channels come last.
 #[derive(FromPyObject)]
-struct Form((usize, usize), String, bool, bool);
+struct Form((usize, usize), String, bool);
 
 #[pymethods]
 impl Jpeg {
@@ -54,10 +54,9 @@ impl Jpeg {
         mut out: PyReadwriteArray1<'_, u8>,
     ) -> PyResult<()> {
         let py = out.py();
-        let Form((width, height), dtype, channels_last, bgr) = form;
+        let Form((width, height), dtype, channels_last) = form;
         let layout = if channels_last { Layout::Nhwc } else { Layout::Nchw };
-        let mut destination = Destination::new(numbers(&dtype, out.as_slice_mut()?)?, Size::new(width, height), layout);
-        destination.bgr = bgr;
+        let destination = Destination::new(numbers(&dtype, out.as_slice_mut()?)?, Size::new(width, height), layout);
         let [scale, shift] = scaling.map(|[red, green, blue]| [red, green, blue, 0.0]);
         let mut ops = native(&ops);
         ops.push(augment::Op::Normalize(Scaling { scale, shift, ..Scaling::default() }));

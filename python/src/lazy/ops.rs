@@ -64,6 +64,7 @@ impl Op {
     fn warp(backward: [f64; 6], sides: (usize, usize), curve_name: &str, style: &str, fill: [u8; 3]) -> PyResult<Self> {
         let style = match style {
             "pillow" => WarpStyle::Pillow,
+            "rounded" => WarpStyle::Rounded,
             "stepping" => WarpStyle::PillowStepping,
             _ => return Err(unknown(style)),
         };
@@ -88,11 +89,26 @@ impl Op {
     }
 
     #[staticmethod]
+    fn reorder(order: [usize; 3]) -> Self {
+        Self(augment::Op::Reorder(order))
+    }
+
+    #[staticmethod]
+    fn fill(left: usize, top: usize, sides: (usize, usize), colour: [u8; 3]) -> Self {
+        Self(augment::Op::Fill(Rect { left, top, size: size(sides) }, with_alpha(colour)))
+    }
+
+    #[staticmethod]
+    fn hsv(hue: i16, saturation: i16, value: i16) -> Self {
+        Self(augment::Op::Colour(ColourOp::Hsv { hue, saturation, value }))
+    }
+
+    #[staticmethod]
     fn sampled_blur(sigma: f64, taps: (usize, usize)) -> Self {
         Self(augment::Op::Colour(ColourOp::Blur(Blur::Sampled { sigma, size: size(taps) })))
     }
 
-    /// Those that take one number or none. Blends round as Pillow's do.
+    /// Those that take one number or none. Blends round as Pillow's do, unless their names say otherwise.
     #[staticmethod]
     #[pyo3(signature = (name, number=0.0))]
     fn named(name: &str, number: f64) -> PyResult<Self> {
@@ -104,6 +120,10 @@ impl Op {
             "brightness" => augment::Op::Colour(ColourOp::Brightness(blend)),
             "contrast" => augment::Op::Colour(ColourOp::Contrast(blend)),
             "saturation" => augment::Op::Colour(ColourOp::Saturation(blend)),
+            "rounded saturation" => augment::Op::Colour(ColourOp::Saturation(Blend::Rounded(number as f32))),
+            "exact hue" => {
+                augment::Op::Colour(ColourOp::Hsl { hue: 360.0 * number as f32, saturation: 0.0, lightness: 0.0 })
+            }
             "sharpness" => augment::Op::Colour(ColourOp::Sharpness(blend)),
             "hue" => augment::Op::Colour(ColourOp::Hue(number as f32)),
             "autocontrast" => augment::Op::Colour(ColourOp::AutoContrast),

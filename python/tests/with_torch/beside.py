@@ -1,5 +1,6 @@
 """Runs one piece of data code on lazy images and on real ones, and compares all that comes out."""
 
+import functools
 import io
 import random
 import re
@@ -92,8 +93,15 @@ def differences(ours, theirs, span=None):
         assert ours == theirs
 
 
+@functools.cache
+def _read_a_first_array():
+    """The first of a process is real."""
+    Outcome(DataLoader, lambda: np.array(opened(encoded(0))), 0)
+
+
 def both_ways(make, seed=0, span=None):
     """The differences, and whether ours were rendered natively."""
+    _read_a_first_array()
     ours, theirs = Outcome(DataLoader, make, seed), Outcome(data.DataLoader, make, seed)
     assert ours.next_draws == theirs.next_draws
     return list(differences(ours.value, theirs.value, span)), ours.is_native

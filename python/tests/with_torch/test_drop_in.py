@@ -264,7 +264,7 @@ def test_explain_gives_the_gain_and_the_lines_that_force_pixels_and_draws_nothin
     assert "times as fast" in said and "differ by 0." in said and "real library" not in said
     assert before == pickle.dumps([part.tolist() if torch.is_tensor(part) else part for part in generators()])
     dataset.dataset.transform = brightened
-    assert f"{__file__}:{brightened.__code__.co_firstlineno + 1}: return STEADY(" in loader.explain()
+    assert f"{__file__}:{brightened.__code__.co_firstlineno + 1}: most = max(" in loader.explain()
 
 
 @pytest.mark.parametrize(

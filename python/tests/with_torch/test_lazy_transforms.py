@@ -14,7 +14,7 @@ from torchvision import transforms as v1
 from torchvision import tv_tensors
 from torchvision.transforms import v2
 
-from recfeed._lazy._torchvision_draws import random_window
+from recfeed._lazy._calls._torchvision_draws import random_window
 
 JPEGS = [encoded(0), encoded(1, size=(61, 83), subsampling=0), encoded(2, size=(150, 40)), encoded(3, "L")]
 BICUBIC, BILINEAR = v1.InterpolationMode.BICUBIC, v1.InterpolationMode.BILINEAR

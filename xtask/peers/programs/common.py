@@ -109,5 +109,3 @@ class PathsAndLabels(Dataset):
     def __getitem__(self, index: int) -> Any:
         path, label = self.samples[index]
         return self.transform(Image.open(path).convert("RGB")), label
-
-

@@ -132,5 +132,3 @@ def tar_pipeline(photos: list[Path], work: Path) -> Loading:
     samples = samples.shuffle(100, seed=1)
     pairs = samples.decode("pil").to_tuple("jpg", "txt").map_tuple(text_matching_steps(), padded_tokens)
     return pairs.batched(32), {"batch_size": None}
-
-

@@ -77,5 +77,3 @@ def albumentations_masks(photos: list[Path], work: Path) -> Loading:
     ]
     pairs = list(zip(map(str, photos), mask_files(photos, work / "masks"), strict=True))
     return ArraysAndMasks(pairs, A.Compose(steps)), SHUFFLED | {"batch_size": 16}
-
-

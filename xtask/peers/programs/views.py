@@ -58,5 +58,3 @@ def multi_crop(photos: list[Path], work: Path) -> Loading:
     small = T.RandomResizedCrop(96, (0.05, 0.4), interpolation=BICUBIC)
     views = Views([view(large, 1.0), view(large, 0.1, 0.2)] + [view(small, 0.5)] * 8)
     return ImageFolder(class_folders(photos, work / "classes"), views), SHUFFLED | {"batch_size": 16}
-
-

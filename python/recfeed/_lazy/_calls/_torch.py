@@ -5,11 +5,11 @@ from typing import Any, TypeVar
 
 import torch
 
-from . import _arithmetic as arithmetic
-from ._cells import ONES, ZEROS, window_of
-from ._fetch import Array
-from ._picture import require
-from ._tensor import (
+from .. import _arithmetic as arithmetic
+from .._cells import window_of
+from .._fetch import Array
+from .._picture import require
+from .._tensor import (
     DTYPE_NAMES,
     HANDLERS,
     LazyTensor,
@@ -86,35 +86,31 @@ def _same(tensor: Any, kind: Any) -> Any:
     return tensor if type(tensor) is kind else stand_in(tensor._cell, tensor._array, tensor._plain, kind)
 
 
-def _copy(tensor: Any, dtype: Any, memory_format: Any, kind: Any) -> Any:
+def copied(tensor: Any, dtype: Any, memory_format: Any, kind: Any) -> Any:
     require(memory_format in (torch.preserve_format, torch.contiguous_format))
     content, name = content_of(tensor), DTYPE_NAMES[dtype]
     if name != content.dtype:
-        # Floats are cut off to whole numbers, which only levels stay through. bfloat16 has lost too much.
-        require(name != "uint8" or (content.scale, content.shift) == (ONES, ZEROS))
-        require(
-            content.dtype != "bfloat16" and (name != "float16" or max(map(abs, content.scale + content.shift)) < 64)
-        )
+        arithmetic.require_room(content, name)
         content = content.then(on_tensor(content, lambda real: real.to(dtype)), dtype=name)
     return new_tensor(content, tensor._array if memory_format == torch.preserve_format else None, kind)
 
 
 @handles("clone")
 def _clone(_: Function, tensor: Any, *, memory_format: Any = torch.preserve_format) -> Any:
-    return _copy(tensor, tensor.dtype, memory_format, type(tensor))
+    return copied(tensor, tensor.dtype, memory_format, type(tensor))
 
 
 @handles("contiguous")
 def _contiguous(_: Function, tensor: Any, memory_format: Any = torch.contiguous_format) -> Any:
     require(memory_format == torch.contiguous_format and tensor._cell.content is not None)
     return (
-        _same(tensor, LazyTensor) if tensor.is_contiguous() else _copy(tensor, tensor.dtype, memory_format, LazyTensor)
+        _same(tensor, LazyTensor) if tensor.is_contiguous() else copied(tensor, tensor.dtype, memory_format, LazyTensor)
     )
 
 
 def _converted(tensor: Any, dtype: Any, kind: Any) -> Any:
     require(tensor._cell.content is not None)
-    return _same(tensor, kind) if dtype == tensor.dtype else _copy(tensor, dtype, torch.preserve_format, kind)
+    return _same(tensor, kind) if dtype == tensor.dtype else copied(tensor, dtype, torch.preserve_format, kind)
 
 
 @handles("to")

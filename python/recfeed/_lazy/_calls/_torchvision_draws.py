@@ -11,13 +11,15 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torchvision.transforms import autoaugment, transforms
 
-from ._picture import require
-from ._record import pending
-from ._tensor import is_lazy
-from ._wrapping import Library, Unstoppable
+from .._fetch import Array
+from .._picture import require
+from .._record import pending
+from .._tensor import is_lazy
+from .._wrapping import Library, Unstoppable
 
 Real = Callable[..., Any]
 
@@ -34,6 +36,7 @@ class _Numbers(threading.local):
     def __init__(self) -> None:
         with torch.inference_mode(False):
             self.real = torch.zeros(1, dtype=torch.float32, device="cpu")
+            self.pair = torch.zeros(2, dtype=torch.float32, device="cpu")
             self.whole = torch.zeros(1, dtype=torch.int64, device="cpu")
 
 
@@ -85,6 +88,35 @@ def _window(_: Real, img: Any, scale: Any, ratio: Any) -> Any:
         return NotImplemented
     _, height, width = transforms.F.get_dimensions(img)
     return random_window(height, width, scale, ratio, _logarithms(*ratio))
+
+
+def window_over_boxes(step: Any, height: int, width: int, boxes: Array) -> dict[str, Any]:
+    """The parameters that a `RandomIoUCrop` draws, for corners in float32. All of its arithmetic is in that dtype."""
+    _require_usual_draws()
+    require(all(type(number) in (int, float) for number in (step.min_scale, step.max_scale, *step.options)))
+    require(step.max_scale >= step.min_scale >= 2 / min(height, width) and np.isfinite(boxes).all() and step.options)
+    least, spread = np.float32(step.min_scale), np.float32(step.max_scale - step.min_scale)
+    sides, pair = np.array([width, height], np.float32), _numbers.pair
+    drawn, starts, ends = pair.numpy(), boxes[:, :2], boxes[:, 2:]
+    centres, areas = np.float32(0.5) * (starts + ends), (ends - starts).prod(1)
+    require((areas >= 0).all())
+    while (least_overlap := step.options[_numbers.whole.random_(0, len(step.options)).item()]) < 1:
+        for _ in range(step.trials):
+            pair.uniform_()
+            size = np.trunc(sides * (least + spread * drawn))
+            across, down = map(int, size.tolist())
+            if not step.min_aspect_ratio <= across / down <= step.max_aspect_ratio:
+                continue
+            pair.uniform_()
+            start = np.trunc((sides - size) * drawn)
+            end = start + size
+            is_within = ((start < centres) & (centres < end)).all(1)
+            shared = np.maximum(np.minimum(ends, end) - np.maximum(starts, start), 0).prod(1)
+            overlaps = shared / (areas + size[0] * size[1] - shared)
+            if (is_within & (overlaps >= np.float32(least_overlap))).any():
+                window = {"top": int(start[1]), "left": int(start[0]), "height": down, "width": across}
+                return window | {"is_within_crop_area": torch.from_numpy(is_within)}
+    return {}
 
 
 def _draw_and_bound(step: Any) -> tuple[float, float]:

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from ._tensor import is_lazy
-from ._wrapping import Library
+from .._tensor import is_lazy
+from .._wrapping import Library
 
 LIBRARY = Library()
 

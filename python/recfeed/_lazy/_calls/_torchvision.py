@@ -1,23 +1,22 @@
 """The functions of torchvision that go through NumPy, and so would need the pixels. v2 shares them."""
 
 import math
-import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 from PIL import Image
 from torchvision.transforms.functional import pil_modes_mapping
 
-from .._recfeed import Op
-from . import _arithmetic as arithmetic
-from ._cells import Content
-from ._picture import require
+from ..._recfeed import Op
+from .. import _arithmetic as arithmetic
+from .._cells import Content
+from .._picture import require
+from .._record import MODES, Record, image_of
+from .._tensor import CHANNELS_LAST, as_array, as_tensor, content_of, is_lazy, new_tensor, on_tensor
+from .._wrapping import Library
 from ._pillow import loaded, record_of, repeating
-from ._record import MODES, Record, image_of
-from ._tensor import as_array, as_tensor, content_of, is_lazy, new_tensor, on_tensor
-from ._wrapping import Library
+from ._torchvision_kernels import kernel_registries
 
 Real = Callable[..., Any]
 
@@ -27,18 +26,8 @@ _FUNCTIONAL, _ON_PILLOW, _ON_TENSORS = (
 
 LIBRARY = Library(*(f"{module}:{name}" for module in (_FUNCTIONAL, _ON_PILLOW) for name in ("crop", "resize")))
 
-_CHANNELS_LAST = np.empty((2, 2, 2), np.uint8).transpose(2, 0, 1)
-_MOST_TAPS = 255
-_WIDEST_BLUR = 100
 
-
-def _registries_of_v2() -> Any:
-    from torchvision.transforms.v2.functional._utils import _KERNEL_REGISTRY
-
-    return _KERNEL_REGISTRY.values()
-
-
-LIBRARY.registries = _registries_of_v2
+LIBRARY.registries = kernel_registries
 
 
 @LIBRARY.wraps(f"{_FUNCTIONAL}:resized_crop")
@@ -80,7 +69,7 @@ def _pil_to_tensor(real: Real, pic: Any) -> Any:
     if (record := loaded(pic)) is None:
         return NotImplemented
     trail = *record.trail, lambda core: as_array(real(image_of(core)))
-    return new_tensor(Content(record.picture, trail, "uint8", "cyx"), _CHANNELS_LAST)
+    return new_tensor(Content(record.picture, trail, "uint8", "cyx"), CHANNELS_LAST)
 
 
 @LIBRARY.wraps(f"{_FUNCTIONAL}:to_pil_image")
@@ -142,21 +131,3 @@ def normalize(real: Real, tensor: Any, mean: Any, std: Any, inplace: bool = Fals
     scale, shift = arithmetic.standardised(content.scale, content.shift, mean, std)
     step = on_tensor(content, lambda numbers: real(numbers, mean, std))
     return new_tensor(content.then(step, scale=scale, shift=shift), tensor._array)
-
-
-@LIBRARY.wraps(f"{_ON_TENSORS}:gaussian_blur")
-def gaussian_blur(real: Real, img: Any, kernel_size: Any, sigma: Any) -> Any:
-    if not is_lazy(img):
-        return NotImplemented
-    content = content_of(img).with_axes("cyx")
-    require(
-        content.dtype in ("uint8", "float32") and type(kernel_size) in (list, tuple) and type(sigma) in (list, tuple)
-    )
-    across, down = taps = [*map(operator.index, kernel_size)]
-    deviations = [*map(float, sigma)]
-    require(len(deviations) == 2 and deviations[0] == deviations[1] and 0 < deviations[0] <= _WIDEST_BLUR)
-    for count, side in zip(taps, content.picture.size, strict=True):
-        require(0 < count <= _MOST_TAPS and count % 2 == 1 and count // 2 < side)
-    picture = content.picture.then(Op.sampled_blur(deviations[0], (across, down)))
-    step = on_tensor(content, lambda numbers: real(numbers, taps, deviations))
-    return new_tensor(content.then(step, picture=picture))

@@ -1,5 +1,6 @@
 """Where lazy tensors are rendered: into a stack, or into a part of a real tensor."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,15 +8,17 @@ import numpy as np
 import torch
 from torch.utils.data._utils import collate
 
-from ._cells import STORED_AS
-from ._fetch import current
-from ._memory import LEAST_RECYCLED_BYTES
-from ._picture import require
-from ._tensor import DTYPE_NAMES, as_array, as_tensor, is_lazy, lazy_class_for, rendered
-from ._tensor_calls import erase, handles, is_basic
-from ._wrapping import Library
+from .._cells import STORED_AS
+from .._fetch import current
+from .._picture import require
+from .._tensor import DTYPE_NAMES, as_array, as_tensor, is_lazy, lazy_class_for, rendered
+from .._wrapping import Library, added_to
+from . import _torch_geometry  # noqa: F401 (it adds its handlers)
+from ._torch import erase, handles, is_basic
 
 Function = Callable[..., Any]
+
+_NEW_FULL = torch.Tensor.new_full
 
 LIBRARY = Library()
 LIBRARY.registries = lambda: [collate.default_collate_fn_map]
@@ -96,8 +99,11 @@ def _collate_tensors(_: Function, batch: Sequence[Any], *, collate_fn_map: Any =
     first = batch[0]
     if not (fetch.is_in_worker and type(first) is torch.Tensor and first.layout == torch.strided and first.is_cpu):
         return NotImplemented
-    if first.nbytes * len(batch) >= LEAST_RECYCLED_BYTES:
-        return _stack(torch.stack, batch)
+    if (
+        not (first.is_nested or first.is_quantized)
+        and (memory := fetch.memory.take(first.nbytes * len(batch))) is not None
+    ):
+        return torch.stack(batch, out=as_tensor(memory, "uint8").view(first.dtype).view(len(batch), *first.shape))
     # The parcel of a batch of images carries small tensors more cheaply.
     return torch.stack(batch) if fetch.opened and not first.is_nested else NotImplemented
 
@@ -120,3 +126,42 @@ def _assign(function: Function, target: Any, index: Any, value: Any) -> None:
         _copy_into(torch.Tensor.copy_, target[index], value)
     else:
         function(target, index, rendered(value))
+
+
+def _filled_batch(size: Any, value: Any, dtype: Any, device: Any, default_device: Any) -> Any:
+    """A large tensor that is made while images wait is taken for the batch that they will be copied into."""
+    fetch = current.fetch
+    if fetch is None or not fetch.opened or len(size) < 3:
+        return NotImplemented
+    require(torch.device(device or default_device).type == "cpu" and not torch._C._len_torch_function_stack())
+    require(type(value) in (int, float) and all(type(side) is int and side > 0 for side in size))
+    memory = fetch.memory.take(math.prod(size) * dtype.itemsize)
+    return NotImplemented if memory is None else as_tensor(memory, "uint8").view(dtype).view(*size).fill_(value)
+
+
+def _sides(size: tuple[Any, ...]) -> Any:
+    return size if isinstance(size[0], int) else size[0] if len(size) == 1 else ()
+
+
+@LIBRARY.wraps("torch:zeros")
+def _zeros(_: Function, *size: Any, dtype: Any = None, device: Any = None) -> Any:
+    return _filled_batch(_sides(size), 0, dtype or torch.get_default_dtype(), device, "cpu")
+
+
+@handles("new_zeros")
+def _new_zeros(function: Function, like: Any, *size: Any, **options: Any) -> Any:
+    return _new_full(function, like, _sides(size), 0, **options)
+
+
+@handles("new_full")
+def _new_full(_: Function, like: Any, size: Any, fill_value: Any, *, dtype: Any = None, device: Any = None) -> Any:
+    require(like.layout == torch.strided and (is_lazy(like) or type(like) is torch.Tensor))
+    batch = _filled_batch(size, fill_value, dtype or like.dtype, device, like.device)
+    if batch is NotImplemented and is_lazy(like):
+        # It needs none of the image's numbers.
+        return like._plain.new_full(size, fill_value, dtype=dtype, device=device)
+    return batch
+
+
+# Masks are real tensors, and their batches are made in the same way.
+LIBRARY.further_swaps = lambda: [added_to(torch.Tensor, "new_full", LIBRARY.wrapper(_NEW_FULL, _new_full))]

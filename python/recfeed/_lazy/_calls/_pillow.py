@@ -11,17 +11,17 @@ from typing import Any
 
 from PIL import Image, ImageFilter, JpegImagePlugin, MpoImagePlugin
 
-from .._recfeed import Op
-from ._fetch import current
-from ._picture import Colour, Picture, require
-from ._record import CURVES, Decoding, PixelAccess, Record, image_of, pending, whole_size
-from ._wrapping import Library, Unstoppable
+from ..._recfeed import Op
+from .._fetch import current
+from .._picture import Colour, Picture, require
+from .._record import CURVES, Decoding, PixelAccess, Record, image_of, pending, whole_size
+from .._wrapping import Library, Unstoppable
 
 Real = Callable[..., Any]
 
 LIBRARY = Library(
     *(f"PIL.Image:Image.{name}" for name in ("_new", "_crop", "getexif", "histogram", "reduce", "split", "tobytes")),
-    *(f"PIL.Image:{name}" for name in ("new", "merge", "fromarray", "_getdecoder")),
+    *(f"PIL.Image:{name}" for name in ("new", "merge", "_getdecoder")),
     *(f"PIL.ImageFile:ImageFile.{name}" for name in ("load_prepare", "load_end")),
     *(f"PIL.JpegImagePlugin:JpegImageFile.{name}" for name in ("_open", "load_read", "draft")),
     "PIL.ImageFilter:GaussianBlur.filter",
