@@ -8,13 +8,13 @@ use recordio::Reader;
 use crate::console::{Bar, say};
 use crate::places::Places;
 
-/// Show what .rec files or tar shards hold: records, layout, sizes, classes and formats
+/// Show what .rec files, tar shards or Parquet files hold: records, layout, sizes, classes and formats
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   recfeed info train.rec
   recfeed info shards/ --json")]
 pub struct Info {
-    /// .rec files or tar shards, folders of them, globs or URLs
+    /// .rec files, tar shards or Parquet files, folders of them, globs or URLs
     #[arg(required = true, value_name = "FILE.rec")]
     files: Vec<PathBuf>,
     /// Print the report as JSON
@@ -27,6 +27,11 @@ pub struct Info {
 impl Info {
     pub fn run(self) -> Result<()> {
         let options = self.places.options();
+        if let Some(files) = options.find_every_table(&self.files)? {
+            let table = Bar::of_opening().during(|progress| options.open_table(&files, progress))?;
+            let summary = Bar::of_items().during(|progress| imagepack::summarize_source(&*table.source, progress))?;
+            return self.print(&summary, files.len(), table.bytes, &table.source.extras());
+        }
         if let Some(files) = options.shards.find_every(&self.files)? {
             let shards = Bar::of_opening().during(|progress| Shards::open_all(&files, &options, progress))?;
             let summary = Bar::of_items().during(|progress| imagepack::summarize_source(&shards, progress))?;

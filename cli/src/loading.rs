@@ -11,7 +11,7 @@ use crate::places::Places;
 
 #[derive(clap::Args)]
 pub struct Loading {
-    /// .rec files or tar shards, folders of them, globs or URLs; or a folder of images, or a .lst
+    /// .rec files, tar shards or Parquet files, folders of them, globs or URLs; or a folder of images, or a .lst
     #[arg(required = true, value_name = "FILE.rec")]
     files: Vec<PathBuf>,
     /// train, val, faces, trivial, deit, dino or adaface [default: train]

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use imageiter::image_source::Unpacked;
+use imageiter::image_source::{self, Unpacked};
 use imageiter::{Decoder, Encoding, Files, Filter, Progress, Shards, Source, Transform, storage};
 use imagepack::pack::{self, Content, Options};
 use serde_json::json;
@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::console::{Bar, Force, say};
 use crate::places::Places;
 
-/// Pack a folder, a list of images or tar shards into a .rec
+/// Pack a folder, a list of images, tar shards or Parquet files into a .rec
 ///
 /// Writes OUT.rec, OUT.idx, OUT.lst, OUT.seek and, for class folders, their names in OUT.classes. Each image is decoded once
 /// as a check. Its bytes are kept unless --resize, --center-square, --encoding or --quality is given.
@@ -19,7 +19,7 @@ use crate::places::Places;
   recfeed pack photos/ train.rec --resize 256 --shuffle --validation 0.1 --shards 8
   recfeed pack train.lst train.rec --root photos/ --skip-bad")]
 pub struct Pack {
-    /// A folder of class folders or of bare images, a .lst file, or tar shards: a folder of them, a glob or braces
+    /// A folder of class folders or of bare images, a .lst file, or tar shards or Parquet files: a folder of them, a glob or braces
     input: PathBuf,
     /// The file to write
     #[arg(value_name = "OUT.rec")]
@@ -60,10 +60,7 @@ pub struct Pack {
     /// Accept integer labels above 16777216, which float32 rounds
     #[arg(long)]
     round_labels: bool,
-    /// For shards: the field that holds each sample's class [default: cls]
-    #[arg(long, value_name = "FIELD")]
-    label_field: Option<String>,
-    /// For shards without labels: pack the images, and leave out their other fields
+    /// For shards or tables without labels: pack the images, and leave out their other fields
     #[arg(long)]
     drop_fields: bool,
     /// Write no .seek file. It takes 2 to 4% of the size, and makes the first epoch as fast as later ones
@@ -83,7 +80,17 @@ pub struct Pack {
 
 impl Pack {
     pub fn run(self) -> Result<()> {
-        match Bar::of_opening().during(|progress| self.open(progress))? {
+        let mut options = self.places.options();
+        options.root.clone_from(&self.root);
+        let inputs = std::slice::from_ref(&self.input);
+        if let Some(table) = Bar::of_opening().during(|progress| options.open_if_table(inputs, progress))? {
+            ensure!(table.source.len() > 0, "{} holds no images", storage::shown(&self.input).display());
+            let classes = table.source.classes().len();
+            let report =
+                Bar::of_items().during(|progress| pack::pack_table(table, &self.output, &self.options(), progress))?;
+            return self.tell(&report, classes, &[]);
+        }
+        match Bar::of_opening().during(|progress| self.open(&options, progress))? {
             Unpacked::Shards(shards) => {
                 ensure!(shards.len() > 0, "{} holds no images", storage::shown(&self.input).display());
                 let classes = shards.classes().len();
@@ -92,7 +99,7 @@ impl Pack {
                 self.tell(&report, classes, &[])
             }
             Unpacked::Files(files) => {
-                ensure!(self.label_field.is_none(), "--label-field goes with tar shards");
+                ensure!(options.label_field.is_none(), "--label-field goes with tar shards or Parquet files");
                 ensure!(!files.entries().is_empty(), "{} holds no images", storage::shown(&self.input).display());
                 let classes = files.classes().len();
                 let ignored = files.ignored().to_vec();
@@ -103,17 +110,15 @@ impl Pack {
         }
     }
 
-    fn open(&self, progress: Progress<'_>) -> Result<Unpacked> {
-        let mut options = self.places.options();
-        options.label_field.clone_from(&self.label_field);
+    fn open(&self, options: &image_source::Options, progress: Progress<'_>) -> Result<Unpacked> {
         let inputs = std::slice::from_ref(&self.input);
         let opened = if self.input.is_dir() {
-            Some(Unpacked::in_folder(&self.input, &options, progress)?)
+            Some(Unpacked::in_folder(&self.input, options, progress)?)
         } else {
             options
                 .shards
                 .find(inputs)?
-                .map(|shards| Shards::open_all(&shards, &options, progress))
+                .map(|shards| Shards::open_all(&shards, options, progress))
                 .transpose()?
                 .map(Unpacked::Shards)
         };

@@ -1,11 +1,12 @@
 //! `verify` and `repair`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use imageiter::image_source::Options;
-use imageiter::storage;
+use imageiter::{Progress, storage};
+use imagepack::ShardVerification;
 use recordio::Key;
 use serde_json::{Value, json};
 
@@ -21,7 +22,7 @@ use crate::places::Places;
   recfeed verify train.rec --decode --json
   recfeed verify shards/")]
 pub struct Verify {
-    /// One .rec; or tar shards, a folder of them, a glob or braces
+    /// One .rec; or tar shards or Parquet files, a folder of them, a glob or braces
     #[arg(value_name = "FILE.rec")]
     file: PathBuf,
     /// Further shards
@@ -54,6 +55,8 @@ pub struct Repair {
     force: Force,
 }
 
+type VerifyOne = fn(&Path, &Options, bool, Progress<'_>) -> imagepack::Result<ShardVerification>;
+
 /// A problem as a line of text and as JSON.
 struct Row(String, Value);
 
@@ -85,8 +88,11 @@ impl Verify {
     pub fn run(self) -> Result<()> {
         let options = self.places.options();
         let paths = [std::slice::from_ref(&self.file), &self.more].concat();
+        if let Some(files) = options.find_every_table(&paths)? {
+            return self.verify_each(&files, &options, imagepack::verify_table);
+        }
         match options.shards.find_every(&paths)? {
-            Some(shards) => self.verify_shards(&shards, &options),
+            Some(shards) => self.verify_each(&shards, &options, imagepack::verify_shard),
             None => self.verify_records(),
         }
     }
@@ -95,14 +101,13 @@ impl Verify {
         storage::shown(&self.file).display().to_string()
     }
 
-    fn verify_shards(&self, shards: &[PathBuf], options: &Options) -> Result<()> {
+    fn verify_each(&self, shards: &[PathBuf], options: &Options, verify: VerifyOne) -> Result<()> {
         let mut rows = Vec::new();
         let mut intact = 0;
         Bar::of_percent().during(|progress| {
             for (done, shard) in shards.iter().enumerate() {
-                let found = progress.part(done, shards.len(), |progress| {
-                    imagepack::verify_shard(shard, options, self.decode, progress)
-                })?;
+                let found =
+                    progress.part(done, shards.len(), |progress| verify(shard, options, self.decode, progress))?;
                 intact += found.intact;
                 rows.extend(found.problems.into_iter().map(|line| Row(line.clone(), json!({"reason": line}))));
             }

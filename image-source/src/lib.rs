@@ -1,7 +1,8 @@
 //! Where encoded images, their labels and their extras come from.
 //!
 //! A [`Source`] gives them by index: [`Records`] from `.rec` files, [`Shards`] from tar shards, [`Files`] from a folder or a
-//! list, and [`Sequence`] from your own code. [`Options::open`] picks one by its path.
+//! list, and [`Sequence`] from your own code. [`Options::open`] picks one by its path, and with the
+//! feature `parquet` also opens Parquet files.
 //!
 //! ```
 //! use image_source::{Options, Progress};
@@ -24,12 +25,15 @@ mod label;
 mod open;
 mod options;
 mod pairing;
+#[cfg_attr(not(feature = "parquet"), path = "parquet_absent.rs")]
+mod parquet;
 pub mod probing;
 mod records;
 mod sequence;
 mod shards;
 mod source;
 mod splits;
+mod tables;
 
 pub use dataloader::BoxError;
 pub use error::{Error, Result};
@@ -42,6 +46,7 @@ pub use pairing::{MasksBy, Pairs};
 pub use records::Records;
 pub use sequence::{Items, Sequence, SequenceImage, SequenceItem};
 pub use shards::Shards;
-pub use source::{KEY, SeekPaths, Source};
+pub use source::{Blocks, KEY, SeekPaths, Source};
 pub use storage::Progress;
+pub use tables::OpenedTable;
 pub use {recordio, storage, tar_shards};

@@ -14,15 +14,22 @@ use crate::options::Options;
 use crate::records::Records;
 use crate::shards::Shards;
 use crate::source::Source;
+use crate::tables::{OpenedTable, PARQUET};
 
 /// So many files of a folder without images are looked at, to say what they are.
 const SAMPLED_FILES: usize = 32;
 
 impl Options {
-    /// Opens `.rec` files or tar shards, folders of them, globs or URLs; or one folder of images; or one `.lst`.
+    /// Opens `.rec` files, tar shards or Parquet files, folders of them, globs or URLs; or one folder of images; or one `.lst`.
     /// `progress` counts shards.
     pub fn open(&self, paths: &[PathBuf], progress: Progress<'_>) -> Result<Arc<dyn Source>> {
         require(!paths.is_empty(), || "source is empty, but must name files or a folder".to_owned())?;
+        if let Some(table) = self.open_if_table(paths, progress)? {
+            return Ok(table.source);
+        }
+        require(self.image_column.is_none() && self.label_field.as_deref() != Some(""), || {
+            "image_column and label_column go with a table, but the source is none".to_owned()
+        })?;
         let no_shards =
             || require(self.label_field.is_none(), || "label_column goes with a table or with tar shards".to_owned());
         if let [list] = paths
@@ -53,6 +60,23 @@ impl Options {
                 }
             },
         })
+    }
+
+    /// The Parquet files that some paths stand for, if they do. In a folder, a table often only describes the images
+    /// beside it, so it is taken only if it has more rows than there are of those.
+    pub fn open_if_table(&self, paths: &[PathBuf], progress: Progress<'_>) -> Result<Option<OpenedTable>> {
+        let Some(files) = self.find_tables(paths)? else { return Ok(None) };
+        let (images, has_class_folders) = match paths {
+            [folder] if folder.is_dir() => extent(&Listing::of(folder)),
+            _ => (0, false),
+        };
+        if has_class_folders {
+            return Ok(None);
+        }
+        match self.open_table(&files, progress) {
+            opened if images == 0 => opened.map(Some),
+            opened => Ok(opened.ok().filter(|table| table.source.len() > images)),
+        }
     }
 }
 
@@ -134,7 +158,8 @@ fn open_records(paths: &[PathBuf], options: &Options) -> Result<Records> {
 /// many a set of images.
 fn refuse_other_data(folder: &Path, files: &[PathBuf]) -> Result<()> {
     let folder = folder.display();
-    if let Some(packed) = files.iter().find(|file| has_extension(file, "rec") || has_extension(file, "tar")) {
+    if let Some(packed) = files.iter().find(|file| ["rec", "tar", PARQUET].iter().any(|kind| has_extension(file, kind)))
+    {
         let packed = packed.display();
         return Err(Error::Invalid(format!("{folder} holds no images; give the folder that holds {packed}")));
     }

@@ -98,6 +98,11 @@ pub trait Source: Any + Send + Sync {
         None
     }
 
+    /// The runs of images that are stored together, if reading one of them costs as much as reading all.
+    fn blocks(&self) -> Option<Blocks> {
+        None
+    }
+
     /// The names of the classes, by label, if the source knows them.
     fn classes(&self) -> &[String] {
         &[]
@@ -109,10 +114,28 @@ pub trait Source: Any + Send + Sync {
         Vec::new()
     }
 
+    /// Whether each extra is JSON, as the cells of a Parquet table are, whatever its name.
+    fn has_json_extras(&self) -> bool {
+        false
+    }
+
     /// Appends one of an image's [`extras`](Self::extras) to `out`.
     fn extra(&self, _index: usize, name: &str, _out: &mut Vec<u8>) -> Result<()> {
         Err(format!("the source has no {name:?}").into())
     }
+}
+
+/// See [`Source::blocks`].
+#[derive(Clone, Debug)]
+pub struct Blocks {
+    /// The first index of each, ascending from 0.
+    pub starts: Vec<usize>,
+    /// When the blocks are read one after another, so many images in a row can come in any order at no cost.
+    pub mixed_len: usize,
+    /// Whether they come from a server.
+    pub are_remote: bool,
+    /// Whether the source keeps all of them in memory.
+    pub are_all_kept: bool,
 }
 
 /// Where the `.seek` files of a source would be.

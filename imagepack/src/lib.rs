@@ -18,7 +18,7 @@ pub use lists::Lists;
 pub use sheet::{Panel, contact_sheet};
 pub use storage::{Overwrite, Progress};
 pub use summary::{Contents, Spread, Summary, summarize, summarize_source};
-pub use verifying::{ShardVerification, undecodable, verify_shard};
+pub use verifying::{ShardVerification, undecodable, verify_shard, verify_table};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/packing.md")]

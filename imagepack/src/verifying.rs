@@ -1,4 +1,4 @@
-//! Which images of some records or of a shard are bad.
+//! Which images of some records or of a shard or table are bad.
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
@@ -42,7 +42,7 @@ fn without_place(error: &Error) -> String {
     }
 }
 
-/// See [`verify_shard`].
+/// See [`verify_shard`] and [`verify_table`].
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ShardVerification {
@@ -77,4 +77,24 @@ pub fn verify_shard(
     let fault = source.reader().shards()[0].fault_of_index();
     let of_index = fault.map(|fault| format!("{fault}; `recfeed index --force` writes it again"));
     Ok(ShardVerification { intact: source.len() - bad.len(), problems: of_samples.chain(of_index).collect() })
+}
+
+/// Reads each image and label of one Parquet file, and if it `decodes`, checks each image.
+pub fn verify_table(
+    file: &Path,
+    options: &image_source::Options,
+    decodes: bool,
+    progress: Progress<'_>,
+) -> Result<ShardVerification> {
+    let source = match options.open_table(&[file.to_owned()], Progress::NONE) {
+        Err(ref error @ (Error::Io { ref cause, .. } | Error::Sample { ref cause, .. }))
+            if cause.kind() == ErrorKind::InvalidData =>
+        {
+            return Ok(ShardVerification { intact: 0, problems: vec![error.to_string()] });
+        }
+        opened => opened?.source,
+    };
+    let bad = bad_images(Arc::clone(&source), decodes, progress)?;
+    let problems = bad.iter().map(|(index, why)| format!("{}: {why}", source.describe(*index))).collect();
+    Ok(ShardVerification { intact: source.len() - bad.len(), problems })
 }

@@ -130,11 +130,12 @@ class Reader(Sequence[bytes]):
         cache_size: int | None = None,
         patience: float | None = None,
     ) -> None:
+        places = Places.taken(cache=cache, cache_size=cache_size, patience=patience).made_absolute()
         self._arguments = (
-            [absolute(path) for path in as_paths(source)],
+            [_recfeed.pinned(absolute(path), places) for path in as_paths(source)],
             None if index_path is None else absolute(index_path),
             images_only,
-            Places.taken(cache=cache, cache_size=cache_size, patience=patience).made_absolute(),
+            places,
         )
         self._native = _recfeed.Reader(*self._arguments)
 

@@ -13,7 +13,8 @@ from ray.data.block import BlockAccessor, BlockMetadata
 from . import _arguments as takes
 from ._loading._image_batch import ImageBatch
 from ._loading._images import ImageLoader
-from ._sources._places import PathLike, absolute
+from ._sources._opening import Paths
+from ._sources._places import PathLike, Places, absolute
 from ._warnings import warn
 
 __all__ = ["read_images"]
@@ -65,7 +66,7 @@ def read_images(
 
 
 def _absolute(name: str, paths: Any) -> list[str]:
-    return [absolute(path) for path in takes.PATHS.take(name, paths)]
+    return Paths(takes.PATHS.take(name, paths), None, None).fixed(Places()).paths
 
 
 class _Stretch(NamedTuple):

@@ -54,6 +54,7 @@ fn _recfeed(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(single::encode, module)?)?;
     module.add_function(wrap_pyfunction!(single::encode_16_bit, module)?)?;
     module.add_function(wrap_pyfunction!(single::resize_floats, module)?)?;
+    module.add_function(wrap_pyfunction!(places::pinned, module)?)?;
     module.add_function(wrap_pyfunction!(places::is_remote, module)?)?;
     module.add_function(wrap_pyfunction!(places::shown, module)?)?;
     module.add_function(wrap_pyfunction!(places::beside, module)?)?;

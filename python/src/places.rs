@@ -8,6 +8,9 @@ use imageiter::Spec;
 use pyo3::prelude::*;
 use recordio::storage::{self, AwsProfile};
 
+use crate::errors::OrRaise;
+use crate::interrupt::interruptible;
+
 #[derive(Default, FromPyObject)]
 pub struct Places {
     root: Option<PathBuf>,
@@ -33,6 +36,14 @@ pub fn is_remote(path: PathBuf) -> bool {
     storage::is_remote(&path)
 }
 
+/// See [`storage::Storage::pinned`].
+#[pyfunction]
+pub fn pinned(py: Python<'_>, path: PathBuf, places: Places) -> PyResult<OsString> {
+    let storage = places.fill(Spec::default()).source_options().shards.storage;
+    let pinned = interruptible(py, move |_| storage.pinned(&path).map_err(storage::Error::io(&path)))?;
+    pinned.or_raise().map(Into::into)
+}
+
 #[pyfunction]
 pub fn shown(path: PathBuf) -> OsString {
     storage::shown(&path).into()
@@ -51,6 +62,7 @@ pub fn aws_profile() -> Result<AwsProfile, String> {
         profile.token = found.getattr("token")?.extract()?;
         profile.region = found.getattr("region")?.extract()?;
         profile.endpoint = found.getattr("endpoint")?.extract()?;
+        profile.ca_bundle = found.getattr("ca_bundle")?.extract()?;
         PyResult::Ok(profile)
     };
     Python::try_attach(|py| read(py).map_err(|error| error.to_string())).unwrap_or(Err("Python is ending".to_owned()))

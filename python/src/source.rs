@@ -23,9 +23,16 @@ pub struct Source(pub Arc<dyn imageiter::Source>);
 #[pymethods]
 impl Source {
     #[staticmethod]
-    fn open(py: Python<'_>, paths: Vec<PathBuf>, places: Places, label_field: Option<String>) -> PyResult<Self> {
+    fn open(
+        py: Python<'_>,
+        paths: Vec<PathBuf>,
+        places: Places,
+        image_column: Option<String>,
+        label_field: Option<String>,
+    ) -> PyResult<Self> {
         let mut spec = places.fill(Spec::default());
         spec.source = paths;
+        spec.image_column = image_column;
         spec.label_column = label_field;
         let open = move |wanted: Progress<'_>| {
             recfeed_cli::Bar::of_opening().during(|bar| {
@@ -55,6 +62,10 @@ impl Source {
 
     fn classes(&self) -> Vec<String> {
         self.0.classes().to_vec()
+    }
+
+    fn has_json_extras(&self) -> bool {
+        self.0.has_json_extras()
     }
 
     fn describe(&self, index: usize) -> String {

@@ -1,4 +1,5 @@
 import io
+import os
 import pickle
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from serving import Server
 from sources import drawn_face, members_of, write_faces, write_tar
 
 import recfeed
@@ -99,3 +101,24 @@ def stored(samples, tmp_path):
     for shard, keys in enumerate([range(120), range(120, 200)]):
         write_tar(folder / f"s-{shard}.tar", [member for key in keys for member in members_of(key, *samples[key])])
     return folder
+
+
+@pytest.fixture
+def server(stored, monkeypatch, tmp_path):
+    with Server(stored) as server:
+        # With these, no client asks a cloud's address for credentials.
+        for name in [
+            name
+            for name in os.environ
+            if name.startswith(("AWS_", "GOOGLE_", "AZURE_", "HF_")) or name.lower().endswith("_proxy")
+        ]:
+            monkeypatch.delenv(name)
+        variables = {
+            "AWS_ACCESS_KEY_ID": "dummy",
+            "AWS_SECRET_ACCESS_KEY": "secret",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+        variables |= {"AWS_CONFIG_FILE": tmp_path / "config", "AWS_SHARED_CREDENTIALS_FILE": tmp_path / "credentials"}
+        for name, value in (variables | {"AWS_ENDPOINT_URL": server.url, "STORAGE_EMULATOR_HOST": server.url}).items():
+            monkeypatch.setenv(name, str(value))
+        yield server

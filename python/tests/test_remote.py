@@ -6,7 +6,6 @@ import sys
 import threading
 
 import pytest
-from serving import Server
 from sources import batches, command, epoch, loader_of
 
 import recfeed
@@ -14,24 +13,6 @@ import recfeed.mxnet as mx
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 on_unix = pytest.mark.skipif(sys.platform == "win32", reason="it needs fork or signals")
-
-
-@pytest.fixture
-def server(stored, monkeypatch, tmp_path):
-    with Server(stored) as server:
-        # With these, no client asks a cloud's address for credentials.
-        for name in [name for name in os.environ if name.startswith(("AWS_", "GOOGLE_"))]:
-            monkeypatch.delenv(name)
-        variables = {
-            "AWS_ACCESS_KEY_ID": "dummy",
-            "AWS_SECRET_ACCESS_KEY": "secret",
-            "AWS_EC2_METADATA_DISABLED": "true",
-        }
-        variables |= {"AWS_CONFIG_FILE": tmp_path / "config", "AWS_SHARED_CREDENTIALS_FILE": tmp_path / "credentials"}
-        for name, value in (variables | {"AWS_ENDPOINT_URL": server.url, "STORAGE_EMULATOR_HOST": server.url}).items():
-            monkeypatch.setenv(name, str(value))
-        yield server
-        server.shutdown()
 
 
 def test_every_place_gives_the_local_batches(server, stored):

@@ -87,9 +87,9 @@ def test_other_kinds_of_file_say_how_to_load_them(samples, tmp_path):
         with pytest.raises(Exception, match="compressed with gzip; decompress it"):
             loader_of(write_tar(tmp_path / name, members_of(0, *samples[0]), mode="w:gz"))
     (tmp_path / "set").mkdir()
-    (tmp_path / "set/train.parquet").write_bytes(b"PAR1" + bytes(100))
-    for source in (tmp_path / "set", tmp_path / "set/train.parquet"):
-        with pytest.raises(Exception, match=r"a Parquet table; load it in Python"):
+    (tmp_path / "set/train.arrow").write_bytes(b"ARROW1" + bytes(100))
+    for source in (tmp_path / "set", tmp_path / "set/train.arrow"):
+        with pytest.raises(Exception, match=r"an Arrow table; load it in Python"):
             loader_of(source)
 
 

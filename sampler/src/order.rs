@@ -194,11 +194,7 @@ impl Sampler {
             let rotation = rng.below(len);
             let blocks = Permutation::new(len / block_len, rng);
             Ok(Order::new(len, move |position| {
-                // A plan deals positions out in turn.
-                let (own, turn) = (stretch(len, position % ranks, ranks), position / ranks);
-                let start = own.start + turn - turn % window_len;
-                let rng = Rng::keyed(Purpose::Blocks, seed, epoch, 1 + start as u64);
-                let place = start + Permutation::new(window_len.min(own.end - start), rng).get(turn % window_len);
+                let place = mixed_place(position, len, window_len, ranks, (seed, epoch));
                 let block = place / block_len;
                 let block = if block < len / block_len { blocks.get(block) } else { block };
                 (rotation + block * block_len + place % block_len) % len
@@ -208,13 +204,46 @@ impl Sampler {
 
     /// As [`block_shuffle_for_ranks`](Self::block_shuffle_for_ranks), of these indices in place of `0..len`.
     pub fn block_shuffle_of(indices: Vec<usize>, block_len: usize, mixed_blocks: usize, ranks: usize) -> Result<Self> {
-        let len = indices.len();
-        let (places, listed) =
-            (Self::block_shuffle_for_ranks(len, block_len, mixed_blocks, ranks)?, Self::subset(indices));
-        Ok(Self::new(len, format!("{places} of {listed}"), move |seed, epoch| {
-            let (places, listed) = (places.order(seed, epoch)?, listed.order(seed, epoch)?);
-            Ok(Order::among(Arc::clone(&listed.population), len, move |position| listed.at(places.at(position))))
+        Ok(Self::block_shuffle_for_ranks(indices.len(), block_len, mixed_blocks, ranks)?.of_indices(indices))
+    }
+
+    /// As [`block_shuffle_for_ranks`](Self::block_shuffle_for_ranks), for blocks that start at given indices, such as the
+    /// row groups of a table. Each `mixed_len` samples in a row are shuffled together. It takes 16 bytes a block.
+    pub fn shuffle_of_blocks(len: usize, starts: Vec<usize>, mixed_len: usize, ranks: usize) -> Result<Self> {
+        require(
+            starts.first() == Some(&0) && starts.is_sorted() && starts.last() <= Some(&len) && mixed_len > 0,
+            || format!("the blocks must ascend from 0 to at most {len}, and at least one sample be mixed"),
+        )?;
+        check_part(0, ranks)?;
+        let hash = fingerprint(starts.iter().map(|&start| start as u64));
+        let description = format!("shuffle_of_blocks({len}, {hash:016x}, {mixed_len}) for {ranks} ranks");
+        Ok(Self::new(len, description, move |seed, epoch| {
+            let blocks = Permutation::new(starts.len(), Rng::keyed(Purpose::Blocks, seed, epoch, 0));
+            // For each block in its new order: its first place, and its first index.
+            let mut placed = Vec::with_capacity(starts.len());
+            let mut place = 0;
+            for block in (0..starts.len()).map(|turn| blocks.get(turn)) {
+                placed.push((place, starts[block]));
+                place += starts.get(block + 1).unwrap_or(&len) - starts[block];
+            }
+            Ok(Order::new(len, move |position| {
+                let place = mixed_place(position, len, mixed_len, ranks, (seed, epoch));
+                let (first_place, first_index) = placed[placed.partition_point(|&(first, _)| first <= place) - 1];
+                first_index + place - first_place
+            }))
         }))
+    }
+
+    /// This order, with each index standing for the one at that place in a list. The list must be as long as the order.
+    pub fn of_indices(self, indices: Vec<usize>) -> Self {
+        let len = indices.len();
+        assert_eq!(len, self.len, "the list is not of the order's length");
+        let listed = Self::subset(indices);
+        Self::new(len, format!("{self} of {listed}"), move |seed, epoch| {
+            let places = self.order(seed, epoch)?;
+            let listed = listed.order(seed, epoch)?;
+            Ok(Order::among(Arc::clone(&listed.population), len, move |position| listed.at(places.at(position))))
+        })
     }
 
     /// A user's own order. `indices` gets the epoch and must yield `len` indices, which are kept for that epoch.
@@ -296,6 +325,15 @@ impl Sampler {
     pub fn order(&self, seed: u64, epoch: u64) -> Result<Order> {
         (self.order)(seed, epoch)
     }
+}
+
+/// Gives each rank a stretch of its own, and shuffles each window of that. A plan deals positions out in turn.
+fn mixed_place(position: usize, len: usize, window_len: usize, ranks: usize, (seed, epoch): (u64, u64)) -> usize {
+    let own = stretch(len, position % ranks, ranks);
+    let turn = position / ranks;
+    let start = own.start + turn - turn % window_len;
+    let rng = Rng::keyed(Purpose::Blocks, seed, epoch, 1 + start as u64);
+    start + Permutation::new(window_len.min(own.end - start), rng).get(turn % window_len)
 }
 
 fn stretch(len: usize, part: usize, parts: usize) -> Range<usize> {

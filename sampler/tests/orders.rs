@@ -217,3 +217,20 @@ fn bad_arguments_are_refused_by_value() {
         assert!(error.as_ref().unwrap().to_string().contains(wanted), "{error:?}");
     }
 }
+
+#[test]
+fn a_shuffle_of_given_blocks_has_each_index_once_and_few_blocks_in_each_mix() {
+    let starts = vec![0, 10, 10, 25, 31, 50, 64, 80, 95];
+    let sampler = Sampler::shuffle_of_blocks(100, starts.clone(), 20, 1).unwrap();
+    let orders: Vec<Vec<_>> = (0..2).map(|epoch| sampler.order(1, epoch).unwrap().iter().collect()).collect();
+    assert_ne!(orders[0], orders[1]);
+    for mut order in orders {
+        for mix in order.chunks(20) {
+            let block_of = |index| starts.partition_point(|start| start <= index);
+            assert!(mix.iter().map(block_of).collect::<std::collections::HashSet<_>>().len() <= 4);
+        }
+        order.sort_unstable();
+        assert!(order.into_iter().eq(0..100));
+    }
+    assert!(Sampler::shuffle_of_blocks(100, vec![5], 20, 1).is_err());
+}

@@ -1,8 +1,11 @@
 //! Paths that are URLs.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
-const SCHEMES: [&str; 4] = ["http", "https", "s3", "gs"];
+pub(crate) const HUB: &str = "hf";
+
+const SCHEMES: [&str; 6] = ["http", "https", "s3", "gs", "az", HUB];
 
 /// A URL in its parts. A bucket's keys may hold any character, so only those of HTTP have a user or a query.
 #[derive(Clone, Copy)]
@@ -30,13 +33,27 @@ impl<'a> Url<'a> {
         Some(Self { user, place, query, ..url })
     }
 
+    /// A repository of the Hub's counts as one.
     pub fn is_bucket(&self) -> bool {
         !self.scheme.starts_with("http")
     }
 
-    /// The host or bucket, and the key.
+    /// The host, bucket or repository, and the key.
     pub fn split(&self) -> (&'a str, &'a str) {
-        self.place.split_once('/').unwrap_or((self.place, ""))
+        let slashes_within = match self.place.splitn(4, '/').collect::<Vec<_>>()[..] {
+            _ if self.scheme != HUB => 0,
+            // These revisions have slashes of their own.
+            [_, _, name, rest]
+                if name.ends_with("@refs") && (rest.starts_with("convert/") || rest.starts_with("pr/")) =>
+            {
+                4
+            }
+            _ => 2,
+        };
+        match self.place.match_indices('/').nth(slashes_within) {
+            Some((slash, _)) => (&self.place[..slash], &self.place[slash + 1..]),
+            None => (self.place, ""),
+        }
     }
 
     pub fn with_key(&self, key: &str) -> PathBuf {
@@ -44,9 +61,23 @@ impl<'a> Url<'a> {
     }
 }
 
-/// Whether a path is a URL of one of the four schemes.
+/// Whether a path is a URL, of any scheme.
 pub fn is_remote(path: &Path) -> bool {
-    Url::of(path).is_some()
+    scheme_of(path).is_some()
+}
+
+fn scheme_of(path: &Path) -> Option<&str> {
+    let (scheme, _) = path.to_str()?.split_once("://")?;
+    let is_name = scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
+    // One letter is a drive.
+    (is_name && scheme.len() > 1 && scheme.starts_with(char::is_alphabetic)).then_some(scheme)
+}
+
+/// Refuses a URL that would otherwise be taken for the path of a missing file.
+pub(crate) fn check_scheme(path: &Path) -> io::Result<()> {
+    let Some(scheme) = scheme_of(path).filter(|_| Url::of(path).is_none()) else { return Ok(()) };
+    let reason = format!("the scheme {scheme}:// is not read; give a path, or a URL of {}", SCHEMES.join(", "));
+    Err(io::Error::new(io::ErrorKind::Unsupported, reason))
 }
 
 /// The path with another extension. A URL keeps its query.

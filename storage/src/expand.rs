@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::address::{Url, sibling};
+use crate::address::{Url, check_scheme, sibling};
 use crate::braces;
 use crate::store::Storage;
 
@@ -67,6 +67,7 @@ impl Storage {
     }
 
     pub(crate) fn expand_one(&self, path: &Path, extensions: &[&str]) -> io::Result<Vec<PathBuf>> {
+        check_scheme(path)?;
         let pattern = path.to_str().filter(|text| text.contains(WILDCARDS));
         let (mut files, is_folder) = match (Url::of(path), pattern) {
             (Some(url), Some(_)) if url.is_bucket() => (self.glob_in_bucket(url)?, false),

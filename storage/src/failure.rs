@@ -15,6 +15,11 @@ impl Failure {
         // A reason may come from a library, which may quote an address.
         Self { kind, reason: without_secrets(&reason.into()) }
     }
+
+    #[cfg(feature = "remote")]
+    pub fn interrupted() -> Self {
+        Self::new(io::ErrorKind::Other, "the wait for the server was interrupted")
+    }
 }
 
 impl fmt::Display for Failure {

@@ -9,6 +9,8 @@ const AS_SHARD: &str =
 const DECOMPRESS: &str = "decompress it, since a compressed .rec or .tar cannot be read by position";
 const UNPACK: &str = "unpack it, and give the files or the folder";
 const AS_TABLE: &str = "load it in Python with datasets, pyarrow, pandas or Polars, and give ImageLoader the table";
+const AS_PARQUET: &str =
+    "ImageLoader, `info`, `verify` and `pack` read it if its name ends in .parquet, in Rust with the feature `parquet`";
 const AS_SEQUENCE: &str = "open it in Python, and give ImageLoader a sequence of (encoded image, label)";
 const ONE_IMAGE: &str = "give the folder that holds the images";
 const DOWNLOAD: &str = "download the file itself";
@@ -23,7 +25,7 @@ const SIGNATURES: [(usize, &[u8], &str, &str); 20] = [
     (0, b"PK\x03\x04", "a ZIP archive", UNPACK),
     (0, b"7z\xbc\xaf", "a 7-Zip archive", UNPACK),
     (0, b"Rar!", "a RAR archive", UNPACK),
-    (0, b"PAR1", "a Parquet table", AS_TABLE),
+    (0, b"PAR1", "a Parquet table", AS_PARQUET),
     (0, b"ARROW1", "an Arrow table", AS_TABLE),
     (0, b"\x89HDF", "an HDF5 file", AS_SEQUENCE),
     (0, b"\x93NUMPY", "a NumPy array", AS_SEQUENCE),

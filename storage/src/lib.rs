@@ -1,4 +1,5 @@
-//! Bytes by position, wherever they lie: in files or, with the feature `remote`, behind `http(s)://`, `s3://` and `gs://`.
+//! Bytes by position, wherever they lie: in files or, with the feature `remote`, on web servers, in buckets and on
+//! the Hugging Face Hub.
 //!
 //! A [`Storage`] opens [`Object`]s, which any number of threads and forked children can read at once. Ranges that are
 //! [announced](Ahead) are fetched before they are read.

@@ -30,6 +30,7 @@ pub struct AwsProfile {
     pub token: Option<String>,
     pub region: Option<String>,
     pub endpoint: Option<String>,
+    pub ca_bundle: Option<String>,
 }
 
 type ReadProfile = fn() -> Result<AwsProfile, String>;

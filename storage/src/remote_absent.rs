@@ -27,6 +27,14 @@ impl Remote {
     pub fn list(&self, _: Url<'_>, _prefix: &str, _is_deep: bool) -> io::Result<Vec<String>> {
         Err(refusal())
     }
+
+    pub fn is_known_absent(&self, _: Url<'_>) -> bool {
+        false
+    }
+
+    pub fn commit_of(&self, _: Url<'_>) -> io::Result<Option<String>> {
+        Err(refusal())
+    }
 }
 
 #[derive(Debug)]

@@ -94,7 +94,7 @@ fn user_len(url: &str) -> usize {
 /// In a bucket, `?` and `#` may be part of a key or of a glob.
 fn start_of_query(up_to_host: &str, place: &str) -> Option<usize> {
     let scheme = up_to_host.trim_end_matches(['/', '\\']);
-    if scheme.ends_with("s3:") || scheme.ends_with("gs:") {
+    if ["s3:", "gs:", "az:", "hf:"].iter().any(|known| scheme.ends_with(known)) {
         return place.find('?').filter(|&query| place[query..].contains('='));
     }
     place.find(['?', '#'])

@@ -1,7 +1,7 @@
 use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::address::{Url, is_remote};
+use crate::address::{HUB, Url, check_scheme, is_remote};
 use crate::local::OpenedFile;
 use crate::object::{Backing, Object};
 use crate::options::Options;
@@ -29,6 +29,7 @@ impl Storage {
     /// Opens a regular file or a URL.
     pub fn open(&self, path: impl AsRef<Path>) -> io::Result<Object> {
         let path = path.as_ref();
+        check_scheme(path)?;
         let backing = match Url::of(path) {
             Some(url) => Backing::Remote(self.remote.open(url)?),
             None => Backing::Local(OpenedFile::open(path)?),
@@ -39,10 +40,23 @@ impl Storage {
     /// As [`open`](Self::open), for a file that need not be there. Buckets refuse a missing key to those who may not list.
     pub fn open_if_there(&self, path: impl AsRef<Path>) -> io::Result<Option<Object>> {
         let path = path.as_ref();
+        if Url::of(path).is_some_and(|url| self.remote.is_known_absent(url)) {
+            return Ok(None);
+        }
         match self.open(path) {
             Err(error) if is_remote(path) && error.kind() == ErrorKind::PermissionDenied => Ok(None),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             opened => opened.map(Some),
         }
+    }
+
+    /// An address of the Hub's at the commit that this storage reads, so that another process can open the same files.
+    /// Any other path stays as it is.
+    pub fn pinned(&self, path: &Path) -> io::Result<PathBuf> {
+        let Some(url) = Url::of(path).filter(|url| url.scheme == HUB) else { return Ok(path.to_owned()) };
+        let Some(commit) = self.remote.commit_of(url)? else { return Ok(path.to_owned()) };
+        let (repository, key) = url.split();
+        let id = repository.split_once('@').map_or(repository, |(id, _)| id);
+        Ok(format!("{HUB}://{id}@{commit}/{key}").into())
     }
 }

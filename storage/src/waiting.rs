@@ -22,6 +22,9 @@ pub fn giving_up_when<T>(check: fn() -> bool, work: impl FnOnce() -> T) -> T {
 }
 
 #[cfg(feature = "remote")]
+pub(crate) const POLL: std::time::Duration = std::time::Duration::from_millis(50);
+
+#[cfg(feature = "remote")]
 pub(crate) fn should_give_up() -> bool {
     CHECK.get().is_some_and(|check| check())
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::shell::{Run, cargo};
 
-pub const LIBRARIES: [&str; 14] = [
+pub const LIBRARIES: [&str; 15] = [
     "recfeed-disk-cache",
     "recfeed-storage",
     "recfeed-jpeg-seek",
@@ -15,6 +15,7 @@ pub const LIBRARIES: [&str; 14] = [
     "recfeed-shm-storage",
     "recfeed-recordio",
     "recfeed-tar-shards",
+    "recfeed-parquet-table",
     "recfeed-sampler",
     "recfeed-dataloader",
     "recfeed-image-decode",
@@ -32,6 +33,7 @@ const EDGES: &[(&str, &str)] = &[
     ("disk-cache", ""),
     ("recordio", "storage"),
     ("tar-shards", "storage"),
+    ("parquet-table", "storage"),
     ("sampler", ""),
     ("shm-storage", ""),
     ("dataloader", "sampler shm-storage"),
@@ -39,7 +41,7 @@ const EDGES: &[(&str, &str)] = &[
     ("pixels", ""),
     ("image-decode", "jpeg-seek pixels storage disk-cache dataloader"),
     ("augment", "image-decode pixels sampler"),
-    ("image-source", "recordio tar-shards storage disk-cache dataloader"),
+    ("image-source", "recordio tar-shards parquet-table storage disk-cache dataloader"),
     ("imageiter", "augment image-decode image-source dataloader disk-cache pixels recordio storage"),
     ("imagepack", "augment image-decode image-source dataloader recordio storage"),
     ("recfeed", "imageiter imagepack recordio"),
@@ -54,7 +56,9 @@ const CONFINED: &[(&str, &[&str])] = &[
     ("image", &["recfeed-image-decode"]),
     ("zune-jpeg", &["recfeed-image-decode"]),
     ("tar", &["recfeed-tar-shards"]),
-    ("ureq", &["recfeed-storage"]),
+    ("parquet", &["recfeed-parquet-table"]),
+    ("reqwest", &["recfeed-storage"]),
+    ("tokio", &["recfeed-storage"]),
     ("object_store", &["recfeed-storage"]),
     ("pyo3", &["recfeed-python"]),
     ("clap", &["recfeed", "xtask"]),

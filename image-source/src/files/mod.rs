@@ -157,6 +157,10 @@ impl Files {
 }
 
 pub(crate) fn read_image_file(path: &Path, buffer: &mut Vec<u8>) -> io::Result<()> {
+    if storage::is_remote(path) {
+        let reason = "it is an address, and images are not read from addresses one by one; download or unpack them";
+        return Err(io::Error::new(io::ErrorKind::Unsupported, reason));
+    }
     let metadata = fs::metadata(path)?;
     // Also keeps a pipe or a device from being read for ever.
     if !metadata.is_file() || metadata.len() > recordio::MAX_RECORD_LEN as u64 {

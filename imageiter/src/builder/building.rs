@@ -147,8 +147,8 @@ impl Builder {
         let numbering = self.numbering()?;
         let order = match (self.order.clone(), census) {
             (Some(order), _) => order,
-            (None, Some(census)) => Order::by_labels(source.len(), spec, census, &numbering)?,
-            (None, None) => Order::of_all(source.len(), spec)?,
+            (None, Some(census)) => Order::by_labels(&*source, spec, census, &numbering)?,
+            (None, None) => Order::of_all(&*source, spec)?,
         };
         let names = numbering.names.clone();
         let mut builder = Loader::builder(self.job_with(numbering)?, order.plan(spec)?).bad_samples(spec.policy());
@@ -163,7 +163,7 @@ impl Builder {
         }
         if source.may_change() {
             builder = builder.prefetch_across_epochs(false);
-        } else if self.order.is_none() && spec.shuffling() == Shuffle::Blocks {
+        } else if self.order.is_none() && (spec.shuffling() == Shuffle::Blocks || source.blocks().is_some()) {
             // The first batches of an epoch touch all blocks of a mix, which is much to fetch in vain for a single pass.
             builder = builder.prefetch_across_epochs_after_first();
         }

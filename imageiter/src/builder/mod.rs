@@ -35,13 +35,14 @@ impl ImageLoader {
 
     /// As [`open`](Self::open), for several paths in a row.
     ///
-    /// Shards and URLs are opened only when they are needed, since options that follow can spare scanning and fetching them.
+    /// Shards, tables and URLs are opened only when they are needed, since the options that follow bear on that.
     pub fn open_all(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Builder> {
         let source = paths.into_iter().map(|path| path.as_ref().to_owned()).collect();
         let builder = Builder::new(Origin::named(), Spec { source, ..Spec::default() });
         let Spec { source: paths, .. } = &builder.spec;
         let is_remote = paths.iter().any(|path| storage::is_remote(path));
-        if !is_remote && builder.spec.source_options().shards.find_every(paths)?.is_none() {
+        let options = builder.spec.source_options();
+        if !is_remote && options.find_every_table(paths)?.is_none() && options.shards.find_every(paths)?.is_none() {
             builder.source()?;
         }
         Ok(builder)
@@ -156,6 +157,7 @@ impl Builder {
     /// Shuffles runs of 32 neighbours, and then the samples of each 32 runs, so that a server sees few, large requests.
     ///
     /// The runs are cut anew in each epoch, and each rank has its own. So a state holds only for this number of ranks.
+    /// Where a source has [blocks](Source::blocks) of its own, as compressed Parquet has, those are the runs.
     pub fn shuffle_blocks(mut self) -> Self {
         self.spec.shuffle = Some(Shuffle::Blocks);
         self.order = None;

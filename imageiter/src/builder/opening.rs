@@ -15,6 +15,7 @@ use crate::error::Result;
 pub(super) struct Paths {
     paths: Vec<PathBuf>,
     root: Option<PathBuf>,
+    image_column: Option<String>,
     label_field: Option<String>,
     index_folder: Option<PathBuf>,
     cache: Option<PathBuf>,
@@ -27,6 +28,7 @@ impl Paths {
         Self {
             paths: spec.source.clone(),
             root: spec.root.clone(),
+            image_column: spec.image_column.clone(),
             label_field: spec.label_column.clone(),
             index_folder: spec.index_folder.clone(),
             cache: spec.cache.clone(),
@@ -36,7 +38,7 @@ impl Paths {
     }
 
     pub fn of_masks(spec: &Spec) -> Self {
-        Self { paths: spec.masks.clone(), root: None, label_field: None, ..Self::of_images(spec) }
+        Self { paths: spec.masks.clone(), root: None, image_column: None, label_field: None, ..Self::of_images(spec) }
     }
 
     fn options(&self) -> image_source::Options {
@@ -46,6 +48,7 @@ impl Paths {
         storage.patience = self.patience.unwrap_or(storage.patience);
         let mut options = image_source::Options::default();
         options.root.clone_from(&self.root);
+        options.image_column.clone_from(&self.image_column);
         options.label_field.clone_from(&self.label_field);
         options.shards.index_folder.clone_from(&self.index_folder);
         options.shards.storage = storage::Storage::new(storage);

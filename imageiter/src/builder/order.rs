@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use dataloader::sampler::{Batches, Classes};
 use dataloader::{BadSamples, Plan, Sampler};
 use image_source::classes::{Census, Numbering};
+use image_source::{Blocks, Source};
 
 use super::shuffle::Shuffle;
 use super::spec::Spec;
@@ -22,16 +23,20 @@ pub(crate) enum Order {
 
 impl Order {
     /// Of all samples.
-    pub fn of_all(len: usize, spec: &Spec) -> Result<Self> {
-        Ok(Self::Samples(match spec.shuffling() {
-            Shuffle::No => Sampler::sequential(len),
-            Shuffle::All => Sampler::random(len),
-            Shuffle::Blocks => Sampler::block_shuffle_for_ranks(len, BLOCK_LEN, MIXED_BLOCKS, spec.ranks.max(1))?,
+    pub fn of_all(source: &dyn Source, spec: &Spec) -> Result<Self> {
+        let len = source.len();
+        let ranks = spec.ranks.max(1);
+        Ok(Self::Samples(match (spec.shuffling(), blocks_to_shuffle(source, spec)) {
+            (_, Some(blocks)) => Sampler::shuffle_of_blocks(len, blocks.starts, blocks.mixed_len, ranks)?,
+            (Shuffle::No, _) => Sampler::sequential(len),
+            (Shuffle::All, _) => Sampler::random(len),
+            (Shuffle::Blocks, _) => Sampler::block_shuffle_for_ranks(len, BLOCK_LEN, MIXED_BLOCKS, ranks)?,
         }))
     }
 
     /// Of the samples whose classes are kept, and by class if that is asked for.
-    pub fn by_labels(len: usize, spec: &Spec, mut census: Census, numbering: &Numbering) -> Result<Self> {
+    pub fn by_labels(source: &dyn Source, spec: &Spec, mut census: Census, numbering: &Numbering) -> Result<Self> {
+        let len = source.len();
         if let Some(failure) = census.first_failure.take() {
             if spec.policy() == BadSamples::Fail {
                 return Err(failure.into());
@@ -54,7 +59,13 @@ impl Order {
         if let Some(per_class) = spec.per_class {
             return Self::per_class(&Classes::new(len, class_of)?, spec.batch_size, per_class);
         }
-        let kept = (0..len).filter(|&index| class_of(index).is_some()).collect();
+        let kept: Vec<_> = (0..len).filter(|&index| class_of(index).is_some()).collect();
+        if let Some(Blocks { starts, mixed_len, .. }) = blocks_to_shuffle(source, spec) {
+            let starts = starts.iter().map(|start| kept.partition_point(|index| index < start)).collect();
+            let mixed_len = (mixed_len as f64 * kept.len() as f64 / len as f64).ceil() as usize;
+            let places = Sampler::shuffle_of_blocks(kept.len(), starts, mixed_len, spec.ranks.max(1))?;
+            return Ok(Self::Samples(places.of_indices(kept)));
+        }
         Ok(Self::Samples(match spec.shuffling() {
             Shuffle::No => Sampler::subset(kept),
             Shuffle::All => Sampler::subset(kept).shuffled(),
@@ -84,5 +95,21 @@ impl Order {
             }
         };
         Ok(plan.seed(spec.seed).last_batch(spec.last_batch).rank(spec.rank, spec.ranks)?)
+    }
+}
+
+/// The source's own blocks, if the order is to go by them. A full shuffle would fetch a remote one again for each image.
+fn blocks_to_shuffle(source: &dyn Source, spec: &Spec) -> Option<Blocks> {
+    let blocks = source.blocks()?;
+    match spec.shuffling() {
+        Shuffle::Blocks => Some(blocks),
+        Shuffle::All if blocks.are_all_kept => None,
+        Shuffle::All if blocks.are_remote => Some(blocks),
+        Shuffle::All => {
+            let each = source.len() / blocks.starts.len();
+            log::warn!("each image is decompressed with about {each} others; shuffle=\"blocks\" is much faster");
+            None
+        }
+        Shuffle::No => None,
     }
 }

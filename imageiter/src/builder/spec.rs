@@ -36,11 +36,13 @@ options! {
     #[serde(default, deny_unknown_fields)]
     #[non_exhaustive]
     pub struct Spec {
-        /// `.rec` files or tar shards, folders of them, globs or URLs; or one folder of images; or one `.lst`.
+        /// `.rec` files, tar shards or Parquet files, folders of them, globs or URLs; or one folder of images; or one `.lst`.
         #[serde(deserialize_with = "parsing::paths")]
         source: Vec<PathBuf> = Vec::new() => by_hand,
-        /// Where the paths of a `.lst` start. The default is its own folder.
+        /// Where the paths of a `.lst` or of a Parquet table start. The default is the list's folder, or the working one.
         root: Option<PathBuf> = None => path,
+        /// The column of a Parquet table that holds the images, in place of `image`.
+        image_column: Option<String> = None => some(String),
         /// Holds the `.tidx` and `.seek` files of shards, in place of the shards' own folders.
         index_folder: Option<PathBuf> = None => path,
         /// A folder that keeps what is fetched from a server.
@@ -65,7 +67,7 @@ options! {
 
         /// Which labels the batch holds.
         labels: Labels = Labels::Auto => value,
-        /// The field of a shard that holds each sample's class, in place of `cls`.
+        /// The field of a shard or the column of a Parquet table that holds the labels, in place of `cls` or `label`.
         label_column: Option<String> = None => some(String),
         /// Whether the stored boxes and keypoints are in pixels. The batch has fractions either way. Until it is set, they
         /// must look like fractions.

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use dataloader::Sampler;
 use image_decode::{SeekFile, SeekWriter};
 use image_source::probing::unless_bad;
-use image_source::{Error, Files, LabelKind, Result, Shards, Source, class_names};
+use image_source::{Error, Files, LabelKind, OpenedTable, Result, Shards, Source, class_names};
 use recordio::{ListEntry, Writer};
 use storage::{Output, Overwrite, Progress};
 
@@ -21,7 +21,7 @@ use crate::error::require;
 use crate::parallel::in_order;
 use earlier::Earlier;
 pub use options::{Content, Options};
-use prepare::{Prepared, Preparer};
+use prepare::{Prepared, Preparer, Stored};
 
 /// Images in one task. It bounds the memory in flight.
 const IMAGES_PER_TASK: usize = 4;
@@ -51,35 +51,56 @@ pub fn pack(files: Files, rec: impl AsRef<Path>, options: &Options, progress: Pr
 /// A record has no room for other fields. That is a warning if the shards have labels, and otherwise an error, unless
 /// [`Options::drop_fields`] is set.
 pub fn pack_shards(shards: Shards, rec: impl AsRef<Path>, options: &Options, progress: Progress<'_>) -> Result<Report> {
-    let lost = shards.further_fields();
-    require(lost.is_empty() || options.drop_fields || shards.label_kind() == LabelKind::Classes, || {
-        format!(
-            "the shards have no labels, and a record has no room for their fields {lost:?}; give --label-field if one \
-             holds the class, or --drop-fields to pack the images alone"
-        )
-    })?;
-    if !lost.is_empty() && !options.drop_fields {
-        log::warn!("the fields {lost:?} are not packed, since a record holds an image and labels");
-    }
-    let mut entries = Vec::with_capacity(shards.len());
-    for index in 0..shards.len() {
-        let label = unless_bad(shards.label(index))?.flatten();
-        let labels = label.map_or(vec![f64::NAN], |label| label.to_numbers());
-        entries.push(ListEntry { id: index as u64, labels, path: index.to_string() });
-    }
-    pack_from(
-        Files::new("", entries).with_classes(shards.classes().to_vec()),
-        Some(shards),
+    let lost = shards.further_fields().into_iter().map(str::to_owned).collect();
+    pack_stored(Stored { source: Arc::new(shards), has_keys: true }, lost, rec.as_ref(), options, progress)
+}
+
+/// As [`pack_shards`], for Parquet files. The `.lst` holds each row's number.
+pub fn pack_table(
+    table: OpenedTable,
+    rec: impl AsRef<Path>,
+    options: &Options,
+    progress: Progress<'_>,
+) -> Result<Report> {
+    pack_stored(
+        Stored { source: table.source, has_keys: false },
+        table.further_columns,
         rec.as_ref(),
         options,
         progress,
     )
 }
 
-/// With `shards`, the files are only a list of their ids and labels.
+fn pack_stored(
+    stored: Stored,
+    lost: Vec<String>,
+    rec: &Path,
+    options: &Options,
+    progress: Progress<'_>,
+) -> Result<Report> {
+    let source = &*stored.source;
+    require(lost.is_empty() || options.drop_fields || !matches!(source.label_kind(), LabelKind::Missing(_)), || {
+        format!(
+            "the images have no labels, and a record has no room for their fields {lost:?}; give --label-field if one \
+             holds the class, or --drop-fields to pack the images alone"
+        )
+    })?;
+    if !lost.is_empty() && !options.drop_fields {
+        log::warn!("the fields {lost:?} are not packed, since a record holds an image and labels");
+    }
+    let mut entries = Vec::with_capacity(source.len());
+    for index in 0..source.len() {
+        let label = unless_bad(source.label(index))?.flatten();
+        let labels = label.map_or(vec![f64::NAN], |label| label.to_numbers());
+        entries.push(ListEntry { id: index as u64, labels, path: index.to_string() });
+    }
+    pack_from(Files::new("", entries).with_classes(source.classes().to_vec()), Some(stored), rec, options, progress)
+}
+
+/// With `stored`, the files are only a list of its ids and labels.
 fn pack_from(
     mut files: Files,
-    shards: Option<Shards>,
+    stored: Option<Stored>,
     rec: &Path,
     options: &Options,
     progress: Progress<'_>,
@@ -89,7 +110,7 @@ fn pack_from(
     })?;
     ids::make_distinct(files.entries_mut());
     let recs = division::divide(files.entries(), rec, options)?;
-    let preparer = Preparer::new(files, shards, options)?;
+    let preparer = Preparer::new(files, stored, options)?;
     let files = preparer.files();
 
     // Every name is tried before the work starts, so that one which is taken does not waste it.

@@ -6,15 +6,21 @@ use std::sync::Arc;
 use augment::{Kernel, Recipe, Rng, Transform};
 use image_decode::mask::{self, mark_as_smoothed};
 use image_decode::{Decoder, Encoding, Image, SeekEntry, Size};
-use image_source::{BoxError, Error, Files, KEY, Label, LabelKind, Result, Shards, Source, located};
+use image_source::{BoxError, Error, Files, KEY, Label, LabelKind, Result, Source, located};
 use recordio::{Header, ListEntry};
 
 use super::options::{Content, Options};
 use crate::error::{invalid, require};
 
+/// Images that lie in shards or in a table.
+pub(super) struct Stored {
+    pub source: Arc<dyn Source>,
+    pub has_keys: bool,
+}
+
 pub(super) struct Preparer {
     files: Arc<Files>,
-    /// The files, or the shards that they only list.
+    /// The files, or what they only list.
     source: Arc<dyn Source>,
     /// Whether the list gets the keys of shards in place of paths.
     lists_keys: bool,
@@ -35,7 +41,7 @@ pub(super) struct Prepared {
 
 impl Preparer {
     /// Checks whatever needs no image, so that a wrong option is not taken for a set of bad images.
-    pub fn new(files: Files, shards: Option<Shards>, options: &Options) -> Result<Self> {
+    pub fn new(files: Files, stored: Option<Stored>, options: &Options) -> Result<Self> {
         let mut recipe = Recipe::default();
         if let Content::Recoded { decoder, transforms, encoding } = &options.content {
             decoder.unwrap_or_default().check().map_err(invalid)?;
@@ -44,8 +50,8 @@ impl Preparer {
         }
         let files = Arc::new(files);
         let preparer = Self {
-            lists_keys: shards.is_some() && !options.records_only,
-            source: shards.map_or_else(|| files.clone() as Arc<dyn Source>, |shards| Arc::new(shards)),
+            lists_keys: stored.as_ref().is_some_and(|stored| stored.has_keys) && !options.records_only,
+            source: stored.map_or_else(|| files.clone() as Arc<dyn Source>, |stored| stored.source),
             files,
             content: options.content.clone(),
             recipe,

@@ -21,15 +21,15 @@ class _Known(NamedTuple):
     takes_arrays: bool = False
 
 
-TORCH = _Known("torch", "_tensor", (2, 4), (2, 13))
-_TORCHVISION = _Known("torchvision.transforms", "_calls._torchvision", (0, 19), (0, 28))
+TORCH = _Known("torch", "_tensor", (2, 4), (2, 16))
+_TORCHVISION = _Known("torchvision.transforms", "_calls._torchvision", (0, 19), (0, 29))
 _OPENCV = _Known("cv2", "_calls._opencv", (4, 10), (5,), takes_arrays=True)
 _KNOWN = (
     TORCH,
     TORCH._replace(ours="_calls._torch_collating"),
     TORCH._replace(ours="_calls._torch_arrays", takes_arrays=True),
     _Known("numpy", "_calls._numpy", (1, 22), (2,), takes_arrays=True),
-    _Known("PIL.Image", "_calls._pillow_arrays", (11, 0), (12,)),
+    _Known("PIL.Image", "_calls._pillow_arrays", (11, 0), (13,)),
     _TORCHVISION,
     _TORCHVISION._replace(ours="_calls._torchvision_draws"),
     _TORCHVISION._replace(ours="_calls._torchvision_kernels"),

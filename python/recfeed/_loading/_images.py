@@ -9,7 +9,7 @@ from .. import _arguments as takes
 from .. import _recfeed
 from .._mix import Mix
 from .._sources._items import IMAGE, LABEL, DefaultName, Items, TableItems
-from .._sources._opening import decoded_extra, open_source, paths_or_items
+from .._sources._opening import decoded_cell, decoded_extra, open_source, paths_or_items
 from .._sources._places import PathLike, Places, absolute
 from .._warnings import warn
 from ..transforms._base import NativeStep, checked_fields
@@ -45,9 +45,9 @@ class BesideJson(NamedTuple):
 class ImageLoader(FollowingLoader[ImageBatch]):
     """Augmented batches of images, made on threads that never take the GIL.
 
-    `source` is one or more `.rec` files or tar shards, folders of them, globs or URLs; a folder of class folders; a
-    `.lst`; a sequence of `(bytes or path, label)`; or a table. Paths in the last three are relative to `root`.
-    Give a `preset`, `transforms` that make all images one size, or a list or dict of such
+    `source` is one or more `.rec` files, tar shards or Parquet files, folders of them, globs or URLs; a folder of class
+    folders; a `.lst`; a sequence of `(bytes or path, label)`; or a table. Paths in the last three are relative to
+    `root`. Give a `preset`, `transforms` that make all images one size, or a list or dict of such
     `views`. The steps may be those of torchvision or timm. docs/python.md describes the other arguments.
     """
 
@@ -192,10 +192,11 @@ class ImageLoader(FollowingLoader[ImageBatch]):
         return ImageBatch(data, labels, ids, rows_of(fetched.samples), masks, extras)
 
     def _extra(self, name: str, items: list[bytes], samples: "_recfeed.Samples") -> list[Any]:
+        decoded = decoded_cell if self._source.has_json_extras() else decoded_extra
         values = []
         for row, content in enumerate(items):
             try:
-                values.append(decoded_extra(name, content))
+                values.append(decoded(name, content))
             except (ValueError, RecursionError) as error:
                 raise _recfeed.Error(f"{self._source.describe(samples.indices[row])}: its {name}: {error}") from None
         return values

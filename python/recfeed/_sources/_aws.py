@@ -10,6 +10,7 @@ class Profile(NamedTuple):
     token: str | None = None
     region: str | None = None
     endpoint: str | None = None
+    ca_bundle: str | None = None
 
 
 @functools.lru_cache(maxsize=1)
@@ -30,8 +31,11 @@ def profile() -> Profile:
     except ImportError:
         return Profile()
     settings = session.get_scoped_config()
-    found = Profile(region=settings.get("region"), endpoint=settings.get("endpoint_url"))
-    if (credentials := session.get_credentials()) is None:
+    services = session.full_config.get("services", {}).get(settings.get("services"), {})
+    endpoint = services.get("s3", {}).get("endpoint_url") or settings.get("endpoint_url")
+    found = Profile(region=settings.get("region"), endpoint=endpoint, ca_bundle=settings.get("ca_bundle"))
+    # Keys in the environment come first, and need no look-up.
+    if os.environ.get("AWS_ACCESS_KEY_ID") or (credentials := session.get_credentials()) is None:
         return found
     frozen = credentials.get_frozen_credentials()
     return found._replace(keys=(frozen.access_key, frozen.secret_key), token=frozen.token)

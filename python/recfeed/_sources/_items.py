@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _recfeed
 from .._arguments import plain
 from ._tables import Table, fetch_items, has_no_code
 from ._turns import turns_at
@@ -37,7 +38,8 @@ def _image(value: Any, root: str) -> bytes | str:
     if isinstance(value, Mapping) and ("bytes" in value or "path" in value):
         return _image(value.get("path") if value.get("bytes") is None else value["bytes"], root)
     if isinstance(value, (str, os.PathLike)):
-        return os.path.join(root, os.fsdecode(value))
+        path = os.fsdecode(value)
+        return path if "://" in path and _recfeed.is_remote(path) else os.path.join(root, path)
     is_array_of_bytes = (
         isinstance(value, np.ndarray) and value.dtype == np.uint8 and value.size == max(value.shape, default=0)
     )

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from .. import _arguments as takes
 from .. import _recfeed
 from ._items import IMAGE, LABEL, Items, SequenceItems, TableItems
-from ._places import Places
+from ._places import Places, absolute
 from ._tables import Dicts, as_table
 from ._turns import turns_at
 
@@ -19,8 +19,14 @@ _PATHS = takes.Kind("a path, a list of paths, a sequence of images or a table", 
 
 class Paths(NamedTuple):
     paths: list[str]
-    # Of tar shards.
+    # Of Parquet files.
+    image_column: str | None
+    # Of those, where an empty one means that there is none, or of tar shards.
     label_field: str | None
+
+    def fixed(self, places: Places) -> "Paths":
+        """They lead to the same files later, and in another process."""
+        return self._replace(paths=[_recfeed.pinned(absolute(path), places) for path in self.paths])
 
 
 def _is_sequence(source: Any) -> bool:
@@ -56,19 +62,22 @@ def paths_or_items(
     if table is not None:
         return TableItems(table, folder, image_column, label_column, is_thread_safe)
     has_items = has_items and not _names_files(first)
-    if image_column is not IMAGE or (label_column is not LABEL and (has_items or label_column is None)):
-        raise ValueError(f"image_column and label_column go with a table, but source is a {type(source).__name__}")
     if has_items:
+        if image_column is not IMAGE or label_column is not LABEL:
+            raise ValueError(f"image_column and label_column go with a table, but source is a {type(source).__name__}")
         return SequenceItems(source, folder, is_thread_safe)
-    label_field = None if label_column is LABEL else takes.TEXT.take("label_column", label_column)
-    return Paths(_PATHS.take("source", source), label_field)
+    return Paths(
+        _PATHS.take("source", source),
+        None if image_column is IMAGE else takes.TEXT.take("image_column", image_column),
+        None if label_column is LABEL else takes.TEXT.or_none().take("label_column", label_column) or "",
+    )
 
 
 def open_source(
     source: Paths | Items, places: Places, lend: Callable[[Any], Any] = lambda items: items
 ) -> _recfeed.Source:
     if isinstance(source, Paths):
-        return _recfeed.Source.open(source.paths, places, source.label_field)
+        return _recfeed.Source.open(source.paths, places, source.image_column, source.label_field)
     return _recfeed.Source.of_items(lend(source))
 
 
@@ -87,3 +96,12 @@ def decoded_extra(name: str, content: bytes) -> Any:
     if kind in ("json", "jsn", "cls", "cls2", "index", "inx", "id"):
         return (json.loads if kind.startswith("js") else _whole_number)(content) if content else None
     return content
+
+
+def decoded_cell(_name: str, content: bytes) -> Any:
+    """That of a Parquet table."""
+    return json.loads(content, object_hook=_bytes_or_struct) if content else None
+
+
+def _bytes_or_struct(fields: dict[str, Any]) -> Any:
+    return bytes.fromhex(fields["$bytes"]) if list(fields) == ["$bytes"] else fields

@@ -11,7 +11,7 @@ from .. import _recfeed
 from .._records import position
 from .._sources._items import IMAGE, LABEL
 from .._sources._opening import Paths, open_source, paths_or_items
-from .._sources._places import PathLike, Places, absolute
+from .._sources._places import PathLike, Places
 
 _FUNCTION = takes.FUNCTION.or_none()
 
@@ -39,7 +39,7 @@ class ImageDataset(Dataset):
     ) -> None:
         self._places = Places.taken(root, index_folder, cache, cache_size, patience).made_absolute()
         given = paths_or_items(source, self._places.root, image_column, label_column)
-        self._given = given._replace(paths=[*map(absolute, given.paths)]) if isinstance(given, Paths) else given
+        self._given = given.fixed(self._places) if isinstance(given, Paths) else given
         self.transform = _FUNCTION.take("transform", transform)
         self.target_transform = _FUNCTION.take("target_transform", target_transform)
         self.classes = self._source.classes()

@@ -1,9 +1,11 @@
 """`cargo xtask s3` starts the server, and sets the keys and the endpoint."""
 
+import io
 import os
 
 import botocore.config
 import botocore.session
+import pyarrow.parquet
 import pytest
 from sources import batches, command, epoch, loader_of
 
@@ -21,12 +23,17 @@ def bucket(stored):
     return client
 
 
-def test_a_real_bucket(bucket, stored, monkeypatch):
+def test_a_real_bucket(bucket, stored, samples, monkeypatch):
     wanted, folder = batches(stored / "a.rec"), "s3://data/my set+é"
     for source in (folder, f"{folder}/a.rec", f"{folder}/s-*.tar", f"{folder}/s-{{0..1}}.tar"):
         assert batches(source) == wanted
     signed = bucket.generate_presigned_url("get_object", {"Bucket": "data", "Key": "my set+é/a.rec"})
     assert batches(signed) == wanted
+
+    table = pyarrow.table({"image": [image for image, _ in samples], "label": [label for _, label in samples]})
+    pyarrow.parquet.write_table(table, file := io.BytesIO(), row_group_size=50)
+    bucket.put_object(Bucket="data", Key="tables/a.parquet", Body=file.getvalue())
+    assert batches("s3://data/tables") == wanted
 
     loader = loader_of(f"{folder}/a.rec")
     bucket.put_object(Bucket="data", Key="my set+é/a.rec", Body=(stored / "a.rec").read_bytes()[::-1])
@@ -35,5 +42,5 @@ def test_a_real_bucket(bucket, stored, monkeypatch):
     with pytest.raises(FileNotFoundError, match=r"none\.rec"):
         loader_of(f"{folder}/none.rec")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
-    with pytest.raises(PermissionError, match="403"):
+    with pytest.raises(PermissionError, match=r"403.*SignatureDoesNotMatch"):
         loader_of(f"{folder}/s-0.tar")

@@ -7,7 +7,6 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread;
 use std::time::Duration;
 
-use super::agent::MAX_CONNECTIONS;
 use super::body::RangeBody;
 use super::cache::{Cache, CacheWriter};
 use super::client::Client;
@@ -36,6 +35,7 @@ impl Drop for Session {
     fn drop(&mut self) {
         if let Ok(fetcher) = &self.0 {
             fetcher.kept.lock().unwrap_or_else(PoisonError::into_inner).clear();
+            fetcher.cache.iter().for_each(Cache::close);
             fetcher.board().is_closed = true;
             fetcher.has_work.notify_all();
         }
@@ -130,7 +130,7 @@ impl Fetcher {
 
     /// It counts as idle until it has looked at the queue.
     fn add_thread(self: &Arc<Self>, board: &mut Board) -> std::io::Result<()> {
-        if board.threads < MAX_CONNECTIONS {
+        if board.threads < self.client.pace.network.most_connections {
             let fetcher = Arc::clone(self);
             thread::Builder::new().name("recfeed-fetch".to_owned()).spawn(move || {
                 fetcher.board().idle -= 1;

@@ -1,28 +1,32 @@
 //! Objects on servers.
 //!
-//! Requests block, on threads of our own, since tokio's runtime cannot be used after a fork. `object_store` finds the
-//! credentials and signs.
+//! `reqwest` speaks HTTP, and `object_store` the protocols of buckets. Their connections run on a runtime that each process
+//! makes for itself. Our own threads wait for them, so all that is built on top is plain blocking code.
 
-mod agent;
-mod aws;
+mod answer;
 mod body;
+mod bucket;
 mod cache;
 mod client;
-mod connector;
+mod environment;
 mod fetcher;
-mod google;
-mod listing;
+mod hub;
+mod network;
 mod object;
 mod per_process;
+mod retries;
+mod setback;
+mod settings;
+mod transport;
 mod version;
 mod want;
+mod web;
 
 use std::sync::Arc;
 use std::{fmt, io};
 
 use crate::address::Url;
 use crate::options::Options;
-use client::Target;
 use fetcher::Session;
 pub(crate) use object::{Announced, RemoteObject};
 use per_process::PerProcess;
@@ -37,12 +41,22 @@ impl Remote {
     }
 
     pub fn open(&self, url: Url<'_>) -> io::Result<RemoteObject> {
-        Ok(RemoteObject::open(Arc::clone(&self.0), Target::of(url))?)
+        Ok(RemoteObject::open(Arc::clone(&self.0), url)?)
     }
 
-    /// The keys in a bucket that start with `prefix`. Unless `is_deep`, they have no further `/`.
+    /// The keys in a bucket or a repository that start with `prefix`. Unless `is_deep`, they have no further `/`.
     pub fn list(&self, url: Url<'_>, prefix: &str, is_deep: bool) -> io::Result<Vec<String>> {
-        Ok(listing::keys(&self.0.get().fetcher()?.client, url, prefix, is_deep)?)
+        Ok(self.0.get().fetcher()?.client.list(url, prefix, is_deep)?)
+    }
+
+    /// Whether it is plain without a request of its own that an object does not exist.
+    pub fn is_known_absent(&self, url: Url<'_>) -> bool {
+        self.0.get().fetcher().is_ok_and(|fetcher| fetcher.client.is_known_absent(url))
+    }
+
+    /// The commit that an address of the Hub's means now, if the Hub tells it.
+    pub fn commit_of(&self, url: Url<'_>) -> io::Result<Option<String>> {
+        Ok(self.0.get().fetcher()?.client.commit_of(url)?)
     }
 }
 

@@ -5,13 +5,21 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock, PoisonError};
 use std::{fmt, io};
 
-use super::client::Target;
+use twox_hash::XxHash3_64;
+
+use super::body::RangeBody;
+use super::client::{Client, identity};
 use super::fetcher::{Fetcher, MAX_REQUEST_LEN, Session};
 use super::per_process::PerProcess;
+use super::retries::retrying;
 use super::version::Version;
 use super::want::Want;
+use crate::address::Url;
 use crate::failure::Failure;
 use crate::options::Options;
+
+/// Opening reads this much, since a signed URL may allow no HEAD request.
+const START_LEN: u64 = 4096;
 
 const MIN_REQUEST_LEN: u64 = 4096;
 
@@ -48,10 +56,23 @@ fn copy(want: &Want, bytes: &[u8], buffer: &mut [u8], offset: u64) -> usize {
     count
 }
 
+/// It also gives the object's first bytes.
+fn open_version(client: &Client, url: Url<'_>) -> Result<(Version, Vec<u8>), Failure> {
+    let target = client.target(url)?;
+    let address = identity(url, &target);
+    let answer = retrying(&client.pace, || client.get(&target, &(0..START_LEN)))?;
+    let mut version = Version::of(target, &answer);
+    let len = version.size.min(START_LEN);
+    let start = RangeBody::new(client, &version, 0..len, &|| true).starting_with(answer).read_to(len)?;
+    let facts = format!("{address}\n{}\n{}\n", version.size, version.tag.as_deref().unwrap_or(""));
+    version.key = XxHash3_64::oneshot(&[facts.as_bytes(), &start].concat());
+    Ok((version, start))
+}
+
 impl RemoteObject {
-    pub(super) fn open(sessions: Arc<PerProcess<Options, Session>>, target: Target) -> Result<Self, Failure> {
+    pub(super) fn open(sessions: Arc<PerProcess<Options, Session>>, url: Url<'_>) -> Result<Self, Failure> {
         let fetcher = sessions.get().fetcher()?;
-        let (version, start) = Version::open(&fetcher.client, target)?;
+        let (version, start) = open_version(&fetcher.client, url)?;
         if let Some(cache) = &fetcher.cache {
             cache.admit(&version);
         }

@@ -17,7 +17,7 @@ struct Link<T> {
 }
 
 impl<S, T> PerProcess<S, T> {
-    pub fn new(seed: S, make: fn(&S) -> T) -> Self {
+    pub const fn new(seed: S, make: fn(&S) -> T) -> Self {
         Self { seed, make, first: OnceLock::new() }
     }
 

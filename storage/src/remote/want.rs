@@ -1,16 +1,12 @@
 //! A range that someone holds on to, from before it is fetched until it has been read.
 
-use std::io::ErrorKind;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
-use std::time::Duration;
 
 use super::version::Version;
 use crate::failure::Failure;
-use crate::waiting::should_give_up;
-
-const POLL: Duration = Duration::from_millis(50);
+use crate::waiting::{POLL, should_give_up};
 
 pub(super) struct Want {
     pub version: Arc<Version>,
@@ -68,7 +64,7 @@ impl Want {
             let waiters = self.waiters.lock().unwrap_or_else(PoisonError::into_inner);
             drop(self.settled.wait_timeout_while(waiters, POLL, |()| self.outcome.get().is_none()));
             if should_give_up() {
-                return Err(Failure::new(ErrorKind::Other, "the wait for the server was interrupted"));
+                return Err(Failure::interrupted());
             }
         }
     }

@@ -4,6 +4,7 @@
 //! or a full disk can only leave pages that count as missing.
 
 mod room;
+mod users;
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
@@ -63,13 +64,18 @@ impl Cache {
         Ok(Self { room: Room::open(folder, size).map_err(failed)?, has_warned: AtomicBool::new(false) })
     }
 
-    /// From now on, this process makes no room at the cost of the object.
+    /// From now on, no loader makes room at the cost of the object.
     pub fn admit(&self, version: &Version) {
         if version.may_be_cached() {
             self.room.protect(version.key);
         } else {
             self.warn("an object has neither an ETag nor a time, so it is not kept");
         }
+    }
+
+    /// Gives up the objects that it has admitted.
+    pub fn close(&self) {
+        self.room.close();
     }
 
     fn warn(&self, why: impl std::fmt::Display) {

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
+use super::users::{User, keys_in_use};
 use crate::portable::private;
 
 const EXTENSION: &str = "pages1";
@@ -30,6 +31,8 @@ pub(super) struct Room {
 #[derive(Default)]
 struct State {
     protected: HashSet<u64>,
+    /// Tells the same keys to the other loaders.
+    user: Option<User>,
     /// A process that was killed, or a user with `rm`, may have left the ledger wrong.
     has_counted: bool,
     found_full: Option<Instant>,
@@ -47,7 +50,21 @@ impl Room {
     }
 
     pub fn protect(&self, key: u64) {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner).protected.insert(key);
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        if state.protected.is_empty() {
+            // A folder that cannot be written is still read.
+            state.user = User::new(&self.folder).ok();
+        }
+        if state.protected.insert(key)
+            && let Some(user) = &mut state.user
+        {
+            let _ = user.add(key);
+        }
+    }
+
+    /// Ends the protection against other loaders.
+    pub fn close(&self) {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner).user = None;
     }
 
     fn path(&self, key: u64, segment: u64) -> PathBuf {
@@ -115,15 +132,16 @@ impl Room {
         if fits { Ok(()) } else { Err(self.full()) }
     }
 
-    /// If `needed` does not fit, it removes the oldest files that nobody has used since this process began to.
+    /// If `needed` does not fit, it removes the oldest files that no loader has open, or has used since this one began to.
     fn count_and_clear(&self, protected: &HashSet<u64>, needed: u64) -> io::Result<u64> {
         let mut used = 0;
         let mut unused = Vec::new();
+        let in_use = keys_in_use(&self.folder)?;
         for entry in fs::read_dir(&self.folder)? {
             let path = entry?.path();
             let (Some(key), Ok(about)) = (key_of(&path), path.metadata()) else { continue };
             used += about.len();
-            if !protected.contains(&key) && about.modified()? < self.opened {
+            if !protected.contains(&key) && !in_use.contains(&key) && about.modified()? < self.opened {
                 unused.push((about.modified()?, about.len(), path));
             }
         }
