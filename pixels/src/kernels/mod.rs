@@ -237,8 +237,16 @@ mod tests {
             let (len, resized) = (rng.usize(1..300), rng.usize(1..150));
             let curve =
                 rng.choice([Curve::Nearest, Curve::Bilinear, Curve::Cubic, Curve::Area, Curve::Lanczos]).unwrap();
-            let axis =
-                Axis { start: 3, len, reversed: rng.bool(), resized, offset: 0, out: resized, flipped: rng.bool() };
+            let axis = Axis {
+                start: 3,
+                len,
+                part: None,
+                reversed: rng.bool(),
+                resized,
+                offset: 0,
+                out: resized,
+                flipped: rng.bool(),
+            };
             let (resampling, halved_len) =
                 (Some(Resampling { curve, antialias: rng.bool() }), rng.bool().then_some((len + 3).div_ceil(2)));
             let (mut columns, mut best, mut portable) = (Columns::default(), Vec::new(), Vec::new());
