@@ -4,7 +4,7 @@ use std::mem;
 
 use image_decode::memory::{check_memory, reserve};
 use image_decode::{Image, Picture};
-use pixels::{Geometry, Lut, Planes, Renderer, Scratch, Size, Target, colour};
+use pixels::{Curve, Geometry, Lut, Planes, Renderer, Scratch, Size, Target, Warp, WarpStyle, alpha, colour};
 use sampler::Rng;
 
 use crate::custom::Custom;
@@ -96,7 +96,7 @@ impl<'a, 'p> Painting<'a, 'p> {
             }
             Op::Warp(warp) => {
                 check_memory(self.size(), SCRATCH_PER_PIXEL + 2 * self.channels)?;
-                self.redraw(warp.size, |from, to, scratch| warp.apply(from, to, scratch))
+                self.warp(warp)
             }
             Op::Colour(op) => self.change_colour(op),
             Op::Table(ref lut) => self.look_up(Lut::clone(lut)),
@@ -105,6 +105,18 @@ impl<'a, 'p> Painting<'a, 'p> {
             Op::Fill(rect, colour) => self.pixels().map(|planes| planes.fill(rect, colour)),
             _ => unreachable!("{op:?} folds"),
         }
+    }
+
+    fn warp(&mut self, warp: Warp) -> Result<()> {
+        let weighs_by_alpha = self.channels == 4 && warp.style == WarpStyle::Pillow && warp.curve != Curve::Nearest;
+        if weighs_by_alpha {
+            alpha::premultiply(self.pixels()?);
+        }
+        self.redraw(warp.size, |from, to, scratch| warp.apply(from, to, scratch))?;
+        if weighs_by_alpha {
+            alpha::unpremultiply(self.pixels()?);
+        }
+        Ok(())
     }
 
     fn set_channels(&mut self, channels: usize) -> Result<()> {

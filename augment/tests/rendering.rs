@@ -102,7 +102,7 @@ fn a_mask_follows_the_geometry_alone() {
     let pad = Op::Pad { left: 1, top: 0, size: Size::new(4, 1), border: Border::Edge };
     let ops = [Op::FlipHorizontal, Op::Colour(ColourOp::Equalize), pad];
     let mut buffers = PictureBuffers::default();
-    let mut mask = Picture::of_mask(&png, &Decoder::default(), &mut buffers).unwrap();
+    let mut mask = Picture::of_mask(&png, &Decoder::default(), &[], &mut buffers).unwrap();
     let mut classes = [0; 4];
     Canvas::default().render_mask(&mut mask, &ops, -100, &mut classes).unwrap();
     assert_eq!(classes, [-100, 3, 2, 1]);

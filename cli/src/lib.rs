@@ -8,6 +8,7 @@ mod extract;
 mod im2rec;
 mod index;
 mod info;
+mod levels;
 mod loading;
 mod pack;
 mod places;

@@ -7,6 +7,7 @@ use imageiter::mxnet::Params;
 use imageiter::{Builder, Label, Labels, Preset, Shuffle, Spec};
 
 use crate::console::Bar;
+use crate::levels::Levels;
 use crate::places::Places;
 
 #[derive(clap::Args)]
@@ -24,7 +25,7 @@ pub struct Loading {
     #[arg(long, value_name = "SOURCE")]
     masks: Option<PathBuf>,
     /// Parameters of MXNet's ImageRecordIter, in place of a preset; data_shape is 3,224,224 unless given
-    #[arg(long, num_args = 1.., value_name = "NAME=VALUE", conflicts_with_all = ["preset", "spec", "masks", "cache", "index_folder"], value_parser = pair)]
+    #[arg(long, num_args = 1.., value_name = "NAME=VALUE", conflicts_with_all = ["preset", "spec", "masks", "background", "white", "cache", "index_folder"], value_parser = pair)]
     mxnet: Vec<(String, String)>,
     /// Take the labels for boxes, as ImageDetRecordIter does. A preset also recognises a file of boxes by itself
     #[arg(long)]
@@ -44,6 +45,8 @@ pub struct Loading {
     /// true, false, or blocks, which makes few requests of a server [default: as the preset]
     #[arg(long, value_parser = ["true", "false", "blocks"], conflicts_with = "mxnet")]
     shuffle: Option<String>,
+    #[command(flatten)]
+    levels: Levels,
     #[command(flatten)]
     places: Places,
 }
@@ -70,6 +73,7 @@ impl Loading {
         }
         spec.source.clone_from(&self.files);
         self.places.fill(&mut spec);
+        self.levels.fill(&mut spec);
         if let Some(word) = &self.shuffle {
             spec.shuffle = Some(if word == "blocks" { Shuffle::Blocks } else { (word == "true").into() });
         }

@@ -2,17 +2,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use imageiter::image_source::{self, Unpacked};
-use imageiter::{Decoder, Encoding, Files, Filter, Progress, Shards, Source, Transform, storage};
+use imageiter::{Encoding, Files, Filter, Progress, Shards, Source, Spec, Transform, storage};
 use imagepack::pack::{self, Content, Options};
 use serde_json::json;
 
 use crate::console::{Bar, Force, say};
+use crate::levels::Levels;
 use crate::places::Places;
 
 /// Pack a folder, a list of images, tar shards or Parquet files into a .rec
 ///
 /// Writes OUT.rec, OUT.idx, OUT.lst, OUT.seek and, for class folders, their names in OUT.classes. Each image is decoded once
-/// as a check. Its bytes are kept unless --resize, --center-square, --encoding or --quality is given.
+/// as a check. Its bytes are kept unless an option asks for other pixels or for another encoding.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   recfeed pack photos/ train.rec
@@ -72,6 +73,8 @@ pub struct Pack {
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    levels: Levels,
     #[command(flatten)]
     places: Places,
     #[command(flatten)]
@@ -161,14 +164,17 @@ impl Pack {
 
     fn options(&self) -> Options {
         let mut options = Options::default();
-        if self.resize.is_some() || self.center_square || self.encoding.is_some() || self.quality.is_some() {
+        let changes_pixels = self.resize.is_some() || self.center_square || self.levels.are_given();
+        if changes_pixels || self.encoding.is_some() || self.quality.is_some() {
             let encoding = match self.encoding.as_deref() {
                 Some("png") => Encoding::Png(self.quality.unwrap_or(6)),
                 _ => Encoding::Jpeg(self.quality.unwrap_or(95)),
             };
             let transforms = shrinking(self.center_square, self.resize, Filter::default());
+            let mut spec = Spec::default();
+            self.levels.fill(&mut spec);
             options.content =
-                Content::Recoded { decoder: Some(Decoder::default().reduce(self.reduce)), transforms, encoding };
+                Content::Recoded { decoder: Some(spec.decoder().reduce(self.reduce)), transforms, encoding };
         }
         options.no_seek = self.no_seek;
         options.drop_fields = self.drop_fields;

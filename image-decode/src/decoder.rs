@@ -20,16 +20,26 @@ pub struct Decoder {
     pub max_pixels: usize,
     /// `None` does not reduce, but allows a [hint](crate::ReductionHint).
     pub reduce: Option<bool>,
+    pub background: Option<[u8; 3]>,
+    pub white: Option<u16>,
 }
 
 impl Default for Decoder {
     fn default() -> Self {
-        Self { channels: 3, exif: None, tolerant: false, max_pixels: MAX_PIXELS, reduce: None }
+        Self {
+            channels: 3,
+            exif: None,
+            tolerant: false,
+            max_pixels: MAX_PIXELS,
+            reduce: None,
+            background: None,
+            white: None,
+        }
     }
 }
 
 impl Decoder {
-    /// Decodes to grey (1), RGB (3, the default) or RGBA (4). Alpha is dropped without blending, or added as opaque.
+    /// Decodes to grey (1), RGB (3, the default) or RGBA (4). A missing alpha is added as opaque.
     pub fn channels(self, channels: usize) -> Self {
         Self { channels, ..self }
     }
@@ -56,8 +66,21 @@ impl Decoder {
         Self { reduce: Some(reduces), ..self }
     }
 
+    /// Lays images with alpha on this colour. Without one, alpha is dropped, unless that would leave one plain colour.
+    /// Such a drawing is laid on white if it is dark, and on black if it is light.
+    pub fn background(self, colour: [u8; 3]) -> Self {
+        Self { background: Some(colour), ..self }
+    }
+
+    /// The value of full brightness in files of 16 bits, such as 4095 for a camera that uses 12 of them.
+    /// Without it that is 65535, and a file that uses no more than 12 bits is refused.
+    pub fn white(self, white: u16) -> Self {
+        Self { white: Some(white), ..self }
+    }
+
     /// Refuses options that are out of range.
     pub fn check(&self) -> Result<()> {
+        require(self.white != Some(0), || "white is 0, but must be from 1 to 65535".to_owned())?;
         require(matches!(self.channels, 1 | 3 | 4), || {
             format!("{} channels were asked for, but there can be 1, 3 or 4", self.channels)
         })

@@ -3,12 +3,13 @@
 use jpeg_seek::Jpeg;
 use pixels::Size;
 
+use crate::buffers::PictureBuffers;
 use crate::checkpoints::Checkpoints;
 use crate::decoder::Decoder;
 use crate::error::Error;
 use crate::formats::{self, ImageInfo};
 use crate::memory::MAX_PIXELS;
-use crate::picture::{DecodedPart, Picture, PictureBuffers};
+use crate::picture::{DecodedPart, Picture};
 
 /// The bytes of a JPEG that libjpeg takes without an error, with their checkpoints. Decoding it can be put off.
 pub struct FlawlessJpeg<B> {

@@ -3,14 +3,17 @@
 //! A [`Decoder`] holds the options, and decodes whole [`Image`]s. A [`Picture`] decodes only what is asked of it, which for
 //! a JPEG is much faster, and faster again with [`Checkpoints`].
 
+mod buffers;
 mod checkpoints;
 #[cfg(feature = "collate")]
 mod collate;
 mod decoder;
 mod error;
+mod fallback;
 mod flawless;
 mod formats;
 mod image;
+mod levels;
 pub mod mask;
 pub mod memory;
 mod picture;
@@ -18,13 +21,15 @@ mod reducing;
 mod whole;
 
 pub use self::image::{Encoding, Image};
+pub use buffers::PictureBuffers;
 pub use checkpoints::{Checkpoints, Lookup, SeekEntry, SeekFile, SeekWriter};
 pub use decoder::Decoder;
 pub use disk_cache;
 pub use error::{Error, Result};
+pub use fallback::{Fallback, set_fallback};
 pub use flawless::FlawlessJpeg;
 pub use formats::ImageInfo;
-pub use picture::{Picture, PictureBuffers};
+pub use picture::Picture;
 pub use pixels::{self, Size};
 pub use reducing::ReductionHint;
 

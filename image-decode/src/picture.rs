@@ -1,37 +1,20 @@
 //! One image's bytes, and what has been decoded of them. All of its views share it.
 
-use std::cell::RefCell;
 use std::mem;
 
 use jpeg_seek::Reduction;
-use pixels::{Geometry, Input, Plane, Planes, Rect, Renderer, Size, Target};
+use pixels::{Geometry, Rect, Renderer, Size, Target};
 
+use crate::buffers::{PictureBuffers, jpeg_rect};
 use crate::checkpoints::Lookup;
 use crate::decoder::Decoder;
 use crate::error::Result;
-use crate::formats;
+use crate::formats::common::catching;
+use crate::formats::{self, png};
 use crate::image::Image;
-use crate::mask;
+use crate::mask::{self, MaskColour};
 use crate::memory::{check_memory, reserve};
 use crate::reducing::{self, ReductionHint};
-
-/// The memory that one thread keeps from picture to picture.
-#[derive(Default)]
-pub struct PictureBuffers {
-    /// Made on first use, since it is large.
-    jpeg_decoder: Option<jpeg_seek::Decoder>,
-    jpeg_planes: jpeg_seek::Planes,
-    /// They take the place of planes that a [`DecodedPart`] has taken along.
-    spare_jpeg_planes: Vec<jpeg_seek::Planes>,
-    /// Those of the open picture, once they are known.
-    checkpoints: Vec<u8>,
-    image: Image,
-    planes: Planes,
-    spare: Planes,
-    /// These two are for a result in new memory.
-    result: Planes,
-    renderer: Renderer,
-}
 
 /// Enough for a batch whose images each wait for another view.
 const MOST_SPARE_PLANES: usize = 256;
@@ -47,6 +30,12 @@ pub(crate) struct DecodedPart {
 enum Contents<'a> {
     /// A JPEG of which any part can be had. `jpeg_planes` hold what is `decoded`.
     Seekable { jpeg: jpeg_seek::Jpeg<'a>, bytes: &'a [u8], decoded: Option<(Rect, Reduction)> },
+    /// A file of which a library may decode a part.
+    Unread(&'a [u8]),
+    /// A lossy WebP. `webp` holds what is `decoded`.
+    WebpPart { bytes: &'a [u8], decoded: Rect },
+    /// `planes` hold what is `decoded`. Of a mask that is all.
+    Planar { bytes: &'a [u8], decoded: Rect },
     /// A file that a library must decode whole.
     Encoded(&'a [u8]),
     /// `image` is all of it, and `planes` hold what is `separated`.
@@ -80,7 +69,7 @@ impl<'a> Picture<'a> {
         decoder.check()?;
         let jpeg = jpeg_seek::Jpeg::parse(bytes).ok();
         let info = formats::info(bytes, jpeg.as_ref(), decoder)?;
-        let contents = jpeg.map_or(Contents::Encoded(bytes), |jpeg| Contents::Seekable { jpeg, bytes, decoded: None });
+        let contents = jpeg.map_or(Contents::Unread(bytes), |jpeg| Contents::Seekable { jpeg, bytes, decoded: None });
         Ok(Self::new(*decoder, contents, decoder.upright(info.size, info.orientation), buffers))
     }
 
@@ -93,13 +82,19 @@ impl<'a> Picture<'a> {
         Ok(Self::new(decoder, Contents::Whole { separated: None }, upright, buffers))
     }
 
-    /// Decodes a mask, into the three channels that [`mask`] describes.
-    pub fn of_mask(bytes: &[u8], decoder: &Decoder, buffers: &'a mut PictureBuffers) -> Result<Self> {
+    /// Decodes a mask, into the three channels that [`mask`] describes. If `colours` lists any, a pixel's number is
+    /// the place of its colour among them.
+    pub fn of_mask(
+        bytes: &'a [u8],
+        decoder: &Decoder,
+        colours: &[MaskColour],
+        buffers: &'a mut PictureBuffers,
+    ) -> Result<Self> {
         let decoder = decoder.channels(3);
         let info = formats::info(bytes, None, &decoder)?;
-        mask::decode(bytes, &decoder, &mut buffers.image)?;
+        mask::decode(bytes, &info, &decoder, colours, buffers)?;
         let upright = decoder.upright(info.size, info.orientation);
-        Ok(Self::new(decoder, Contents::Whole { separated: None }, upright, buffers))
+        Ok(Self::new(decoder, Contents::Planar { bytes, decoded: Rect::whole(info.size) }, upright, buffers))
     }
 
     /// Says where a JPEG's checkpoints are looked for and kept. They change the speed, and never the pixels.
@@ -203,9 +198,49 @@ impl<'a> Picture<'a> {
             }
             self.contents = Contents::Encoded(bytes);
         }
+        check_memory(geometry.size(), 2 * self.decoder.channels)?;
+        check_memory(wanted.size, if self.decoder.channels == 4 { 8 } else { 0 })?;
+        self.decode_part(wanted, geometry)?;
+        match self.contents {
+            Contents::WebpPart { .. } => renderer.render(&self.buffers.webp.input(), geometry, target),
+            Contents::Planar { decoded: Rect { left, top, .. }, .. } => {
+                renderer.render(&self.buffers.planes.input().placed_at(left, top), geometry, target);
+            }
+            _ => return self.render_from_whole(wanted, geometry, renderer, target),
+        }
+        Ok(())
+    }
+
+    /// Tries the formats that can stop at the last row that is wanted.
+    fn decode_part(&mut self, wanted: Rect, geometry: &Geometry) -> Result<()> {
+        let bytes = match self.contents {
+            Contents::Unread(bytes) => bytes,
+            Contents::WebpPart { bytes, decoded } | Contents::Planar { bytes, decoded } if !decoded.covers(wanted) => {
+                bytes
+            }
+            _ => return Ok(()),
+        };
+        let PictureBuffers { webp, planes, .. } = &mut *self.buffers;
+        self.contents = Contents::Encoded(bytes);
+        if webp.decode(bytes, &self.decoder, wanted)? {
+            self.contents = Contents::WebpPart { bytes, decoded: wanted };
+        } else if !geometry.transposes() && catching(|| png::decode_part(bytes, &self.decoder, wanted, planes))? {
+            self.contents = Contents::Planar { bytes, decoded: wanted };
+        }
+        Ok(())
+    }
+
+    fn render_from_whole(
+        &mut self,
+        wanted: Rect,
+        geometry: &Geometry,
+        renderer: &mut Renderer,
+        target: &mut Target<'_>,
+    ) -> Result<()> {
+        let size = self.stored_size();
         let PictureBuffers { image, planes, spare, .. } = &mut *self.buffers;
         if let Contents::Encoded(bytes) = self.contents {
-            formats::decode(bytes, &self.decoder, image)?;
+            formats::decode(bytes, size, &self.decoder, image)?;
         }
         if !matches!(self.contents, Contents::Whole { separated } if separated == Some(wanted)) {
             reserve(planes, wanted.size, image.channels)?.separate(&image.pixels, image.size, image.channels, wanted);
@@ -228,8 +263,11 @@ impl<'a> Picture<'a> {
         Ok(())
     }
 
-    /// Renders into new memory. Where nothing is resized, a JPEG gives libjpeg-turbo's very pixels.
+    /// Renders into new memory. Where nothing is resized, a JPEG or a WebP gives its library's very pixels.
     pub fn to_image(&mut self, geometry: &Geometry) -> Result<Image> {
+        if let (Contents::Unread(bytes), false) = (&self.contents, geometry.resizes()) {
+            self.contents = Contents::Encoded(bytes);
+        }
         let window = match self.exact_window(geometry)? {
             Some(window) if geometry.only_crops() => return Ok(window),
             window => window,
@@ -277,53 +315,4 @@ fn is_decoded(decoder: &Decoder, outcome: jpeg_seek::Result<()>) -> Result<bool>
         Err(cut @ jpeg_seek::Error::Cut) if !decoder.tolerant => Err(formats::jpeg::refusal(cut)),
         outcome => Ok(outcome.is_ok()),
     }
-}
-
-impl PictureBuffers {
-    /// Lends the buffers that this thread keeps, or new ones if those are in use.
-    pub fn with_those_of_this_thread<T>(work: impl FnOnce(&mut Self) -> T) -> T {
-        thread_local!(static BUFFERS: RefCell<PictureBuffers> = RefCell::default());
-        BUFFERS.with(|buffers| match buffers.try_borrow_mut() {
-            Ok(mut buffers) => work(&mut buffers),
-            Err(_) => work(&mut Self::default()),
-        })
-    }
-
-    pub(crate) fn jpeg_decoder(&mut self) -> &mut jpeg_seek::Decoder {
-        self.jpeg_decoder.get_or_insert_default()
-    }
-
-    fn decode_part(
-        &mut self,
-        jpeg: &jpeg_seek::Jpeg<'_>,
-        bytes: &[u8],
-        lookup: Option<Lookup<'_>>,
-        (rect, reduction): (Rect, Reduction),
-    ) -> jpeg_seek::Result<()> {
-        let mut scan = self.jpeg_decoder.get_or_insert_default().open(jpeg)?;
-        let mut decode = |scan: &mut jpeg_seek::Scan<'_>, checkpoints: &mut _| {
-            scan.decode(jpeg_rect(rect), reduction, checkpoints, &mut self.jpeg_planes)
-        };
-        let is_progressive = jpeg.header().is_progressive();
-        match lookup.filter(|_| self.checkpoints.is_empty()) {
-            Some(lookup) => lookup.decode(bytes, is_progressive, &mut scan, &mut self.checkpoints, decode),
-            None => decode(&mut scan, &mut self.checkpoints),
-        }
-    }
-
-    fn jpeg_input(&self, jpeg: &jpeg_seek::Jpeg<'_>) -> Input<'_> {
-        let planes = self.jpeg_planes.iter().map(|plane| Plane {
-            bytes: plane.samples,
-            stride: plane.rect.width,
-            left: plane.rect.left,
-            top: plane.rect.top,
-        });
-        let factors = || self.jpeg_planes.iter().map(|plane| plane.reduction.factor());
-        let input = Input::ycbcr(planes, Size::new(jpeg.rect().width, jpeg.rect().height), jpeg.is_subsampled());
-        input.reduced(factors().next().unwrap_or(1), factors().last().unwrap_or(1))
-    }
-}
-
-fn jpeg_rect(Rect { left, top, size: Size { width, height } }: Rect) -> jpeg_seek::Rect {
-    jpeg_seek::Rect { left, top, width, height }
 }

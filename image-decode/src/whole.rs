@@ -2,12 +2,13 @@
 
 use pixels::Size;
 
+use crate::buffers::PictureBuffers;
 use crate::decoder::Decoder;
 use crate::error::Result;
 use crate::formats::common::{ImageInfo, catching};
 use crate::formats::{self, jpeg, other};
 use crate::image::Image;
-use crate::picture::{Picture, PictureBuffers};
+use crate::picture::Picture;
 
 impl Decoder {
     /// Reads only the header.
@@ -29,8 +30,13 @@ impl Decoder {
         })
     }
 
+    /// Decodes an image only to see that it is whole. No option about its levels is needed for that.
+    pub fn verify(bytes: &[u8]) -> Result<()> {
+        Self::default().exif(false).white(u16::MAX).decode(bytes).map(drop)
+    }
+
     /// An image of 16 bits a channel as it is stored, of shape (height, width, channels), or `None` for any other.
-    /// There are 1, 3 or 4 channels. The other ways to decode keep only the high byte.
+    /// There are 1, 3 or 4 channels. The other ways to decode give bytes, as [`white`](Self#method.white) says.
     pub fn decode_16_bit(&self, bytes: &[u8]) -> Result<Option<ndarray::Array3<u16>>> {
         self.info(bytes)?;
         if jpeg::is_jpeg(bytes) { Ok(None) } else { catching(|| other::decode_16_bit(bytes)) }

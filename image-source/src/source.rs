@@ -114,6 +114,11 @@ pub trait Source: Any + Send + Sync {
         Vec::new()
     }
 
+    /// Whether an extra of this name may be asked for.
+    fn has_extra(&self, name: &str) -> bool {
+        self.extras().iter().any(|offered| offered == name)
+    }
+
     /// Whether each extra is JSON, as the cells of a Parquet table are, whatever its name.
     fn has_json_extras(&self) -> bool {
         false
@@ -122,6 +127,11 @@ pub trait Source: Any + Send + Sync {
     /// Appends one of an image's [`extras`](Self::extras) to `out`.
     fn extra(&self, _index: usize, name: &str, _out: &mut Vec<u8>) -> Result<()> {
         Err(format!("the source has no {name:?}").into())
+    }
+
+    /// As [`extra`](Self::extra), for one that is an encoded image. `out` arrives empty.
+    fn extra_image(&self, index: usize, name: &str, out: &mut Vec<u8>) -> Result<()> {
+        self.extra(index, name, out)
     }
 }
 

@@ -18,6 +18,7 @@
 //! ```
 
 mod builder;
+mod colour;
 mod dataset;
 mod error;
 mod images;
@@ -36,9 +37,11 @@ mod views;
 pub use augment::steps::*;
 pub use augment::{Filter, KeepBox, Kernel, Keypoints, Layout, MeanImage, Operation, PadMode, PolicyStep, Size};
 pub use builder::{Builder, Shuffle, Spec};
+pub use colour::Colour;
 pub use dataloader::{BadSamples, Batch, BoxError, DType, LastBatch, Rng, State};
 pub use dataset::ImageDataset;
 pub use error::{Error, ErrorKind, Result};
+pub use image_decode::mask::MaskColour;
 pub use image_decode::{Decoder, Encoding, Image};
 pub use image_source::{
     EncodedImage, Files, Label, LabelKind, MasksBy, Records, Sequence, SequenceImage, Shards, Source,

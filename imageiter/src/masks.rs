@@ -1,8 +1,11 @@
-//! Segmentation masks: whether one fits its image.
+//! Segmentation masks: their classes, and whether one fits its image.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use image_decode::{Picture, mask};
+use augment::{Canvas, Op};
+use image_decode::Picture;
+use image_decode::mask::{self, MaskColour};
 use image_source::{Pairs, Source};
 use pixels::Size;
 
@@ -11,6 +14,9 @@ use crate::error::{Result, require};
 pub(crate) struct Masks {
     pub source: Arc<dyn Source>,
     pub pairs: Pairs,
+    /// Both are empty if the masks hold their classes as they are.
+    pub colours: Vec<MaskColour>,
+    pub classes: Vec<i64>,
     /// The value of the pixels that steps add.
     pub ignore: i64,
     pub may_be_lossy: bool,
@@ -23,6 +29,24 @@ pub(crate) struct ImageOutline {
 }
 
 impl Masks {
+    pub fn checked_colours(listed: &[(MaskColour, i64)]) -> Result<(Vec<MaskColour>, Vec<i64>)> {
+        require(listed.len() <= 1 << 16, || format!("mask_colors has {} entries, but can have 65536", listed.len()))?;
+        let mut seen = HashSet::new();
+        for (colour, _) in listed {
+            require(seen.insert(colour), || format!("mask_colors lists {colour} twice"))?;
+        }
+        Ok(listed.iter().copied().unzip())
+    }
+
+    pub fn render(&self, canvas: &mut Canvas, mask: &mut Picture<'_>, ops: &[Op], out: &mut [i64]) -> Result<()> {
+        if self.classes.is_empty() {
+            return Ok(canvas.render_mask(mask, ops, self.ignore, out)?);
+        }
+        canvas.render_mask(mask, ops, self.classes.len() as i64, out)?;
+        out.iter_mut().for_each(|place| *place = self.classes.get(*place as usize).copied().unwrap_or(self.ignore));
+        Ok(())
+    }
+
     pub fn check_encoding(&self, bytes: &[u8]) -> Result<()> {
         match mask::loss(bytes).filter(|_| !self.may_be_lossy) {
             Some(loss) => Err(crate::Error::Invalid(format!(

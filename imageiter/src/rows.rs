@@ -112,13 +112,13 @@ impl ImageRows {
         located(&*masks.source, mask_index, || {
             masks.pairs.check_ids(image.id, encoded.id)?;
             masks.check_encoding(encoded.bytes)?;
-            let mut mask = Picture::of_mask(encoded.bytes, &self.views.decoder, picture)?;
+            let mut mask = Picture::of_mask(encoded.bytes, &self.views.decoder, &masks.colours, picture)?;
             check_fit(&mask, image, || self.source.describe(index))?;
             for (number, ViewState { draft, .. }) in states.iter().enumerate() {
                 require(!draft.was_resized_by_user(), || {
                     "a user's transform changed the image's size, which the mask cannot follow".to_owned()
                 })?;
-                canvas.render_mask(&mut mask, draft.ops(), masks.ignore, row.field(self.form.mask_field(number))?)?;
+                masks.render(canvas, &mut mask, draft.ops(), row.field(self.form.mask_field(number))?)?;
             }
             Ok::<_, Error>(())
         })

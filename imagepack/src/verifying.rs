@@ -21,7 +21,7 @@ pub fn undecodable(reader: Arc<Reader>, progress: Progress<'_>) -> Result<Vec<(u
 /// As [`undecodable`], for any source. Unless it `decodes`, it only reads each image and its labels.
 fn bad_images(source: Arc<dyn Source>, decodes: bool, progress: Progress<'_>) -> Result<Vec<(usize, String)>> {
     let failure = move |image: Result<&[u8]>| match image {
-        Ok(image) if decodes => Decoder::default().exif(false).decode(image).err().map(|error| error.to_string()),
+        Ok(image) if decodes => Decoder::verify(image).err().map(|error| error.to_string()),
         Ok(_) => None,
         Err(error) => Some(without_place(&error)),
     };

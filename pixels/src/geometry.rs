@@ -124,10 +124,13 @@ impl Geometry {
     /// The source's pixels that are averaged into one of the result, along the axis that has fewer. It is 1 without
     /// antialiasing, where single pixels count.
     pub fn shrinkage(&self) -> f64 {
-        let averages = self.resampling.is_some_and(|how| how.antialias && how.curve != Curve::Nearest);
         let [x, y] =
             [self.x, self.y].map(|axis| axis.part.map_or(axis.len as f64, |[_, len]| len) / axis.resized as f64);
-        if averages { x.min(y) } else { 1.0 }
+        if self.averages() { x.min(y) } else { 1.0 }
+    }
+
+    pub(crate) fn averages(&self) -> bool {
+        self.resampling.is_some_and(|how| how.antialias && how.curve != Curve::Nearest)
     }
 
     /// Whether the result is just the [`reach`](Self::reach) of the source.

@@ -28,7 +28,21 @@ pub(crate) enum Colours {
     /// With the width and the height of the chroma planes, for each axis along which they are subsampled.
     YCbCr {
         halved: [Option<usize>; 2],
+        range: Range,
     },
+}
+
+/// What the levels of Y, Cb and Cr stand for.
+#[derive(Clone, Copy)]
+pub(crate) struct Range {
+    pub black: u8,
+    pub luma_gain: f32,
+    pub chroma_gain: f32,
+}
+
+impl Range {
+    pub const FULL: Self = Self { black: 0, luma_gain: 1.0, chroma_gain: 1.0 };
+    const OF_VIDEO: Self = Self { black: 16, luma_gain: 255.0 / 219.0, chroma_gain: 255.0 / 224.0 };
 }
 
 /// An image, or the part of one that a geometry reaches. [`Planes::input`](crate::Planes::input) makes one too.
@@ -58,7 +72,16 @@ impl<'a> Input<'a> {
     /// Chroma is upsampled as in libjpeg, so its planes need one more sample around the geometry's reach.
     pub fn ycbcr(planes: impl IntoIterator<Item = Plane<'a>>, size: Size, subsampled: [bool; 2]) -> Self {
         let halved = [subsampled[0].then(|| size.width.div_ceil(2)), subsampled[1].then(|| size.height.div_ceil(2))];
-        Self { colours: Colours::YCbCr { halved }, ..Self::rgb(planes) }
+        Self { colours: Colours::YCbCr { halved, range: Range::FULL }, ..Self::rgb(planes) }
+    }
+
+    /// The same planes of Y, Cb and Cr, where luma runs from 16 to 235 and chroma from 16 to 240, as in a WebP.
+    #[must_use]
+    pub fn in_video_range(mut self) -> Self {
+        if let Colours::YCbCr { range, .. } = &mut self.colours {
+            *range = Range::OF_VIDEO;
+        }
+        self
     }
 
     /// The same JPEG, where each sample of luma and of chroma is the mean of a square with this side of its whole plane.

@@ -23,6 +23,7 @@
 //!
 //! Sizes that do not fit together are the caller's mistake and panic, as an index past a slice does.
 
+pub mod alpha;
 mod blur;
 mod border;
 pub mod colour;

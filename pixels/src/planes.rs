@@ -80,25 +80,44 @@ impl Planes {
     pub fn separate(&mut self, pixels: &[u8], size: Size, channels: usize, rect: Rect) {
         assert!(Rect::whole(size).covers(rect), "{rect:?} is not in {size}");
         self.reshape(rect.size, channels);
+        for (number, y) in rect.rows().enumerate() {
+            self.separate_row(number, &pixels[(y * size.width + rect.left) * channels..], channels);
+        }
+    }
+
+    /// Writes one row, from the first pixels of some that have 1, 3 or 4 `channels` side by side.
+    /// Channels past its own are left out.
+    pub fn separate_row(&mut self, y: usize, pixels: &[u8], channels: usize) {
         vectorised(
             #[inline(always)]
-            || match channels {
-                1 => self.separate_channels::<1>(pixels, size, rect),
-                3 => self.separate_channels::<3>(pixels, size, rect),
-                _ => self.separate_channels::<4>(pixels, size, rect),
+            || match (channels, self.channels) {
+                (1, 1) => self.separate_channels::<1, 1>(y, pixels),
+                (3, 3) => self.separate_channels::<3, 3>(y, pixels),
+                (4, 3) => self.separate_channels::<4, 3>(y, pixels),
+                (4, 4) => self.separate_channels::<4, 4>(y, pixels),
+                (from, to) => panic!("{from} channels do not make {to} planes"),
             },
         );
     }
 
     #[inline(always)]
-    fn separate_channels<const CHANNELS: usize>(&mut self, pixels: &[u8], size: Size, rect: Rect) {
-        let (pixels, mut planes) = (pixels.as_chunks::<CHANNELS>().0, self.first_mut::<CHANNELS>());
-        for (number, y) in rect.rows().enumerate() {
-            let row = &pixels[y * size.width..][rect.columns()];
-            for (channel, plane) in planes.iter_mut().enumerate() {
-                for (out, pixel) in plane[number * row.len()..].iter_mut().zip(row) {
-                    *out = pixel[channel];
-                }
+    fn separate_channels<const FROM: usize, const TO: usize>(&mut self, y: usize, pixels: &[u8]) {
+        let width = self.size.width;
+        let pixels = &pixels.as_chunks::<FROM>().0[..width];
+        for (channel, plane) in self.first_mut::<TO>().into_iter().enumerate() {
+            for (out, pixel) in plane[y * width..][..width].iter_mut().zip(pixels) {
+                *out = pixel[channel];
+            }
+        }
+    }
+
+    /// Becomes a rectangle of an input whose planes are all whole.
+    pub(crate) fn copy_from(&mut self, input: &Input<'_>, rect: Rect) {
+        self.reshape(rect.size, input.planes().len());
+        for (out, plane) in self.iter_mut().zip(input.planes()) {
+            let window = plane.starting_at(rect.left, rect.top);
+            for (y, row) in out.chunks_exact_mut(rect.size.width).enumerate() {
+                row.copy_from_slice(&window.bytes[y * window.stride..][..row.len()]);
             }
         }
     }

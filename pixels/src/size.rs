@@ -57,7 +57,8 @@ impl Rect {
         Self { left: 0, top: 0, size }
     }
 
-    pub(crate) fn spanning(columns: Range<usize>, rows: Range<usize>) -> Self {
+    /// The rectangle of these columns and rows.
+    pub fn spanning(columns: Range<usize>, rows: Range<usize>) -> Self {
         Self { left: columns.start, top: rows.start, size: Size::new(columns.len(), rows.len()) }
     }
 

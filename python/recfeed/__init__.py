@@ -1,6 +1,7 @@
 """Turns RecordIO files into training batches. `recfeed.mxnet` offers the same under MXNet's names."""
 
 from . import transforms
+from ._fallback import set_fallback_decoder
 from ._keypoints import Keypoints
 from ._loading._data_loader import DataLoader
 from ._loading._image_batch import ImageBatch
@@ -25,5 +26,6 @@ __all__ = [
     "Writer",
     "__version__",
     "decode",
+    "set_fallback_decoder",
     "transforms",
 ]

@@ -6,6 +6,7 @@ mod arrays;
 mod batch;
 mod dataset;
 mod errors;
+mod fallback;
 mod images;
 mod interrupt;
 mod lazy;
@@ -32,6 +33,8 @@ fn run_command(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
 fn _recfeed(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     recordio::storage::set_aws_profile(places::aws_profile);
+    // It fails only if the module has been set up before.
+    let _ = imageiter::image_decode::set_fallback(fallback::InPython);
     module.add("Error", module.py().get_type::<errors::Error>())?;
     lazy::add_to(module)?;
     module.add_class::<loader::Loader>()?;

@@ -1,7 +1,7 @@
 //! Single images, outside any loader.
 
 use imageiter::augment::Recipe;
-use imageiter::{Decoder, Encoding, Filter, Image, Rng, Size};
+use imageiter::{Decoder, Encoding, Filter, Image, Rng, Size, Spec};
 use numpy::{PyArray3, PyReadonlyArray3};
 use pyo3::prelude::*;
 
@@ -16,7 +16,7 @@ pub fn decode<'py>(
     steps: Vec<Step>,
     seed: u64,
 ) -> PyResult<Bound<'py, PyArray3<u8>>> {
-    let decoder: Decoder = from_json("decode", decoder)?;
+    let decoder = from_json::<Spec>("decode", decoder)?.decoder();
     let recipe = Recipe::for_bytes(&transforms(steps)?).or_raise()?;
     to_array(py, py.detach(|| recipe.decode(bytes, &decoder, &mut Rng::new(seed))).or_raise()?)
 }

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use dataloader::this_thread;
-use pyo3::exceptions::PyException;
+use pyo3::exceptions::{PyException, PyKeyboardInterrupt};
 use pyo3::ffi;
 use pyo3::prelude::*;
 
@@ -40,4 +40,13 @@ pub fn raised_in_sample(py: Python<'_>, error: PyErr) -> PyErr {
         this_thread::fail_batch();
     }
     error
+}
+
+/// For a caller that can keep only the message. Ctrl-C is raised again when Python next looks.
+pub fn as_text(py: Python<'_>, error: PyErr) -> String {
+    if error.is_instance_of::<PyKeyboardInterrupt>(py) {
+        // SAFETY: it only sets a flag, and may be called from any thread.
+        unsafe { ffi::PyErr_SetInterrupt() };
+    }
+    raised_in_sample(py, error).to_string()
 }

@@ -14,6 +14,10 @@ const LINKED: &str = "tree --locked --edges normal,no-proc-macro --prefix none -
     --package recfeed-python --package recfeed-capi \
     --target x86_64-unknown-linux-gnu --target x86_64-pc-windows-msvc --target aarch64-apple-darwin";
 
+/// The crates that bring a C library with a licence of its own, with its folder and the files that hold the terms.
+const VENDORED: [(&str, &str, &[&str]); 2] =
+    [("libwebp-sys", "vendor", &["COPYING", "PATENTS"]), ("zstd-sys", "zstd", &["LICENSE"])];
+
 const OPENING: &str = "\
 recfeed is under the Apache License 2.0. Its command, its Python wheel and its C library link the crates below, and the
 Rust standard library, which is under that licence too.
@@ -62,7 +66,11 @@ fn notices() -> Result<String> {
         let takes_ours = !terms.contains(" AND ") && terms.split([' ', '/']).any(|name| name == "Apache-2.0");
         crates.insert(field("name"), if takes_ours { "Apache-2.0" } else { terms });
         let folder = Path::new(field("manifest_path")).parent().context("a manifest has no folder")?;
-        for text in texts_in(folder, if takes_ours { &["NOTICE"] } else { &["NOTICE", "LICEN", "COPY"] })? {
+        let mut texts = texts_in(folder, if takes_ours { &["NOTICE"] } else { &["NOTICE", "LICEN", "COPY"] })?;
+        for (_, vendored, files) in VENDORED.iter().filter(|(name, ..)| *name == field("name")) {
+            texts.extend(texts_in(&folder.join(vendored), files)?);
+        }
+        for text in texts {
             users_of_text.entry(text).or_default().insert(field("name"));
         }
     }

@@ -103,7 +103,8 @@ impl Im2rec {
         options.content = match self.pass_through {
             true => Content::Unchecked,
             false => Content::Recoded {
-                decoder: (self.color >= 0).then(|| Decoder::default().channels(if self.color == 0 { 1 } else { 3 })),
+                decoder: (self.color >= 0)
+                    .then(|| Decoder::default().white(u16::MAX).channels(if self.color == 0 { 1 } else { 3 })),
                 transforms: crate::pack::shrinking(
                     self.center_crop,
                     Some(self.resize).filter(|&side| side > 0),

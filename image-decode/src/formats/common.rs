@@ -4,10 +4,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use image::metadata::Orientation;
 use pixels::Size;
-use pixels::colour::luma;
 
 use crate::error::{Error, Result};
-use crate::image::Image;
 
 /// What the header of an image says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,34 +42,4 @@ pub(crate) fn catching<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
         Err(Error::Decode(format!("its decoder failed: {}", message.unwrap_or("with no message"))))
     })
-}
-
-/// Changes the number of channels in place. Grey is ITU-R BT.601 luma.
-pub(crate) fn convert(image: &mut Image, channels: usize) -> Result<()> {
-    let from = image.channels;
-    let pixels = image.size.area();
-    if from == channels {
-        return Ok(());
-    }
-    let convert_pixel = |bytes: &mut [u8], pixel: usize| {
-        let rgba = match bytes[pixel * from..][..from] {
-            [grey] => [grey, grey, grey, 255],
-            [grey, alpha] => [grey, grey, grey, alpha],
-            [red, green, blue] => [red, green, blue, 255],
-            [red, green, blue, alpha, ..] => [red, green, blue, alpha],
-            [] => unreachable!("an image has channels"),
-        };
-        match &mut bytes[pixel * channels..][..channels] {
-            [grey] => *grey = luma([rgba[0], rgba[1], rgba[2]]),
-            colour => colour.copy_from_slice(&rgba[..channels]),
-        }
-    };
-    if channels < from {
-        (0..pixels).for_each(|pixel| convert_pixel(&mut image.pixels, pixel));
-        image.reshape(image.size, channels)?;
-    } else {
-        let bytes = image.reshape(image.size, channels)?;
-        (0..pixels).rev().for_each(|pixel| convert_pixel(bytes, pixel));
-    }
-    Ok(())
 }

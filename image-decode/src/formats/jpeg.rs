@@ -10,7 +10,7 @@ use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
-use super::common::{ImageInfo, check_holds, convert};
+use super::common::{ImageInfo, check_holds};
 use crate::decoder::Decoder;
 use crate::error::{Error, Result};
 use crate::image::Image;
@@ -76,6 +76,5 @@ pub(crate) fn decode(bytes: &[u8], options: &Decoder, image: &mut Image) -> Resu
         // What a cut file leaves unwritten must not be an earlier image.
         pixels.fill(128);
     }
-    decoder.decode_into(pixels).map_err(failed)?;
-    convert(image, options.channels)
+    decoder.decode_into(pixels).map_err(failed)
 }

@@ -1,4 +1,4 @@
-//! Every format but JPEG, through the `image` crate.
+//! Whole images of every format but JPEG, through the `image` crate.
 
 use std::io::Cursor;
 
@@ -7,11 +7,12 @@ use image::{ColorType, DynamicImage, ImageDecoder, ImageError, ImageFormat, Imag
 use ndarray::Array3;
 use pixels::Size;
 
-use super::common::{ImageInfo, check_holds, convert};
+use super::common::{ImageInfo, check_holds};
 use super::tiff::Uncommon;
 use crate::decoder::Decoder;
 use crate::error::{Error, Result};
 use crate::image::Image;
+use crate::levels::narrow;
 use crate::memory::check_memory;
 
 fn failed(error: ImageError) -> Error {
@@ -54,8 +55,7 @@ pub(crate) fn info(bytes: &[u8]) -> Result<ImageInfo> {
 fn open_to_decode(bytes: &[u8]) -> Result<(impl ImageDecoder, ImageInfo)> {
     let (decoder, info) = open(bytes)?;
     match image::guess_format(bytes) {
-        // Deflate shrinks by 1,032 at most, and a pixel may be one bit.
-        Ok(ImageFormat::Png) => check_holds(bytes, info.size, 1032 * 8)?,
+        Ok(ImageFormat::Png) => check_holds(bytes, info.size, super::png::MOST_PIXELS_PER_BYTE)?,
         Ok(ImageFormat::Pnm) => check_holds(bytes, info.size, 8)?,
         _ => {}
     }
@@ -66,8 +66,7 @@ fn open_to_decode(bytes: &[u8]) -> Result<(impl ImageDecoder, ImageInfo)> {
 pub(crate) fn decode(bytes: &[u8], options: &Decoder, image: &mut Image) -> Result<()> {
     if let Some(tiff) = Uncommon::open(bytes) {
         options.admit(tiff.info.size)?;
-        tiff.decode(image)?;
-        return convert(image, options.channels);
+        return tiff.decode(options, image);
     }
     let (decoder, info) = open_to_decode(bytes)?;
     options.admit(info.size)?;
@@ -75,20 +74,21 @@ pub(crate) fn decode(bytes: &[u8], options: &Decoder, image: &mut Image) -> Resu
     let channels = usize::from(color.channel_count());
     match color {
         ColorType::L8 | ColorType::La8 | ColorType::Rgb8 | ColorType::Rgba8 => {
-            decoder.read_image(image.reshape(info.size, channels)?).map_err(failed)?;
+            decoder.read_image(image.reshape(info.size, channels)?).map_err(failed)
         }
         ColorType::L16 | ColorType::La16 | ColorType::Rgb16 | ColorType::Rgba16 => {
             let mut wide = vec![0_u16; info.size.area() * channels];
             decoder.read_image(bytemuck::cast_slice_mut(&mut wide)).map_err(failed)?;
-            image.reshape(info.size, channels)?.iter_mut().zip(wide).for_each(|(byte, wide)| *byte = (wide >> 8) as u8);
+            image.reshape(info.size, channels)?;
+            narrow(&wide, image, options)
         }
-        _ => return Err(Error::Unsupported(format!("its samples are floating-point numbers ({color:?})"))),
+        _ => Err(Error::Unsupported(format!("its samples are floating-point numbers ({color:?})"))),
     }
-    convert(image, options.channels)
 }
 
 pub(crate) fn decode_16_bit(bytes: &[u8]) -> Result<Option<Array3<u16>>> {
-    if Uncommon::open(bytes).is_some() {
+    // What is wrong with any other file is for the decoding to 8 bits to say.
+    if Uncommon::open(bytes).is_some() || open(bytes).is_err() {
         return Ok(None);
     }
     let (decoder, ImageInfo { size, channels, .. }) = open_to_decode(bytes)?;

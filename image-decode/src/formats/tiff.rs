@@ -12,6 +12,7 @@ use tiff::tags::Tag;
 use super::common::{ImageInfo, unpacked};
 use crate::error::{Error, Result};
 use crate::image::Image;
+use crate::levels::narrow;
 use crate::memory::check_memory;
 
 /// Values of the tag `PhotometricInterpretation`.
@@ -28,6 +29,10 @@ pub(crate) struct Uncommon<'a> {
 
 fn failed(error: tiff::TiffError) -> Error {
     Error::Decode(format!("TIFF: {error}"))
+}
+
+fn other_numbers() -> Error {
+    Error::Unsupported("a TIFF whose samples are signed or floating-point numbers".to_owned())
 }
 
 impl<'a> Uncommon<'a> {
@@ -62,44 +67,48 @@ impl<'a> Uncommon<'a> {
     }
 
     /// To RGB, or to grey and alpha.
-    pub fn decode(mut self, image: &mut Image) -> Result<()> {
+    pub fn decode(mut self, options: &crate::Decoder, image: &mut Image) -> Result<()> {
         let size = self.info.size;
-        let Some(palette) = self.palette.take() else {
-            let levels = self.levels()?;
-            if levels.len() != 2 * size.area() {
-                return Err(Error::Unsupported("a grey TIFF whose alpha is a plane of its own".to_owned()));
-            }
-            image.reshape(size, 2)?.copy_from_slice(&levels);
-            return Ok(());
+        let Some(colours) = self.colours() else {
+            let len = image.reshape(size, 2)?.len();
+            return match self.samples()? {
+                DecodingResult::U8(levels) if levels.len() == len => {
+                    image.pixels = levels;
+                    Ok(())
+                }
+                DecodingResult::U16(wide) if wide.len() == len => narrow(&wide, image, options),
+                DecodingResult::U8(_) | DecodingResult::U16(_) => {
+                    Err(Error::Unsupported("a grey TIFF whose alpha is a plane of its own".to_owned()))
+                }
+                _ => Err(other_numbers()),
+            };
         };
-        let colours = palette.len() / 3;
         let indices = self.indices()?;
         for (pixel, index) in image.reshape(size, 3)?.as_chunks_mut().0.iter_mut().zip(indices) {
-            *pixel = [0, 1, 2].map(|channel| (palette[channel * colours + usize::from(index)] >> 8) as u8);
+            *pixel = colours[usize::from(index)];
         }
         Ok(())
     }
 
-    pub fn has_palette(&self) -> bool {
-        self.palette.is_some()
+    /// Those of its palette, if it has one.
+    pub fn colours(&self) -> Option<Vec<[u8; 3]>> {
+        let palette = self.palette.as_ref()?;
+        let count = palette.len() / 3;
+        Some((0..count).map(|index| [0, 1, 2].map(|channel| (palette[channel * count + index] >> 8) as u8)).collect())
     }
 
     /// Of an image with a palette.
     pub fn indices(mut self) -> Result<Vec<u8>> {
-        let packed = self.levels()?;
+        let DecodingResult::U8(packed) = self.samples()? else { return Err(other_numbers()) };
         let Size { width, .. } = self.info.size;
         let bits = self.bits;
         let rows = packed.chunks_exact((width * bits).div_ceil(8));
         Ok(rows.flat_map(|row| (0..width).map(move |x| unpacked(row, x, bits))).collect())
     }
 
-    fn levels(&mut self) -> Result<Vec<u8>> {
+    fn samples(&mut self) -> Result<DecodingResult> {
         check_memory(self.info.size, 6)?;
-        match self.decoder.read_image().map_err(failed)? {
-            DecodingResult::U8(levels) => Ok(levels),
-            DecodingResult::U16(wide) => Ok(wide.into_iter().map(|wide| (wide >> 8) as u8).collect()),
-            _ => Err(Error::Unsupported("a TIFF whose samples are signed or floating-point numbers".to_owned())),
-        }
+        self.decoder.read_image().map_err(failed)
     }
 }
 

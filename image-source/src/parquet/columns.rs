@@ -34,7 +34,11 @@ pub(super) fn of_images<'a>(columns: &'a [Column], given: Option<&str>) -> Resul
     let column = by_name(columns, name).or_else(declared).map_or_else(|| named(columns, "image_column", name), Ok)?;
     match column.kind {
         Kind::Binary | Kind::File | Kind::Text => Ok(column),
-        _ => Err(Error::Invalid(format!("the column {:?} holds neither encoded images nor paths", column.name))),
+        _ => Err(Error::Invalid(format!(
+            "the column {:?} holds neither encoded images nor paths; if it holds pixels, read the files with \
+             `datasets` or pyarrow in Python, and give that table",
+            column.name
+        ))),
     }
 }
 

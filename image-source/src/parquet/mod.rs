@@ -1,6 +1,7 @@
 //! The images and labels of Parquet files.
 
 mod columns;
+mod images;
 
 use std::io::{self, ErrorKind};
 use std::ops::Range;
@@ -9,29 +10,28 @@ use std::sync::{Arc, OnceLock};
 
 use dataloader::Coming;
 use dataloader::sampler::fingerprint;
-use parquet_table::{Announced, BinaryColumn, Kind, Table, Value, ValueColumn};
+use parquet_table::{Announced, Table, Value, ValueColumn};
 use storage::Progress;
 
 use crate::error::{Error, Result, require};
-use crate::files::read_image_file;
 use crate::image_files::name_of;
 use crate::label::{EncodedImage, Label, LabelKind};
 use crate::options::Options;
 use crate::source::{Blocks, Source};
 use crate::tables::OpenedTable;
 use columns::{Labels, place_of};
+use images::Images;
 
 /// An image's id is its index.
 struct Parquet {
     table: Table,
-    bytes: Option<BinaryColumn>,
-    /// Those of the images that have no bytes.
-    paths: Option<ValueColumn>,
+    images: Images,
     root: PathBuf,
     /// Or why there are none.
     labels: Result<Labels, String>,
     /// One for each column of the table, once it has been asked for.
     extras: Vec<OnceLock<ValueColumn>>,
+    extra_images: Vec<OnceLock<Images>>,
     is_remote: bool,
     fingerprint: u64,
 }
@@ -52,15 +52,11 @@ impl Options {
         let is_remote = table.files().any(|(object, _)| object.is_remote());
         let source = Parquet {
             fingerprint: fingerprint(table.files().map(|(_, identity)| identity).chain(choice)),
-            bytes: (images.kind != Kind::Text).then(|| table.binary(&images.name)).transpose()?,
-            paths: match images.kind {
-                Kind::Text => Some(table.values(&images.name)?),
-                Kind::File => Some(table.paths(&images.name)?),
-                _ => None,
-            },
+            images: Images::of(&table, images)?,
             root: std::path::absolute(&root).map_err(Error::io(&root))?,
             labels,
             extras: table.columns().iter().map(|_| OnceLock::new()).collect(),
+            extra_images: table.columns().iter().map(|_| OnceLock::new()).collect(),
             is_remote,
             table,
         };
@@ -81,19 +77,11 @@ impl Parquet {
         work().map_err(|cause| Error::Sample { place: self.describe(index), cause })
     }
 
-    fn read_image(&self, index: usize, buffer: &mut Vec<u8>) -> io::Result<()> {
-        if let Some(bytes) = &self.bytes
-            && bytes.read(index, buffer)?
-        {
-            return Ok(());
-        }
-        let Some(Value::Text(path)) = self.paths.as_ref().map(|paths| paths.get(index)).transpose()? else {
-            return Err(invalid("it has no image".to_owned()));
-        };
-        let path = if storage::is_remote(path.as_ref()) { path.into() } else { self.root.join(path) };
-        let named =
-            |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", storage::shown(&path).display()));
-        read_image_file(&path, buffer).map_err(named)
+    /// `slots` has one for each column.
+    fn opened<'a, T>(&self, slots: &'a [OnceLock<T>], name: &str, open: impl FnOnce() -> Result<T>) -> Result<&'a T> {
+        let place = self.table.columns().iter().position(|column| column.name == name);
+        let slot = &slots[place.ok_or_else(|| format!("the table has no column {name:?}"))?];
+        slot.get().map_or_else(|| open().map(|column| slot.get_or_init(|| column)), Ok)
     }
 
     fn label_of(&self, index: usize) -> io::Result<Option<Label>> {
@@ -126,7 +114,8 @@ impl Source for Parquet {
     }
 
     fn read<'a>(&'a self, index: usize, buffer: &'a mut Vec<u8>) -> Result<EncodedImage<'a>> {
-        let label = self.at(index, || self.read_image(index, buffer).and_then(|()| self.label_of(index)))?;
+        let label =
+            self.at(index, || self.images.read(index, &self.root, buffer).and_then(|()| self.label_of(index)))?;
         Ok(EncodedImage { id: index as u64, label, bytes: buffer })
     }
 
@@ -152,7 +141,7 @@ impl Source for Parquet {
     }
 
     fn names(&self) -> Result<Option<Vec<String>>> {
-        let Some(paths) = &self.paths else { return Ok(None) };
+        let Some(paths) = &self.images.paths else { return Ok(None) };
         let mut names = Vec::new();
         paths.for_each(|index, path| {
             names.push(if let Value::Text(path) = self.at(index, || path)? { Some(name_of(&path)) } else { None });
@@ -174,7 +163,7 @@ impl Source for Parquet {
     }
 
     fn will_need(&self, index: usize) {
-        self.bytes.iter().filter(|_| !self.is_remote).for_each(|bytes| bytes.will_need(index));
+        self.images.bytes.iter().filter(|_| !self.is_remote).for_each(|bytes| bytes.will_need(index));
     }
 
     fn announce(&self, indices: &[usize]) -> Option<Box<dyn Coming>> {
@@ -184,14 +173,15 @@ impl Source for Parquet {
         let mut announced = Announced::default();
         self.announce_labels(indices.iter().copied(), &mut announced);
         for &index in indices {
-            self.bytes.iter().for_each(|bytes| bytes.announce(index, &mut announced));
+            self.images.announce(index, &mut announced);
+            self.extra_images.iter().filter_map(OnceLock::get).for_each(|extra| extra.announce(index, &mut announced));
             self.extras.iter().filter_map(OnceLock::get).for_each(|extra| extra.announce(index, &mut announced));
         }
         Some(Box::new(Fetching(announced)))
     }
 
     fn blocks(&self) -> Option<Blocks> {
-        let blocks = self.bytes.as_ref()?.blocks()?;
+        let blocks = self.images.bytes.as_ref()?.blocks()?;
         Some(Blocks {
             starts: blocks.starts.clone(),
             mixed_len: blocks.mixed_rows,
@@ -209,13 +199,14 @@ impl Source for Parquet {
     }
 
     fn extra(&self, index: usize, name: &str, out: &mut Vec<u8>) -> Result<()> {
-        let place = self.table.columns().iter().position(|column| column.name == name);
-        let slot = &self.extras[place.ok_or_else(|| format!("the table has no column {name:?}"))?];
-        let column = match slot.get() {
-            Some(column) => column,
-            None => self.table.values(name).map(|column| slot.get_or_init(|| column))?,
-        };
+        let column = self.opened(&self.extras, name, || Ok(self.table.values(name)?))?;
         out.extend_from_slice(self.at(index, || column.get(index))?.to_json().as_bytes());
         Ok(())
+    }
+
+    fn extra_image(&self, index: usize, name: &str, out: &mut Vec<u8>) -> Result<()> {
+        let open = || Images::of(&self.table, columns::of_images(self.table.columns(), Some(name))?);
+        let images = self.opened(&self.extra_images, name, open)?;
+        self.at(index, || images.read(index, &self.root, out))
     }
 }

@@ -221,6 +221,18 @@ impl Source for Shards {
         [KEY.to_owned()].into_iter().chain(fields).collect()
     }
 
+    fn extra_image(&self, index: usize, name: &str, out: &mut Vec<u8>) -> Result<()> {
+        self.with_sample(index, |at| {
+            let sample = at.shard.read_headers(at.sample)?;
+            let refusal = |why: &str| invalid(format!("the sample {:?} {why} {name:?}", sample.name()));
+            let part = sample.field(name)?.ok_or_else(|| refusal("has no field"))?;
+            if part == sample.subject()? {
+                return Err(refusal("has its image, and not a further one, in the field"));
+            }
+            at.shard.read_part(at.sample, part, out)
+        })
+    }
+
     fn extra(&self, index: usize, name: &str, out: &mut Vec<u8>) -> Result<()> {
         self.with_sample(index, |at| {
             let sample = at.shard.read_headers(at.sample)?;

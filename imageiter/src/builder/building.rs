@@ -7,7 +7,7 @@ use dataloader::{Job, Loader};
 use image_decode::{Checkpoints, ReductionHint};
 use image_source::classes::{Numbering, check_merging};
 use image_source::probing::require_labels;
-use image_source::{Pairs, Source};
+use image_source::{MasksBy, Pairs, Source};
 
 use super::Builder;
 use super::order::Order;
@@ -39,9 +39,10 @@ impl Builder {
         let has_boxes = matches!(spec.labels, Labels::Detection { .. });
         let views = self.compiled_views(&*source)?;
         check_company(&views, spec, masks.is_some(), has_boxes)?;
-        let offered = source.extras();
         for name in &spec.extras {
-            require(offered.contains(name), || format!("extras has {name:?}, but the source offers {offered:?}"))?;
+            require(source.has_extra(name), || {
+                format!("extras has {name:?}, but the source offers {:?}", source.extras())
+            })?;
         }
 
         let mix = spec.mixing().map(|mix| self.over_own_classes(mix)).transpose()?;
@@ -121,8 +122,12 @@ impl Builder {
 
     fn paired(&self, images: &dyn Source, masks: Arc<dyn Source>) -> Result<Masks> {
         let spec = &self.spec;
+        let by = if spec.mask_column.is_some() { MasksBy::Position } else { spec.masks_by };
+        let (colours, classes) = Masks::checked_colours(&spec.mask_colors)?;
         Ok(Masks {
-            pairs: Pairs::new(images, &*masks, spec.masks_by)?,
+            pairs: Pairs::new(images, &*masks, by)?,
+            colours,
+            classes,
             source: masks,
             ignore: spec.ignore_index,
             may_be_lossy: spec.lossy_masks,

@@ -17,9 +17,10 @@ use augment::Transform;
 use dataloader::sampler::Batches;
 use dataloader::{BadSamples, Sampler};
 use image_decode::Decoder;
-use image_source::Source;
+use image_source::{ImageColumn, Source};
 
-use crate::error::Result;
+use crate::colour::Colour;
+use crate::error::{Result, require};
 use crate::loader::ImageLoader;
 use crate::rows::{Conventions, Usual};
 use opening::{Opened, Origin, Paths};
@@ -96,7 +97,13 @@ impl Builder {
     }
 
     fn mask_source(&self) -> Result<Option<Arc<dyn Source>>> {
-        if !self.masks.is_given() && self.spec.masks.is_empty() {
+        let has_own = self.masks.is_given() || !self.spec.masks.is_empty();
+        if let Some(name) = &self.spec.mask_column {
+            require(!has_own, || "give masks or mask_column, and not both".to_owned())?;
+            return Ok(Some(Arc::new(ImageColumn::of(self.source()?, name)?)));
+        }
+        if !has_own {
+            require(self.spec.mask_colors.is_empty(), || "mask_colors goes with masks or mask_column".to_owned())?;
             return Ok(None);
         }
         Ok(Some(Arc::clone(&self.masks.open(Paths::of_masks(&self.spec))?.source)))
@@ -122,7 +129,12 @@ impl Builder {
     ///
     /// An image's mask is the one with its name. [`masks_by`](Self::masks_by) says more.
     pub fn masks(self, masks: impl Source) -> Self {
-        Self { masks: Origin::given(Arc::new(masks)), ..self }
+        self.shared_masks(Arc::new(masks))
+    }
+
+    /// As [`masks`](Self::masks), for a source that others use too.
+    pub fn shared_masks(self, masks: Arc<dyn Source>) -> Self {
+        Self { masks: Origin::given(masks), ..self }
     }
 
     /// As [`masks`](Self::masks), from whatever a path names.
@@ -131,9 +143,11 @@ impl Builder {
         Self { masks: Origin::named(), ..self }
     }
 
-    /// Sets `channels`, `exif`, `tolerant` and `max_pixels` at once, and `reduce` if the decoder has it.
+    /// Sets all options of a [`Decoder`] at once. `reduce` is set only if the decoder has it.
     pub fn decoder(mut self, decoder: Decoder) -> Self {
         self.spec.exif = decoder.exif;
+        self.spec.background = decoder.background.map(Colour);
+        self.spec.white = decoder.white;
         self.spec.reduce = decoder.reduce.or(self.spec.reduce);
         self.channels(decoder.channels).tolerant(decoder.tolerant).max_pixels(decoder.max_pixels)
     }

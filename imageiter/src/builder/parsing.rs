@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use augment::{Keypoints, Transform};
 use dataloader::BadSamples;
+use image_decode::mask::MaskColour;
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
@@ -37,6 +38,21 @@ pub(super) fn kept_classes<'de, D: Deserializer<'de>>(deserializer: D) -> Result
         Kept::Classes(classes) => classes.into_iter().zip(0..).collect(),
         Kept::Pairs(pairs) => pairs,
     }))
+}
+
+pub(super) fn mask_colours<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<(MaskColour, i64)>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a list of colours or values, or of pairs of one and its class")]
+    enum Listed {
+        Colours(Vec<MaskColour>),
+        Pairs(Vec<(MaskColour, i64)>),
+    }
+
+    Ok(match Option::deserialize(deserializer)? {
+        Some(Listed::Colours(colours)) => colours.into_iter().zip(0..).collect(),
+        Some(Listed::Pairs(pairs)) => pairs,
+        None => Vec::new(),
+    })
 }
 
 pub(super) fn keypoints<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Keypoints>, D::Error> {

@@ -9,11 +9,13 @@ use augment::{Keypoints, Transform};
 use dataloader::{BadSamples, DType, LastBatch};
 use disk_cache::{DiskCache, Folder};
 use image_decode::Decoder;
+use image_decode::mask::MaskColour;
 use image_source::MasksBy;
 use pixels::Layout;
 use serde::Deserialize;
 
 use super::shuffle::Shuffle;
+use crate::colour::Colour;
 use crate::error::{Error, Result};
 use crate::labels::Labels;
 use crate::mix::Mix;
@@ -58,6 +60,12 @@ options! {
         /// Segmentation masks, from any of the same as `source`. See [`Builder::masks`].
         #[serde(deserialize_with = "parsing::paths")]
         masks: Vec<PathBuf> = Vec::new() => by_hand,
+        /// The field of a shard or the column of a table that holds the masks, in place of `masks`.
+        mask_column: Option<String> = None => some(String),
+        /// The class of each colour or value in the masks. A mask with any other is a bad sample. In JSON it may also be a
+        /// list of colours, whose classes are their places.
+        #[serde(deserialize_with = "parsing::mask_colours")]
+        mask_colors: Vec<(MaskColour, i64)> = Vec::new() => value,
         /// How masks are paired with their images.
         masks_by: MasksBy = MasksBy::Name => value,
         /// Whether to take the levels of a mask that is a JPEG, or lossy in another way. By default it is a bad sample.
@@ -111,6 +119,10 @@ options! {
         bgr: bool = false => value,
         /// See [`Decoder::channels`](Decoder#method.channels).
         channels: usize = Decoder::default().channels => value,
+        /// See [`Decoder::background`](Decoder#method.background).
+        background: Option<Colour> = None => some(Colour),
+        /// See [`Decoder::white`](Decoder#method.white).
+        white: Option<u16> = None => some(u16),
         /// See [`Decoder::exif`](Decoder#method.exif).
         exif: Option<bool> = None => some(bool),
         /// See [`Decoder::tolerant`](Decoder#method.tolerant).
@@ -168,10 +180,13 @@ impl Spec {
         Ok(spec)
     }
 
-    pub(crate) fn decoder(&self) -> Decoder {
+    /// What its images are decoded with.
+    pub fn decoder(&self) -> Decoder {
         let mut decoder =
             Decoder::default().channels(self.channels).tolerant(self.tolerant).max_pixels(self.max_pixels);
         decoder.exif = self.exif;
+        decoder.background = self.background.map(|colour| colour.0);
+        decoder.white = self.white;
         decoder.reduce = self.reduce.or(self.preset.is_some_and(Preset::reduces).then_some(true));
         decoder
     }

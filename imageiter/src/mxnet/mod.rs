@@ -172,7 +172,10 @@ impl Params {
             (true, _) => Sampler::random(len),
         };
         let mut builder = ImageLoader::builder(part).sampler(sampler).seed(seed).batch_size(batch_size);
-        builder = builder.decoder(Decoder::default().channels(channels).exif(true)).dtype(self.dtype.parse()?);
+        // OpenCV keeps the high byte of 16 bits, and MXNet has no parameter that could say otherwise.
+        builder = builder
+            .decoder(Decoder::default().channels(channels).exif(true).white(u16::MAX))
+            .dtype(self.dtype.parse()?);
         builder = builder.last_batch(if self.round_batch { LastBatch::Wrap } else { LastBatch::Pad });
         builder.spec.threads = self.preprocess_threads;
         let size = Size::new(width, height);

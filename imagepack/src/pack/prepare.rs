@@ -137,18 +137,18 @@ impl Preparer {
 
     fn content_of<'a>(&self, bytes: &'a [u8], rng: &mut Rng) -> Result<(Cow<'a, [u8]>, Option<SeekEntry>), BoxError> {
         let entry_of = |image: &[u8]| self.wants_checkpoints.then(|| SeekEntry::of(image)).flatten();
-        let as_stored = Decoder::default().exif(false);
         match &self.content {
             Content::Unchecked => Ok((bytes.into(), entry_of(bytes))),
             Content::Checked => {
                 // A survey checks as much as a decode does.
                 let entry = SeekEntry::of(bytes);
                 if entry.is_none() {
-                    as_stored.decode(bytes)?;
+                    Decoder::verify(bytes)?;
                 }
                 Ok((bytes.into(), entry))
             }
             Content::Recoded { decoder, transforms, encoding } => {
+                let as_stored = Decoder::default().exif(false).white(u16::MAX);
                 let decoder = match *decoder {
                     Some(decoder) => decoder,
                     None => as_stored.channels(as_stored.info(bytes)?.channels),

@@ -13,7 +13,7 @@ use crate::kernels::{self, Strip};
 use crate::store::Store;
 use crate::target::Lines;
 use crate::weights::Weights;
-use crate::{Geometry, Input, Lut, Plane, Planes, Rect, Size, Target};
+use crate::{Geometry, Input, Lut, Plane, Planes, Rect, Size, Target, alpha};
 use pass::{Pass, Tables};
 
 /// Tables and buffers. Keep one for each thread.
@@ -27,13 +27,31 @@ pub struct Renderer {
     lines: Lines,
     /// A result before it is transposed, and after.
     turned: [Planes; 2],
+    /// A source and its result, with their colours weighed by alpha.
+    weighed: [Planes; 2],
 }
 
 impl Renderer {
     /// Does what the geometry plans. The input must hold its [`reach`](Geometry::reach), and the target its size.
     ///
     /// A grey input gives equal colours, and a missing alpha is opaque. A grey target takes the first plane.
+    /// Pillow's curves weigh colours by their alpha, so that what is hidden does not bleed into what shows.
     pub fn render(&mut self, input: &Input<'_>, geometry: &Geometry, target: &mut Target<'_>) {
+        if input.planes().len() < 4 || target.channels < 4 || !geometry.averages() {
+            return self.render_each_channel(input, geometry, target);
+        }
+        let reach = geometry.reach();
+        let [mut source, mut result] = mem::take(&mut self.weighed);
+        source.copy_from(input, reach);
+        alpha::premultiply(&mut source);
+        result.reshape(geometry.size(), 4);
+        self.render_each_channel(&source.input().placed_at(reach.left, reach.top), geometry, &mut result.target());
+        alpha::unpremultiply(&mut result);
+        self.store(&result, None, target);
+        self.weighed = [source, result];
+    }
+
+    fn render_each_channel(&mut self, input: &Input<'_>, geometry: &Geometry, target: &mut Target<'_>) {
         if !geometry.transposes() {
             return self.resample(input, geometry, target);
         }
@@ -77,7 +95,7 @@ impl Renderer {
         target.check_holds(geometry.size());
         let count = input.planes().len().min(target.channels);
         let (halved, reductions) = match input.colours {
-            Colours::YCbCr { halved } if count > 1 => (halved, input.reductions),
+            Colours::YCbCr { halved, .. } if count > 1 => (halved, input.reductions),
             _ => ([None; 2], [input.reductions[0]; 2]),
         };
         let used = match reductions {
@@ -94,7 +112,7 @@ impl Renderer {
             blended: &mut self.blended,
             lines: &mut self.lines,
             planes: &planes[..count],
-            is_ycbcr: !matches!(input.colours, Colours::Rgb),
+            colours: input.colours,
             target,
         });
     }

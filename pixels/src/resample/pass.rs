@@ -1,5 +1,6 @@
 //! The loop of the fused pass. A strip of pixels stays in registers from its resampling to its store.
 
+use crate::input::{Colours, Range};
 use crate::kernels::{Columns, Kernels, SLACK, STRIP, SourceRows, Strip, Task};
 use crate::target::Lines;
 use crate::weights::{WEIGHT_BITS, Weights};
@@ -23,14 +24,14 @@ pub(super) struct Pass<'a, 'b> {
     pub lines: &'a mut Lines,
     /// Each starts at the first sample that its tables read.
     pub planes: &'a [Plane<'a>],
-    pub is_ycbcr: bool,
+    pub colours: Colours,
     pub target: &'a mut Target<'b>,
 }
 
 impl Task for Pass<'_, '_> {
     #[inline(always)]
     fn run<K: Kernels>(self, kernels: K) {
-        let Self { tables, blended, lines, planes, is_ycbcr, target } = self;
+        let Self { tables, blended, lines, planes, colours, target } = self;
         for tables in &mut *tables {
             tables.columns.arrange(K::GROUP);
         }
@@ -41,6 +42,8 @@ impl Task for Pass<'_, '_> {
         blended.resize(planes.len() * room, Strip::default());
         lines.make_room(size.width);
         let (scale, shift) = (target.scale, target.shift);
+        let is_ycbcr = !matches!(colours, Colours::Rgb);
+        let to_rgb = ToRgb::new(if let Colours::YCbCr { range, .. } = colours { range } else { Range::FULL });
 
         for y in 0..size.height {
             // All blends come first: reading one at odd offsets right after its stores would stall.
@@ -54,7 +57,7 @@ impl Task for Pass<'_, '_> {
                     bytemuck::cast_slice_mut(blended),
                 );
             }
-            let line = Line { sources, planes: planes.len(), is_ycbcr, full, chroma, scale, shift };
+            let line = Line { sources, planes: planes.len(), is_ycbcr, to_rgb: &to_rgb, full, chroma, scale, shift };
             if let Some(rows) = target.whole_strips(size, y) {
                 line.colours::<IntoBatch>(kernels, rows);
                 continue;
@@ -96,6 +99,7 @@ struct Line<'a> {
     sources: [&'a [u8]; 4],
     planes: usize,
     is_ycbcr: bool,
+    to_rgb: &'a ToRgb,
     full: &'a Tables,
     chroma: &'a Tables,
     scale: [f32; 4],
@@ -106,6 +110,7 @@ impl Line<'_> {
     #[inline(always)]
     fn colours<S: Sink>(&self, kernels: impl Kernels, [red, green, blue]: [&mut [S::Strip]; 3]) {
         let ([first, second, third, _], full) = (self.sources, &self.full.columns);
+        let to_rgb = *self.to_rgb;
         // A macro and not a closure, which would be compiled without the kernels' instruction set.
         macro_rules! for_each_strip {
             (|$strip:ident| $colours:expr) => {
@@ -119,7 +124,9 @@ impl Line<'_> {
         }
         if self.planes == 1 {
             let grey = SourceRows::new([first], full);
-            for_each_strip!(|strip| [times(kernels, kernels.horizontal(grey, strip, [0])[0], UNIT); 3]);
+            for_each_strip!(
+                |strip| [times(kernels, kernels.horizontal(grey, strip, [-to_rgb.black])[0], to_rgb.luma); 3]
+            );
         } else if !self.is_ycbcr {
             let rgb = SourceRows::new([first, second, third], full);
             for_each_strip!(|strip| {
@@ -128,16 +135,16 @@ impl Line<'_> {
             });
         } else if std::ptr::eq(self.full, self.chroma) {
             let all = SourceRows::new([first, second, third], full);
-            for_each_strip!(|strip| to_rgb(
-                kernels,
-                kernels.horizontal(all, strip, [0, -NEUTRAL_CHROMA, -NEUTRAL_CHROMA])
-            ));
+            for_each_strip!(|strip| {
+                to_rgb
+                    .convert(kernels, kernels.horizontal(all, strip, [-to_rgb.black, -NEUTRAL_CHROMA, -NEUTRAL_CHROMA]))
+            });
         } else {
             let (luma, chroma) =
                 (SourceRows::new([first], full), SourceRows::new([second, third], &self.chroma.columns));
             for_each_strip!(|strip| {
                 let [to_blue, to_red] = kernels.horizontal(chroma, strip, [-NEUTRAL_CHROMA; 2]);
-                to_rgb(kernels, [kernels.horizontal(luma, strip, [0])[0], to_blue, to_red])
+                to_rgb.convert(kernels, [kernels.horizontal(luma, strip, [-to_rgb.black])[0], to_blue, to_red])
             });
         }
     }
@@ -208,13 +215,36 @@ fn times<K: Kernels>(kernels: K, values: K::Floats, factor: f32) -> K::Floats {
     kernels.multiply(values, kernels.splat(factor))
 }
 
-#[inline(always)]
-fn to_rgb<K: Kernels>(kernels: K, [luma, to_blue, to_red]: [K::Floats; 3]) -> [K::Floats; 3] {
-    let luma = times(kernels, luma, UNIT);
-    let green = kernels.add(luma, times(kernels, to_blue, -0.344_136 * UNIT));
-    [
-        kernels.add(luma, times(kernels, to_red, 1.402 * UNIT)),
-        kernels.add(green, times(kernels, to_red, -0.714_136 * UNIT)),
-        kernels.add(luma, times(kernels, to_blue, 1.772 * UNIT)),
-    ]
+/// The numbers of ITU-R BT.601, for resampled sums.
+#[derive(Clone, Copy)]
+struct ToRgb {
+    black: i32,
+    luma: f32,
+    red: f32,
+    green: [f32; 2],
+    blue: f32,
+}
+
+impl ToRgb {
+    fn new(range: Range) -> Self {
+        let chroma = range.chroma_gain * UNIT;
+        Self {
+            black: i32::from(range.black) << WEIGHT_BITS,
+            luma: range.luma_gain * UNIT,
+            red: 1.402 * chroma,
+            green: [-0.344_136 * chroma, -0.714_136 * chroma],
+            blue: 1.772 * chroma,
+        }
+    }
+
+    #[inline(always)]
+    fn convert<K: Kernels>(self, kernels: K, [luma, to_blue, to_red]: [K::Floats; 3]) -> [K::Floats; 3] {
+        let luma = times(kernels, luma, self.luma);
+        let green = kernels.add(luma, times(kernels, to_blue, self.green[0]));
+        [
+            kernels.add(luma, times(kernels, to_red, self.red)),
+            kernels.add(green, times(kernels, to_red, self.green[1])),
+            kernels.add(luma, times(kernels, to_blue, self.blue)),
+        ]
+    }
 }

@@ -4,6 +4,8 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Annotated, Any, Literal
 
+import numpy as np
+
 from .. import _arguments as takes
 from .._keypoints import Keypoints
 from ..transforms._base import checked_fields
@@ -21,6 +23,32 @@ def _keypoints(value: Any) -> dict[str, Any]:
     return checked_fields(value if isinstance(value, Keypoints) else Keypoints(takes.COUNT.convert(value)))
 
 
+_BYTE = takes.whole(0, 255)
+_INT64 = takes.whole(-(2**63), 2**63 - 1)
+_RGB = takes.list_of(_BYTE, "three levels", [3])
+
+
+def _colour(value: Any) -> Any:
+    if isinstance(value, str):
+        return takes.TEXT.convert(value)
+    return _RGB.convert(value) if np.ndim(value) else _BYTE.convert(value)
+
+
+def _mask_colour(value: Any) -> Any:
+    return _RGB.convert(value) if np.ndim(value) else takes.whole(0, 65535).convert(value)
+
+
+def _mask_colours(value: Any) -> list[Any]:
+    if not isinstance(value, Mapping):
+        pairs = [(colour, place) for place, colour in enumerate(takes.items_of(value))]
+    else:
+        # Tables of colours are written both ways round.
+        pairs = [(second, first) if np.ndim(second) else (first, second) for first, second in value.items()]
+    return [[_mask_colour(colour), _INT64.convert(number)] for colour, number in pairs]
+
+
+_COLOUR = takes.Kind("a level from 0 to 255, three of them, or a name such as 'white'", _colour)
+_MASK_COLOURS = takes.Kind("a list of colours or values, or a dict of their classes", _mask_colours)
 _PRESET = takes.choice("train", "val", "faces", "trivial", "deit", "dino", "adaface")
 _LABELS = takes.choice("auto", "none", "class", "all", "first", "detection")
 _KEYPOINTS = takes.Kind("a recfeed.Keypoints, or the number of points", _keypoints)
@@ -32,7 +60,7 @@ Count = Annotated[int, takes.COUNT]
 CountOrNone = Annotated[int | None, takes.COUNT.or_none()]
 Positive = Annotated[int, takes.whole(1)]
 PositiveOrNone = Annotated[int | None, takes.whole(1).or_none()]
-Int64 = Annotated[int, takes.whole(-(2**63), 2**63 - 1)]
+Int64 = Annotated[int, _INT64]
 NamesOrNone = Annotated[Sequence[str] | None, takes.NAMES.or_none()]
 DType = Annotated[Any, takes.DTYPE]
 Layout = Annotated[Literal["nchw", "nhwc"], takes.choice("nchw", "nhwc", chw="nchw", hwc="nhwc")]
@@ -40,6 +68,9 @@ Preset = Annotated[Literal["train", "val", "faces", "trivial", "deit", "dino", "
 Labels = Annotated[Literal["auto", "none", "class", "all", "first", "detection"], _LABELS]
 MasksBy = Annotated[Literal["name", "position"], takes.choice("name", "position")]
 KeypointsOrNone = Annotated[Keypoints | int | None, _KEYPOINTS.or_none()]
+ColourOrNone = Annotated[int | Sequence[int] | str | None, _COLOUR.or_none()]
+WhiteOrNone = Annotated[int | None, takes.whole(1, 65535).or_none()]
+MaskColours = Annotated[Sequence[Any] | Mapping[Any, Any] | None, _MASK_COLOURS.or_none()]
 KeptClasses = Annotated[Iterable[int] | Mapping[int, int] | None, _KEPT_CLASSES.or_none()]
 
 

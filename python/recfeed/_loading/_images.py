@@ -37,6 +37,7 @@ class BesideJson(NamedTuple):
     source: _recfeed.Source
     places: Places
     masks: list[str]
+    table_masks: _recfeed.Source | None
     transforms: list[NativeStep] | None
     views: list[tuple[str, list[NativeStep]]] | None
     order: UsersOrder | None
@@ -95,6 +96,10 @@ class ImageLoader(FollowingLoader[ImageBatch]):
         boxes_in_pixels: option.FlagOrNone = None,
         keypoints: option.KeypointsOrNone = None,
         thread_safe: bool = False,
+        background: option.ColourOrNone = None,
+        white: option.WhiteOrNone = None,
+        mask_column: str | None = None,
+        mask_colors: option.MaskColours = None,
         **options: "Unpack[Options]",
     ) -> None:
         arguments = dict(locals())
@@ -120,7 +125,14 @@ class ImageLoader(FollowingLoader[ImageBatch]):
         self._items = given if isinstance(given, Items) else None
         # A table's cells are Python's own values, so they need not pass through the engine.
         self._table_extras = None
+        self._table_masks = None
+        if mask_column is not None and not isinstance(given, TableItems):
+            spec["mask_column"] = takes.TEXT.take("mask_column", mask_column)
         if isinstance(given, TableItems):
+            if mask_column is not None:
+                if masks is not None:
+                    raise ValueError("give masks or mask_column, and not both")
+                self._table_masks = given.masks_in(mask_column)
             if spec.get("extras"):
                 self._table_extras = given.reader_of(spec.pop("extras"))
             if classes is None and given.may_number_apart():
@@ -153,8 +165,13 @@ class ImageLoader(FollowingLoader[ImageBatch]):
         follow_recipes(recipes, spec, self._has_default_dtype)
         if spec["dtype"] == "bfloat16" and not self._to_torch:
             raise ValueError("dtype is bfloat16, which NumPy lacks; give framework='torch'")
+        table_masks = None
+        if self._table_masks is not None:
+            self._table_masks.refresh()
+            table_masks = open_source(self._table_masks, self._places, self._lend)
         beside = BesideJson(
             masks=self._masks,
+            table_masks=table_masks,
             transforms=None if work.recipe is None else native_steps(work.recipe.steps, self._lend),
             views=None
             if work.views is None
@@ -224,7 +241,14 @@ class ImageLoader(FollowingLoader[ImageBatch]):
 
 
 def decode(
-    encoded: bytes, transforms: Steps = (), *, seed: int = 0, channels: option.Count = 3, exif: option.Flag = True
+    encoded: bytes,
+    transforms: Steps = (),
+    *,
+    seed: int = 0,
+    channels: option.Count = 3,
+    exif: option.Flag = True,
+    background: option.ColourOrNone = None,
+    white: option.WhiteOrNone = None,
 ) -> NDArray[np.uint8]:
     """One image as a new array of shape (height, width, channels). It releases the GIL."""
     decoder = takes.to_json(option.spec_of(decode, locals()))

@@ -1,10 +1,26 @@
-"""The names in a text column of Arrow's, with those of the rows that a slice has left behind."""
+"""What Arrow's columns hold: pixels, and names with those of the rows that a slice has left behind."""
 
 import contextlib
 import sys
 from typing import Any
 
 _OFFSET_WIDTHS = {"string": 4, "large_string": 8}
+
+
+def image_in(cell: Any) -> Any:
+    """Nested lists come as an array, without a Python number for each pixel."""
+    cell = cell.value if hasattr(cell.type, "storage_type") and not hasattr(cell.type, "permutation") else cell
+    if hasattr(cell, "to_numpy"):
+        return cell.to_numpy()
+    if not hasattr(getattr(cell.type, "value_type", None), "value_type") or not cell.is_valid:
+        return cell.as_py()
+    values, shape = cell.values, [len(cell)]
+    while hasattr(values.type, "value_type"):
+        lengths = values.value_lengths().unique().to_pylist()
+        if len(lengths) != 1 or lengths[0] is None:
+            raise ValueError(f"its rows of pixels have the lengths {lengths[:8]}, but must all have one")
+        values, shape = values.flatten(), shape + lengths
+    return values.to_numpy(zero_copy_only=False).reshape(shape)
 
 
 def is_text(column: Any) -> bool:

@@ -1,6 +1,8 @@
 """Sequences and tables as the items that the engine fetches: an image, and its label."""
 
 import contextlib
+import copy
+import math
 import os
 import reprlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,6 +12,7 @@ import numpy as np
 
 from .. import _recfeed
 from .._arguments import plain
+from .._pixels import are_pixels, as_file
 from ._tables import Table, fetch_items, has_no_code
 from ._turns import turns_at
 
@@ -32,20 +35,29 @@ def _shown(value: object) -> str:
     return f"{reprlib.repr(value)} ({type(value).__name__})"
 
 
-def _image(value: Any, root: str) -> bytes | str:
+def _image(value: Any, root: str, is_mask: bool) -> bytes | str:
     if type(value) is bytes:
         return value
     if isinstance(value, Mapping) and ("bytes" in value or "path" in value):
-        return _image(value.get("path") if value.get("bytes") is None else value["bytes"], root)
+        return _image(value.get("path") if value.get("bytes") is None else value["bytes"], root, is_mask)
     if isinstance(value, (str, os.PathLike)):
         path = os.fsdecode(value)
         return path if "://" in path and _recfeed.is_remote(path) else os.path.join(root, path)
-    is_array_of_bytes = (
-        isinstance(value, np.ndarray) and value.dtype == np.uint8 and value.size == max(value.shape, default=0)
-    )
-    if is_array_of_bytes or isinstance(value, (bytes, bytearray, memoryview)):
+    if isinstance(value, (bytes, bytearray, memoryview)):
         return bytes(value)
-    raise TypeError(f"its image is {_shown(value)}, but must be the bytes of an encoded image, or its path")
+    if _is_array_of_bytes(value):
+        return np.asarray(value).tobytes()
+    if are_pixels(value):
+        return as_file(value, is_mask)
+    raise TypeError(f"its image is {_shown(value)}, but must be the bytes of an encoded image, its path, or its pixels")
+
+
+def _is_array_of_bytes(value: Any) -> bool:
+    """OpenCV's `imencode` gives one as a column."""
+    shape = tuple(getattr(value, "shape", ()))
+    return (
+        str(getattr(value, "dtype", "")).endswith("uint8") and len(shape) in (1, 2) and math.prod(shape) == max(shape)
+    )
 
 
 def _path(image: Any) -> str | None:
@@ -66,6 +78,8 @@ def _label(value: Any) -> Label:
 
 class Items:
     """What the engine asks of a sequence or a table."""
+
+    _are_masks = False
 
     def __init__(self, users: Any, root: str, takes_turns: bool) -> None:
         self._users, self._root = users, root
@@ -94,7 +108,10 @@ class Items:
 
     def fetch(self, indices: list[int]) -> list[Item]:
         with self._turns:
-            return [(_image(image, self._root), self._number(label)) for image, label in self._cells(indices)]
+            return [
+                (_image(image, self._root, self._are_masks), self._number(label))
+                for image, label in self._cells(indices)
+            ]
 
     def labels(self, indices: list[int]) -> list[Label]:
         with self._turns:
@@ -150,6 +167,7 @@ class TableItems(Items):
         if image_column is IMAGE and not self._matches(IMAGE) and len(declared := table.image_columns()) == 1:
             image_column = declared[0]
         self._image_column = self._column("image_column", image_column)
+        table.columns_of_images.add(self._image_column)
         if label_column is LABEL and not self._matches(LABEL):
             declared = [column for column in table.columns if table.named_classes(column)]
             label_column = declared[0] if len(declared) == 1 else None
@@ -167,6 +185,14 @@ class TableItems(Items):
         self._numbers = None if names is None else {name: number for number, name in enumerate(sorted(names))}
         self.classes = list(self._numbers or self._table.named_classes(self.label_column))
         self._find_kind(reads_all=self._table.may_mix_types(self.label_column))
+
+    def masks_in(self, column: Any) -> "TableItems":
+        masks = copy.copy(self)
+        masks._image_column = self._column("mask_column", column)
+        masks.label_column = None
+        masks._are_masks = True
+        self._table.columns_of_images.add(masks._image_column)
+        return masks
 
     def may_number_apart(self) -> bool:
         """Whether it numbers names without knowing those in the rest of the table that it was taken from."""

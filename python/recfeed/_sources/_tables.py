@@ -1,15 +1,15 @@
 """Rows of the tables of datasets, pyarrow, pandas and Polars, none of which is imported here, and of dicts."""
 
 import glob
-import io
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .._pixels import is_of_pillow
 from . import _arrow
 
 
@@ -20,6 +20,8 @@ class Table:
 
     def __init__(self, users: Any, columns: Sequence[Any]) -> None:
         self.users, self.columns = users, list(columns)
+        # Their nested lists may come as arrays, which is much faster.
+        self.columns_of_images = set[Any]()
 
     def refresh(self) -> None:
         """Forgets what it has kept of a table that can be changed in place."""
@@ -27,6 +29,9 @@ class Table:
     def cells(self, columns: Sequence[Any], rows: list[int]) -> list[list[Any]]:
         """For each column, the values of these rows as Python's own."""
         raise NotImplementedError
+
+    def _values(self, column: Any, arrows_cells: Iterable[Any]) -> list[Any]:
+        return [_arrow.image_in(cell) if column in self.columns_of_images else cell.as_py() for cell in arrows_cells]
 
     def names_in(self, column: Any) -> set[str] | None:
         """The distinct values of a column of text, and None for any other.
@@ -96,7 +101,7 @@ class _Arrow(Table):
 
     def cells(self, columns: Sequence[Any], rows: list[int]) -> list[list[Any]]:
         # `take` would first join all chunks of a column.
-        return [[column[row].as_py() for row in rows] for column in map(self.users.column, columns)]
+        return [self._values(name, [self.users.column(name)[row] for row in rows]) for name in columns]
 
     def names_in(self, column: Any) -> set[str] | None:
         values = self.users.column(column)
@@ -114,7 +119,7 @@ class _HuggingFace(Table):
             # In this format it decodes no image, and touches no other column.
             self._selections[distinct] = self.users.with_format("arrow").select_columns(list(distinct))
         found = self._selections[distinct][rows]
-        return [found.column(column).to_pylist() for column in columns]
+        return [self._values(name, found.column(name)) for name in columns]
 
     def names_in(self, column: Any) -> set[str] | None:
         # Beneath a selection lie all rows, and beneath a run of neighbours at least the files that it was cut from.
@@ -153,19 +158,14 @@ class _Transformed(Table):
     def __init__(self, table: Any) -> None:
         first = table[[0]] if len(table) else {}
         super().__init__(table, list(first))
-        self._images = [name for name, cells in first.items() if _is_instance(cells[0], "PIL.Image", "Image")]
+        self._images = [name for name, cells in first.items() if is_of_pillow(cells[0])] or [
+            name for name, cells in first.items() if getattr(cells[0], "ndim", 0) == 3
+        ]
         self._stored = _HuggingFace(table)
-        if not self._images and any(
-            name not in first or _is_array(first[name]) for name in self._stored.image_columns()
-        ):
-            raise TypeError(
-                "the data set's own transform turns its images into arrays; give with_format(None) of it, and the "
-                "steps as transforms"
-            )
 
     def cells(self, columns: Sequence[Any], rows: list[int]) -> list[list[Any]]:
         found = self.users[rows]
-        return [[*map(_encoded, found[name])] if name in self._images else list(found[name]) for name in columns]
+        return [list(found[name]) for name in columns]
 
     def named_classes(self, column: Any) -> list[str]:
         """The stored names hold only if the transform leaves the labels alone."""
@@ -176,18 +176,6 @@ class _Transformed(Table):
 
     def image_columns(self) -> list[Any]:
         return self._images
-
-
-def _is_array(cells: Any) -> bool:
-    return hasattr(cells[0], "shape")
-
-
-def _encoded(image: Any) -> bytes:
-    """Without loss, and without an orientation, which `datasets` has applied."""
-    file = io.BytesIO()
-    image = image if image.mode in ("1", "L", "LA", "P", "RGB", "RGBA", "I;16") else image.convert("RGB")
-    image.save(file, "PNG", compress_level=0, exif=b"")
-    return file.getvalue()
 
 
 def _hugging_face(table: Any) -> Table:

@@ -65,7 +65,7 @@ def image_of_numbers(image: Any) -> Any:
 @as_mxnet_errors
 def imdecode(buf: Any, flag: int = 1, to_rgb: bool = True) -> NDArray:
     """Grey for `flag=0`. EXIF orientation is ignored, as in MXNet."""
-    image = decode(buf, channels=3 if flag else 1, exif=False)
+    image = decode(buf, channels=3 if flag else 1, exif=False, white=65535)
     return wrap(image if to_rgb else np.ascontiguousarray(image[..., ::-1]))
 
 

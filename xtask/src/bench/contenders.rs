@@ -60,8 +60,8 @@ impl Bed {
                 fs::write(self.data.join("long.lst"), renumbered.collect::<String>())?;
                 return self.recfeed("pack --force long.lst long.rec").read().map(drop);
             }
-            "camera.rec" | "progressive.rec" => {
-                let mut make = Environment::with_tools()?.python("xtask/peers/other_jpegs.py");
+            "camera.rec" | "progressive.rec" | "webp.rec" | "png.rec" => {
+                let mut make = Environment::with_tools()?.python("xtask/peers/other_files.py");
                 make.arg(workload.name).arg(&self.data).run()?;
                 return self.pack_distinct(workload.name, workload.file, "");
             }
@@ -166,7 +166,15 @@ const IMAGE_LOADERS: &[Contender] = &[
     TORCH,
     Contender::Python("DALI", "dali", "peer_dali.py"),
     Contender::Python("tf.data", "tf", "peer_tf.py"),
+    Contender::Python("mlx-data", "mlx", "peer_mlx.py"),
     TURBOLOADER,
+];
+
+const OTHER_FORMATS: &[Contender] = &[
+    Contender::Loader("recfeed", "--epochs 3", "later_epochs"),
+    Contender::Python("PyTorch with Pillow", "torch", "peer_decoders.py pillow"),
+    Contender::Python("PyTorch with torchvision", "torch", "peer_decoders.py torchvision"),
+    Contender::Python("PyTorch with OpenCV", "torch", "peer_decoders.py opencv"),
 ];
 
 const RECIPES: &[Contender] = &[
@@ -226,12 +234,14 @@ const HAND_OVER: &[Contender] =
 const READERS: &[Contender] =
     &[Contender::Cargo("recfeed", "--package recfeed-recordio --bench read", ""), IN_PYTHON, MXNET];
 
-pub const WORKLOADS: [Workload; 21] = [
+pub const WORKLOADS: [Workload; 23] = [
     Workload { name: "train", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
     Workload { name: "train-480", unit: "images", file: "480.rec", contenders: IMAGE_LOADERS },
     Workload { name: "val", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
     Workload { name: "camera", unit: "images", file: "camera.rec", contenders: IMAGE_LOADERS },
     Workload { name: "progressive", unit: "images", file: "progressive.rec", contenders: IMAGE_LOADERS },
+    Workload { name: "webp", unit: "images", file: "webp.rec", contenders: OTHER_FORMATS },
+    Workload { name: "png", unit: "images", file: "png.rec", contenders: OTHER_FORMATS },
     // turboloader, the last, cannot flip without cropping.
     Workload { name: "faces", unit: "images", file: "112.rec", contenders: IMAGE_LOADERS.split_last().unwrap().1 },
     // Albumentations, the last, has no such policies.
@@ -306,7 +316,7 @@ impl Contender {
             Self::Loader(_, flags, part) | Self::Avx2(_, flags, part) => {
                 let preset = match workload.name {
                     "camera" => "train --reduce",
-                    "train-480" | "progressive" | "store" => "train",
+                    "train-480" | "progressive" | "webp" | "png" | "store" => "train",
                     name => name,
                 };
                 let mut bench =
