@@ -52,7 +52,7 @@ impl Bench {
             builder = builder.checkpoint_folder(folder.path());
         }
         let records = builder.source()?.len();
-        let mut loader = builder.build()?;
+        let mut loader = crate::console::Bar::of_sizes().during(|progress| builder.build_with(progress))?;
         catch_ctrl_c();
         let first = Rate::measure(&mut loader, 1)?;
         let later = Rate::measure(&mut loader, if records > 0 { self.epochs - 1 } else { 0 })?;

@@ -80,6 +80,11 @@ impl Bar {
         Self::new("opening shards {wide_bar} {human_pos}/{human_len}")
     }
 
+    /// As [`of_opening`](Self::of_opening), for the sizes that decide the shapes of batches.
+    pub fn of_sizes() -> Self {
+        Self::new("reading sizes {wide_bar} {human_pos}/{human_len}, {eta} left")
+    }
+
     fn catching_ctrl_c(template: &str) -> Self {
         catch_ctrl_c();
         Self::new(template)

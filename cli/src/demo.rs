@@ -56,7 +56,8 @@ impl Demo {
         let rate = Rate::measure(&mut loader, 4)?.context("the file is empty")?;
         say!("Preset `train` on {} threads: {rate}", loader.workers());
 
-        let (batch, png) = crate::sheet::of_first_batch(builder.batch_size(36))?;
+        let (batches, png) = crate::sheet::of_first_batches(builder.batch_size(36), 1)?;
+        let batch = &batches[0];
         self.force.write(&sheet, &png)?;
         let names: Vec<_> = batch.class_labels()?.iter().take(6).map(|&label| CLASSES[label as usize].0).collect();
         say!("One batch is in {}. Its first row: {}", sheet.display(), names.join(", "));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use imageiter::mxnet::Params;
-use imageiter::{Builder, Label, Labels, Preset, Shuffle, Spec};
+use imageiter::{Builder, Label, Labels, Preset, Shapes, Shuffle, Size, Spec};
 
 use crate::console::Bar;
 use crate::levels::Levels;
@@ -13,7 +13,7 @@ use crate::places::Places;
 #[derive(clap::Args)]
 pub struct Loading {
     /// .rec files, tar shards or Parquet files, folders of them, globs or URLs; or a folder of images, or a .lst
-    #[arg(required = true, value_name = "FILE.rec")]
+    #[arg(required_unless_present = "spec", value_name = "FILE.rec")]
     files: Vec<PathBuf>,
     /// train, val, faces, trivial, deit, dino or adaface [default: train]
     #[arg(long)]
@@ -24,8 +24,14 @@ pub struct Loading {
     /// Segmentation masks: a folder, a .lst or records
     #[arg(long, value_name = "SOURCE")]
     masks: Option<PathBuf>,
+    /// Gives each batch one of these shapes, such as 512x512,448x576 (height first)
+    #[arg(long, value_delimiter = ',', value_name = "HxW", value_parser = shape)]
+    shapes: Vec<Size>,
+    /// Takes each path for a set of its own, and gives the sets these shares of an epoch, such as 1,3
+    #[arg(long, value_delimiter = ',', value_name = "WEIGHT")]
+    weights: Vec<f64>,
     /// Parameters of MXNet's ImageRecordIter, in place of a preset; data_shape is 3,224,224 unless given
-    #[arg(long, num_args = 1.., value_name = "NAME=VALUE", conflicts_with_all = ["preset", "spec", "masks", "background", "white", "cache", "index_folder"], value_parser = pair)]
+    #[arg(long, num_args = 1.., value_name = "NAME=VALUE", conflicts_with_all = ["preset", "spec", "masks", "shapes", "weights", "background", "white", "cache", "index_folder"], value_parser = pair)]
     mxnet: Vec<(String, String)>,
     /// Take the labels for boxes, as ImageDetRecordIter does. A preset also recognises a file of boxes by itself
     #[arg(long)]
@@ -55,6 +61,11 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("expected NAME=VALUE")
 }
 
+fn shape(text: &str) -> Result<Size, &'static str> {
+    let sides = text.split_once(['x', 'X']).and_then(|(height, width)| height.parse().ok().zip(width.parse().ok()));
+    sides.map(|(height, width)| Size::new(width, height)).ok_or("expected HEIGHTxWIDTH")
+}
+
 impl Loading {
     pub fn builder(&self) -> Result<Builder> {
         let spec = self.spec()?;
@@ -71,7 +82,16 @@ impl Loading {
             let place = || path.display().to_string();
             spec = Spec::from_json(&std::fs::read_to_string(path).with_context(place)?).with_context(place)?;
         }
-        spec.source.clone_from(&self.files);
+        if !self.weights.is_empty() {
+            spec.weights.clone_from(&self.weights);
+            spec.blend = self.files.iter().map(|path| vec![path.clone()]).collect();
+            spec.source.clear();
+        } else if !self.files.is_empty() {
+            spec.source.clone_from(&self.files);
+        }
+        if !self.shapes.is_empty() {
+            spec.shapes = Some(Shapes::new(self.shapes.iter().copied())?);
+        }
         self.places.fill(&mut spec);
         self.levels.fill(&mut spec);
         if let Some(word) = &self.shuffle {
@@ -80,7 +100,7 @@ impl Loading {
         if let Some(masks) = &self.masks {
             spec.masks = vec![masks.clone()];
         }
-        let has_steps = spec.transforms.is_some() || spec.views.is_some();
+        let has_steps = spec.transforms.is_some() || spec.views.is_some() || spec.shapes.is_some();
         spec.preset = self.preset.or(spec.preset).or((!has_steps).then_some(Preset::Train));
         spec.batch_size = self.batch_size.unwrap_or(spec.batch_size);
         spec.reduce = self.reduce.or(spec.reduce);
@@ -92,7 +112,7 @@ impl Loading {
     fn with_spec(&self, spec: Spec) -> Result<Builder> {
         let chosen = spec.labels;
         let has_views = spec.views.is_some() || spec.preset.is_some_and(|preset| preset.views().len() > 1);
-        let source = Bar::of_opening().during(|progress| spec.source_options().open(&spec.source, progress))?;
+        let source = Bar::of_opening().during(|progress| spec.open_source(progress))?;
         let builder = spec.builder_over(source.clone());
         let has_boxes = |index| source.label(index).is_ok_and(|label| label.is_some_and(|label| label.has_boxes()));
         let has_several = matches!(source.label(0), Ok(Some(Label::Numbers(_))));

@@ -15,10 +15,14 @@ use crate::sheet;
   recfeed preview train.rec --preset val --batch-size 16 -o val.png
   recfeed preview train.rec --mxnet resize=256 rand_crop=true max_rotate_angle=10
   recfeed preview voc.rec --detection --mxnet rand_crop_prob=0.8 min_crop_scales=0.3
-  recfeed preview photos/ --masks masks/ --spec views.json")]
+  recfeed preview photos/ --masks masks/ --spec views.json
+  recfeed preview art/ web.tar --weights 1,3 --shapes 256x256,224x288,288x224 --batch-size 4 --batches 3")]
 pub struct Preview {
     #[command(flatten)]
     loading: Loading,
+    /// Shows this many batches, each in a row
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..))]
+    batches: u8,
     /// The picture to write
     #[arg(short, long, default_value = "preview.png")]
     output: PathBuf,
@@ -33,9 +37,11 @@ impl Preview {
             "{}: the name must end in .png",
             self.output.display()
         );
-        let (batch, png) = sheet::of_first_batch(self.loading.builder()?)?;
+        let (batches, png) = sheet::of_first_batches(self.loading.builder()?, self.batches.into())?;
         self.force.write(&self.output, &png)?;
-        say!("{}: the records with the ids {}", self.output.display(), batch.ids());
+        for batch in batches {
+            say!("{}: the records with the ids {}", self.output.display(), batch.ids());
+        }
         Ok(())
     }
 }

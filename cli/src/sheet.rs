@@ -1,17 +1,25 @@
-//! The first batch of a loader as a picture.
+//! The first batches of a loader as a picture.
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use imageiter::ndarray::Axis;
 use imageiter::{Batch, Builder, DType, Encoding, Images, Layout};
-use imagepack::{Panel, contact_sheet};
+use imagepack::{Panel, contact_sheet, contact_strips};
 
-/// The batch, and a PNG of it.
-pub fn of_first_batch(builder: Builder) -> Result<(Batch<Images>, Vec<u8>)> {
-    let mut loader = builder.dtype(DType::U8).layout(Layout::Nhwc).bgr(false).prefetch(0).build()?;
-    let batch = loader.iter().next().context("there are no records")??;
-    let images: Vec<_> = (0..batch.ids().len()).map(|row| panels(&batch, row)).collect();
-    let png = contact_sheet(&images)?.encode(Encoding::Png(6))?;
-    Ok((batch, png))
+use crate::console::Bar;
+
+/// At least one batch, and a PNG of them. One batch is a grid, and several are a row each.
+pub fn of_first_batches(builder: Builder, count: usize) -> Result<(Vec<Batch<Images>>, Vec<u8>)> {
+    let builder = builder.dtype(DType::U8).layout(Layout::Nhwc).bgr(false).prefetch(0);
+    let mut loader = Bar::of_sizes().during(|progress| builder.build_with(progress))?;
+    let batches: Vec<_> = loader.iter().take(count).collect::<Result<_, _>>()?;
+    ensure!(!batches.is_empty(), "there are no records");
+    let rows = batches.iter().map(|batch| (0..batch.ids().len()).map(|row| panels(batch, row)));
+    let sheet = match count {
+        1 => contact_sheet(&Vec::from_iter(rows.flatten()))?,
+        _ => contact_strips(&Vec::from_iter(rows.map(|images| images.flatten().collect())))?,
+    };
+    let png = sheet.encode(Encoding::Png(6))?;
+    Ok((batches, png))
 }
 
 fn panels(batch: &Images, row: usize) -> Vec<Panel<'_>> {

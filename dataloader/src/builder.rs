@@ -6,10 +6,11 @@ use serde::de::DeserializeOwned;
 
 use crate::engine::{Engine, Settings};
 use crate::executor::{Executor, Local, NewRunner};
-use crate::memory::{Layout, Pool};
+use crate::field::GroupFields;
+use crate::memory::Pool;
 #[cfg(feature = "process")]
 use crate::process::{Launcher, Spawn};
-use crate::{BadSamples, Error, Field, Job, Loader, Plan, Result};
+use crate::{BadSamples, Error, Job, Loader, Plan, Result};
 
 const MAX_WORKERS: usize = 4096;
 const MAX_PREFETCH: usize = 1 << 16;
@@ -21,9 +22,9 @@ const TASKS_PER_WORKER: usize = 4;
 const ROWS_AHEAD_PER_WORKER: usize = 6;
 const MAX_DEFAULT_WINDOW_BYTES: usize = 1_000_000_000;
 
-fn default_prefetch(workers: usize, rows: usize, fields: Option<&[Field]>) -> usize {
+fn default_prefetch(workers: usize, rows: usize, fields: Option<&GroupFields>) -> usize {
     let Some(fields) = fields else { return 2 * workers };
-    let batch_bytes = Layout::new(fields, rows).map_or(usize::MAX, |layout| layout.len().max(1));
+    let batch_bytes = fields.most_bytes(rows).map_or(usize::MAX, |bytes| bytes.max(1));
     let wanted = (ROWS_AHEAD_PER_WORKER * workers).div_ceil(rows) + 1;
     wanted.min(MAX_DEFAULT_WINDOW_BYTES / batch_bytes).max(2)
 }

@@ -297,10 +297,10 @@ impl Engine {
         }
         let shares: Vec<_> = match self.work.fields() {
             Some(fields) => {
-                let layout = Layout::new(fields, rows)?;
-                // A short last batch gets a whole block too, or the pool would have to replace it.
-                let full = Layout::new(fields, self.plan.batch_size().unwrap_or(rows).min(len).max(rows))?;
-                let (parts, block) = Part::split(self.pool.take(full.len())?, layout, self.settings.rows_per_task);
+                let layout = Layout::new(fields.of(pending.samples[0].group)?, rows)?;
+                // A short or narrow batch gets a whole block too, or the pool would have to replace it.
+                let full = fields.most_bytes(self.plan.batch_size().unwrap_or(rows).min(len).max(rows))?;
+                let (parts, block) = Part::split(self.pool.take(full)?, layout, self.settings.rows_per_task);
                 pending.block = Some(block);
                 parts.into_iter().map(|part| (part.rows(), TaskMemory::Part(part))).collect()
             }

@@ -44,6 +44,11 @@ pub trait Fill: Send + Sync + 'static {
     /// The arrays of a batch.
     fn fields(&self) -> Vec<Field>;
 
+    /// The arrays of a batch for each [group](Sample::group), if they differ. They differ only in their shapes.
+    fn fields_by_group(&self) -> Vec<Vec<Field>> {
+        vec![self.fields()]
+    }
+
     /// The names of a batch's lists. A list holds bytes of any length for each row, such as a caption.
     fn lists(&self) -> Vec<String> {
         Vec::new()

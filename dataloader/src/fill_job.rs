@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 
 use crate::bad_samples::Outcome;
 use crate::error::indices;
+use crate::field::GroupFields;
 use crate::fields::Names;
 use crate::job::RawBatch;
 use crate::memory::{Grow, Layout};
@@ -26,7 +27,7 @@ impl Job<Fields> {
     pub fn fields(source: impl Fill) -> Self {
         let work = FillWork::new(source);
         let fields = work.fields.clone();
-        let tensor_names = fields.iter().map(|field| field.name.clone()).collect();
+        let tensor_names = fields.0.iter().take(1).flatten().map(|field| field.name.clone()).collect();
         let names = Arc::new(Names { tensors: tensor_names, lists: work.lists.clone() });
         Self::new(Arc::new(work), move |batch| {
             Ok(Fields::new(Arc::clone(&names), tensors(&batch, &fields)?, batch.lists))
@@ -34,7 +35,8 @@ impl Job<Fields> {
     }
 }
 
-fn tensors(batch: &RawBatch, fields: &[Field]) -> Result<Vec<Tensor>> {
+fn tensors(batch: &RawBatch, fields: &GroupFields) -> Result<Vec<Tensor>> {
+    let fields = fields.of(batch.group)?;
     let layout = Layout::new(fields, batch.rows)?;
     let tensor = |(number, field): (usize, &Field)| {
         let shape = field.batch_shape(batch.rows);
@@ -46,14 +48,19 @@ fn tensors(batch: &RawBatch, fields: &[Field]) -> Result<Vec<Tensor>> {
 
 struct FillWork<F> {
     source: F,
-    fields: Vec<Field>,
+    fields: GroupFields,
     lists: Vec<String>,
     finishes: bool,
 }
 
 impl<F: Fill> FillWork<F> {
     fn new(source: F) -> Self {
-        Self { fields: source.fields(), lists: source.lists(), finishes: source.finishes(), source }
+        Self {
+            fields: GroupFields(source.fields_by_group()),
+            lists: source.lists(),
+            finishes: source.finishes(),
+            source,
+        }
     }
 
     fn scratch(scratch: &mut Scratch) -> &mut F::Scratch {
@@ -76,7 +83,7 @@ impl<F: Fill> Work for FillWork<F> {
         self.source.fingerprint()
     }
 
-    fn fields(&self) -> Option<&[Field]> {
+    fn fields(&self) -> Option<&GroupFields> {
         Some(&self.fields)
     }
 
@@ -95,7 +102,7 @@ impl<F: Fill> Work for FillWork<F> {
         let len = self.len();
         output.lists.resize_with(self.lists.len(), || vec![Vec::new(); part.rows().len()]);
         for (row, &sample) in part.rows().zip(&task.samples).take_while(|_| !task.cancelled.load(Ordering::Relaxed)) {
-            let mut target = Row { part, fields: &self.fields, lists: &mut output.lists, row };
+            let mut target = Row { part, fields: self.fields.of(sample.group)?, lists: &mut output.lists, row };
             let fill = |sample: &Sample| {
                 // A bad sample may have written some before it failed.
                 target.clear_items();

@@ -28,6 +28,7 @@ pub(crate) struct RawBatch {
     pub memory: Frozen,
     pub lists: Vec<ByteList>,
     pub rows: usize,
+    pub group: u16,
 }
 
 impl<B, S> Job<B, S> {

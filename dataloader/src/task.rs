@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::bad_samples::{Recovery, Repairs};
+use crate::field::GroupFields;
 use crate::fields::ByteList;
 use crate::finish::Gathering;
 use crate::memory::{Block, Grow, Part};
-use crate::{Coming, Error, Field, FilledBatch, Result, Sample};
+use crate::{Coming, Error, FilledBatch, Result, Sample};
 
 pub(crate) type Staged = Box<dyn Any + Send>;
 pub(crate) type Scratch = Option<Box<dyn Any + Send>>;
@@ -69,7 +70,7 @@ pub(crate) trait Work: Send + Sync {
         0
     }
     /// `None` for a job that makes whole batches.
-    fn fields(&self) -> Option<&[Field]>;
+    fn fields(&self) -> Option<&GroupFields>;
     fn will_need(&self, _samples: &[Sample]) {}
     fn announce(&self, samples: &[Sample]) -> Option<Box<dyn Coming>>;
     fn run(&self, task: &mut Task, scratch: &mut Scratch, grow: Grow<'_>) -> Result<TaskOutput>;

@@ -124,6 +124,7 @@ impl Pending {
             data: RawBatch {
                 staged: self.staged.take().expect("a batch has a task"),
                 memory: block.freeze(),
+                group: self.samples.first().map_or(0, |sample| sample.group),
                 lists: std::mem::take(&mut self.lists),
                 rows: self.samples.len(),
             },

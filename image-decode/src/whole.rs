@@ -22,6 +22,16 @@ impl Decoder {
         Ok(self.upright(info.size, info.orientation).size())
     }
 
+    /// As [`size`](Self::size), from the first bytes of a file. It is `None` if they may not tell it.
+    pub fn size_from_start(&self, start: &[u8]) -> Option<Size> {
+        // An extended WebP has its orientation after its pixels.
+        let is_simple_webp = matches!(start.get(8..16), Some(b"WEBPVP8 " | b"WEBPVP8L"));
+        let says_all_first = jpeg::is_jpeg(start) || start.starts_with(b"\x89PNG") || is_simple_webp;
+        let info = says_all_first.then(|| formats::own_info(start))?.ok()?;
+        self.admit(info.size).ok()?;
+        Some(self.upright(info.size, info.orientation).size())
+    }
+
     /// Decodes a whole image into new memory.
     pub fn decode(&self, bytes: &[u8]) -> Result<Image> {
         PictureBuffers::with_those_of_this_thread(|buffers| {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::error::{Result, require};
+use crate::error::Result;
 use crate::label::EncodedImage;
 use crate::source::Source;
 
@@ -15,9 +15,7 @@ pub struct ImageColumn {
 impl ImageColumn {
     /// `name` is one of the source's [extras](Source::extras).
     pub fn of(source: Arc<dyn Source>, name: &str) -> Result<Self> {
-        require(source.has_extra(name), || {
-            format!("there is no field or column {name:?}; the source offers {:?}", source.extras())
-        })?;
+        source.check_extra(name)?;
         Ok(Self { source, name: name.to_owned() })
     }
 }

@@ -1,7 +1,7 @@
 //! Where encoded images, their labels and their extras come from.
 //!
 //! A [`Source`] gives them by index: [`Records`] from `.rec` files, [`Shards`] from tar shards, [`Files`] from a folder or a
-//! list, and [`Sequence`] from your own code. [`Options::open`] picks one by its path, and with the
+//! list, and [`Sequence`] from your own code. A [`Blend`] joins any of them. [`Options::open`] picks one by its path, and with the
 //! feature `parquet` also opens Parquet files.
 //!
 //! ```
@@ -15,6 +15,7 @@
 //! # Ok::<(), image_source::Error>(())
 //! ```
 
+mod blend;
 pub mod class_names;
 pub mod classes;
 mod error;
@@ -34,8 +35,10 @@ mod sequence;
 mod shards;
 mod source;
 mod splits;
+pub mod stretches;
 mod tables;
 
+pub use blend::Blend;
 pub use dataloader::BoxError;
 pub use error::{Error, Result};
 pub use files::Files;
@@ -48,7 +51,7 @@ pub use pairing::{MasksBy, Pairs};
 pub use records::Records;
 pub use sequence::{Items, Sequence, SequenceImage, SequenceItem};
 pub use shards::Shards;
-pub use source::{Blocks, KEY, SeekPaths, Source};
+pub use source::{Blocks, ExtraForm, KEY, SeekPaths, Source};
 pub use storage::Progress;
 pub use tables::OpenedTable;
 pub use {recordio, storage, tar_shards};

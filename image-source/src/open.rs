@@ -23,15 +23,27 @@ impl Options {
     /// Opens `.rec` files, tar shards or Parquet files, folders of them, globs or URLs; or one folder of images; or one `.lst`.
     /// `progress` counts shards.
     pub fn open(&self, paths: &[PathBuf], progress: Progress<'_>) -> Result<Arc<dyn Source>> {
+        self.open_one(paths, false, progress)
+    }
+
+    /// As [`open`](Self::open), for one set of a [`Blend`](crate::Blend). It passes over the options that are for other kinds.
+    pub fn open_for_blend(&self, paths: &[PathBuf], progress: Progress<'_>) -> Result<Arc<dyn Source>> {
+        self.open_one(paths, true, progress)
+    }
+
+    fn open_one(&self, paths: &[PathBuf], is_in_blend: bool, progress: Progress<'_>) -> Result<Arc<dyn Source>> {
         require(!paths.is_empty(), || "source is empty, but must name files or a folder".to_owned())?;
         if let Some(table) = self.open_if_table(paths, progress)? {
             return Ok(table.source);
         }
-        require(self.image_column.is_none() && self.label_field.as_deref() != Some(""), || {
+        require(is_in_blend || (self.image_column.is_none() && self.label_field.as_deref() != Some("")), || {
             "image_column and label_column go with a table, but the source is none".to_owned()
         })?;
-        let no_shards =
-            || require(self.label_field.is_none(), || "label_column goes with a table or with tar shards".to_owned());
+        let no_shards = || {
+            require(is_in_blend || self.label_field.is_none(), || {
+                "label_column goes with a table, tar shards or a folder's metadata".to_owned()
+            })
+        };
         if let [list] = paths
             && has_extension(list, "lst")
         {
@@ -39,15 +51,18 @@ impl Options {
             let root = self.root.as_deref().or(list.parent()).unwrap_or(Path::new(""));
             return Ok(Arc::new(Files::list(list, root)?));
         }
-        require(self.root.is_none(), || "root goes with a .lst file".to_owned())?;
+        require(is_in_blend || self.root.is_none(), || "root goes with a .lst file".to_owned())?;
         Ok(match paths {
             [folder] if holds(folder, "rec") => {
                 no_shards()?;
                 Arc::new(records_in_folder(folder, self, progress)?)
             }
             [folder] if folder.is_dir() => match Unpacked::in_folder(folder, self, progress)? {
-                Unpacked::Files(files) => {
-                    no_shards()?;
+                Unpacked::Files(mut files) => {
+                    match self.label_field.as_deref().filter(|name| !name.is_empty() && files.has_metadata()) {
+                        Some(column) => files.label_by(column)?,
+                        None => no_shards()?,
+                    }
                     Arc::new(files)
                 }
                 Unpacked::Shards(shards) => Arc::new(shards),

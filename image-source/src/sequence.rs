@@ -10,10 +10,10 @@ use dataloader::sampler::fingerprint;
 use twox_hash::XxHash3_64;
 
 use crate::error::{Error, Result};
-use crate::files::read_image_file;
+use crate::files::{read_image_file, read_start_of_file, stamp};
 use crate::image_files::name_of;
 use crate::label::{EncodedImage, Label, LabelKind};
-use crate::source::Source;
+use crate::source::{ExtraForm, Source, extra_of};
 
 /// Enough to hide the cost of a call, and few enough that several workers fetch at once.
 const GROUP_LEN: usize = 32;
@@ -48,6 +48,11 @@ pub trait Items: Send + Sync + 'static {
     fn paths(&self) -> Result<Option<Vec<PathBuf>>> {
         Ok(None)
     }
+
+    /// One of the [columns](Sequence::with_columns) for some items, each cell as JSON.
+    fn cells(&self, column: &str, _indices: &[usize]) -> Result<Vec<Vec<u8>>> {
+        Err(format!("the items have no column {column:?}").into())
+    }
 }
 
 impl<F: Fn(&[usize]) -> Result<Vec<SequenceItem>> + Send + Sync + 'static> Items for F {
@@ -74,6 +79,7 @@ pub struct Sequence {
     items: Box<dyn Items>,
     kind: LabelKind,
     classes: Vec<String>,
+    columns: Vec<String>,
     fingerprint: OnceLock<u64>,
     announced: Arc<Announced>,
 }
@@ -126,6 +132,7 @@ impl Sequence {
             items: Box::new(items),
             kind: LabelKind::Numbers,
             classes: Vec::new(),
+            columns: Vec::new(),
             fingerprint: OnceLock::new(),
             announced: Arc::default(),
         }
@@ -139,6 +146,11 @@ impl Sequence {
     /// Says that its labels are classes, and names them by label.
     pub fn with_classes(self, classes: Vec<String>) -> Self {
         Self { classes, kind: LabelKind::Classes, ..self }
+    }
+
+    /// Names what else its items have, which are its [extras](Source::extras).
+    pub fn with_columns(self, columns: Vec<String>) -> Self {
+        Self { columns, ..self }
     }
 
     fn fetch_all(&self, indices: &[usize]) -> Result<Vec<SequenceItem>> {
@@ -188,6 +200,47 @@ impl Source for Sequence {
             Ok(label.clone())
         })?;
         Ok(EncodedImage { id: index as u64, label, bytes: buffer })
+    }
+
+    fn read_start<'a>(&'a self, index: usize, len: usize, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        self.with_item(index, |(image, _)| match image {
+            SequenceImage::Bytes(image) => {
+                let image = (**image).as_ref();
+                image[..len.min(image.len())].clone_into(buffer);
+                Ok(())
+            }
+            SequenceImage::Path(path) => read_start_of_file(path, len, buffer).map_err(Error::io(path)),
+        })?;
+        Ok(buffer)
+    }
+
+    /// Images in memory have none, and their headers are at hand.
+    fn images_key(&self, indices: Range<usize>) -> Option<u64> {
+        let of_file = |(image, _): &SequenceItem| {
+            Ok(if let SequenceImage::Path(path) = image { Some(stamp(path)) } else { None })
+        };
+        let stamps: Option<Vec<_>> = indices.map(|index| self.with_item(index, of_file).ok()?).collect();
+        stamps.map(fingerprint)
+    }
+
+    fn extras(&self) -> Vec<String> {
+        self.columns.clone()
+    }
+
+    fn extra_form(&self, _: &str) -> ExtraForm {
+        ExtraForm::Json
+    }
+
+    fn extra(&self, index: usize, name: &str, out: &mut Vec<u8>) -> Result<()> {
+        out.extend(self.items.cells(name, &[index])?.concat());
+        Ok(())
+    }
+
+    fn extra_of_each(&self, indices: Range<usize>, name: &str) -> Vec<Result<Vec<u8>>> {
+        match self.items.cells(name, &Vec::from_iter(indices.clone())) {
+            Ok(cells) if cells.len() == indices.len() => cells.into_iter().map(Ok).collect(),
+            _ => indices.map(|index| extra_of(self, index, name)).collect(),
+        }
     }
 
     fn label(&self, index: usize) -> Result<Option<Label>> {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use dataloader::Coming;
 use storage::Storage;
 
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::label::{EncodedImage, Label, LabelKind};
 
 /// The extra that is the path of an image's file.
@@ -25,6 +25,11 @@ pub trait Source: Any + Send + Sync {
     /// One image, whose bytes lie in `buffer` or in the source's own memory. The buffer arrives as an earlier call left
     /// it. An error should name its place.
     fn read<'a>(&'a self, index: usize, buffer: &'a mut Vec<u8>) -> Result<EncodedImage<'a>>;
+
+    /// At least `len` bytes from the start of an image, or all of a shorter one. Override it if that is cheaper than `read`.
+    fn read_start<'a>(&'a self, index: usize, _len: usize, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        Ok(self.read(index, buffer)?.bytes)
+    }
 
     /// The label alone. Override it if that is cheaper than reading the image.
     fn label(&self, index: usize) -> Result<Option<Label>> {
@@ -75,6 +80,11 @@ pub trait Source: Any + Send + Sync {
         None
     }
 
+    /// A hash that no other images have, if that can be known without reading them. Their sizes are kept under it.
+    fn images_key(&self, _indices: Range<usize>) -> Option<u64> {
+        None
+    }
+
     /// Where the checkpoints of its JPEGs may be stored.
     fn seek_paths(&self) -> SeekPaths {
         SeekPaths::default()
@@ -109,19 +119,22 @@ pub trait Source: Any + Send + Sync {
     }
 
     /// The names of what else it has for each image. Files have `path`, and `key`, which is the path under the root
-    /// without its extension. Records have `key`, and shards their fields too.
+    /// without its extension, and the files beside them. Records have `key`, and shards their fields too.
     fn extras(&self) -> Vec<String> {
         Vec::new()
     }
 
-    /// Whether an extra of this name may be asked for.
-    fn has_extra(&self, name: &str) -> bool {
-        self.extras().iter().any(|offered| offered == name)
+    /// Refuses the name of an extra that it does not have.
+    fn check_extra(&self, name: &str) -> Result<()> {
+        let offered = self.extras();
+        require(offered.iter().any(|one| one == name), || {
+            format!("there is no {name:?}; the source offers {offered:?}")
+        })
     }
 
-    /// Whether each extra is JSON, as the cells of a Parquet table are, whatever its name.
-    fn has_json_extras(&self) -> bool {
-        false
+    /// What the bytes of an extra are.
+    fn extra_form(&self, _name: &str) -> ExtraForm {
+        ExtraForm::AsNamed
     }
 
     /// Appends one of an image's [`extras`](Self::extras) to `out`.
@@ -129,10 +142,31 @@ pub trait Source: Any + Send + Sync {
         Err(format!("the source has no {name:?}").into())
     }
 
+    /// One extra of some images in a row. Override it if that is cheaper than asking for each.
+    fn extra_of_each(&self, indices: Range<usize>, name: &str) -> Vec<Result<Vec<u8>>> {
+        indices.map(|index| extra_of(self, index, name)).collect()
+    }
+
     /// As [`extra`](Self::extra), for one that is an encoded image. `out` arrives empty.
     fn extra_image(&self, index: usize, name: &str, out: &mut Vec<u8>) -> Result<()> {
         self.extra(index, name, out)
     }
+}
+
+pub(crate) fn extra_of(source: &(impl Source + ?Sized), index: usize, name: &str) -> Result<Vec<u8>> {
+    let mut content = Vec::new();
+    source.extra(index, name, &mut content).map(|()| content)
+}
+
+/// See [`Source::extra_form`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ExtraForm {
+    /// What a file with its name as the extension holds, such as text in `txt`.
+    AsNamed,
+    /// UTF-8.
+    Text,
+    /// JSON, as the cells of a table are.
+    Json,
 }
 
 /// See [`Source::blocks`].

@@ -18,9 +18,10 @@ pub(crate) struct Form {
     pub views: usize,
     pub has_labels: bool,
     pub has_boxes: bool,
+    pub has_masks: bool,
 }
 
-/// The fields are the first view, the labels, the ids, the other views, and then a mask for each view.
+/// The fields are the first view, the labels, the ids, the other views, a mask for each view, and the facts.
 impl Form {
     pub fn ids_field(self) -> usize {
         LABELS + usize::from(self.has_labels)
@@ -32,6 +33,10 @@ impl Form {
 
     pub fn mask_field(self, view: usize) -> usize {
         self.ids_field() + self.views + view
+    }
+
+    pub fn fact_field(self, fact: usize) -> usize {
+        self.mask_field(if self.has_masks { self.views } else { 0 }) + fact
     }
 }
 
@@ -51,7 +56,8 @@ impl Images {
     /// All that the batch holds, by name.
     ///
     /// The tensors are `data`, `ids`, and `labels` and `masks` if there are any. With [`views`](crate::Builder::views), each has a
-    /// `data.NAME` and a `masks.NAME` in their place. The lists are the [`extras`](crate::Builder::extras).
+    /// `data.NAME` and a `masks.NAME` in their place. The lists are the [`extras`](crate::Builder::extras), but
+    /// for `original_size`, `crop_corner` and a blend's `set`, which are tensors of int64.
     pub fn fields(&self) -> &Fields {
         &self.fields
     }
@@ -74,7 +80,7 @@ impl Images {
 
     /// The [`masks`](crate::Builder::masks) of one view, of shape (rows, height, width), if there are any.
     pub fn masks(&self, view: usize) -> Option<ArrayView3<'_, i64>> {
-        let field = self.form.mask_field(view.min(self.form.views));
+        let field = (self.form.has_masks && view < self.form.views).then(|| self.form.mask_field(view))?;
         self.fields.tensors().get(field)?.view().ok()?.into_dimensionality().ok()
     }
 

@@ -21,6 +21,7 @@ mod builder;
 mod colour;
 mod dataset;
 mod error;
+mod facts;
 mod images;
 mod label_writer;
 mod labels;
@@ -32,6 +33,7 @@ pub mod mxnet;
 mod preset;
 mod rows;
 mod seek_files;
+mod shapes;
 mod views;
 
 pub use augment::steps::*;
@@ -44,13 +46,14 @@ pub use error::{Error, ErrorKind, Result};
 pub use image_decode::mask::MaskColour;
 pub use image_decode::{Decoder, Encoding, Image};
 pub use image_source::{
-    EncodedImage, Files, Label, LabelKind, MasksBy, Records, Sequence, SequenceImage, Shards, Source,
+    Blend, EncodedImage, Files, Label, LabelKind, MasksBy, Records, Sequence, SequenceImage, Shards, Source,
 };
 pub use images::Images;
 pub use labels::Labels;
 pub use loader::ImageLoader;
 pub use mix::{Mix, MixMode};
 pub use preset::Preset;
+pub use shapes::{ShapeCrop, Shapes};
 pub use storage::Progress;
 pub use {augment, dataloader, disk_cache, image_decode, image_source, ndarray, recordio, storage};
 

@@ -9,6 +9,7 @@ use image_source::{EncodedImage, Source, in_loader, located};
 use pixels::{Layout, Size};
 
 use crate::error::{Error, Result, require};
+use crate::facts::Fact;
 use crate::images::Form;
 use crate::label_writer::LabelWriter;
 use crate::masks::{ImageOutline, Masks, check_fit};
@@ -38,14 +39,21 @@ pub(crate) struct Usual;
 
 impl Conventions for Usual {}
 
+/// What differs between the shapes of batches.
+pub(crate) struct Shaped {
+    pub views: Views,
+    pub mixer: Option<Mixer>,
+}
+
 pub(crate) struct ImageRows {
     pub source: Arc<dyn Source>,
     pub conventions: Arc<dyn Conventions>,
-    pub views: Views,
+    /// One for each group of samples, or one for all.
+    pub shapes: Vec<Shaped>,
     pub form: Form,
     pub labels: Option<LabelWriter>,
     pub masks: Option<Masks>,
-    pub mixer: Option<Mixer>,
+    pub facts: Vec<Fact>,
     pub extras: Vec<String>,
     pub checkpoints: Checkpoints,
     pub seek_files: SeekFiles,
@@ -63,15 +71,44 @@ pub(crate) struct Scratch {
 }
 
 impl ImageRows {
+    /// The loader has refused a group that there are no fields for.
+    fn shape_of(&self, sample: &Sample) -> &Shaped {
+        self.shapes.get(usize::from(sample.group)).unwrap_or(&self.shapes[0])
+    }
+
+    fn fields_of(&self, views: &Views) -> Vec<Field> {
+        let Views { decoder, format, outputs } = views;
+        let mut fields = Vec::new();
+        for output in outputs {
+            let Size { width, height } = output.size;
+            let shape = match format.layout {
+                Layout::Nchw => [decoder.channels, height, width],
+                _ => [height, width, decoder.channels],
+            };
+            fields.push(Field::new(format.dtype, shape).named(output.field_name("data")));
+        }
+        let labels = self.labels.iter().map(|labels| labels.field().named("labels"));
+        fields.splice(1..1, labels.chain([Field::new(DType::U64, []).named("ids")]));
+        if self.masks.is_some() {
+            for output in outputs {
+                fields.push(
+                    Field::new(DType::I64, [output.size.height, output.size.width]).named(output.field_name("masks")),
+                );
+            }
+        }
+        fields.extend(self.facts.iter().map(|fact| fact.field()));
+        fields
+    }
+
     fn write_views(
         &self,
+        views: &Views,
         index: usize,
         rng: &Rng,
         row: &mut Row<'_>,
         scratch: &mut Scratch,
     ) -> image_source::Result<ImageOutline> {
         let Scratch { floats, record, picture, states, canvas } = scratch;
-        let views = &self.views;
         let EncodedImage { id, mut label, bytes } = self.source.read(index, record)?;
         if self.labels.as_ref().zip(label.as_ref()).is_some_and(|(labels, label)| labels.wants_more_than(label)) {
             label = self.source.whole_label(index)?;
@@ -90,6 +127,10 @@ impl ImageRows {
             }
             if let Some((labels, label)) = self.labels.as_ref().zip(label) {
                 labels.write(&label, &mut states[0].draft, views.decoder.channels, floats, row)?;
+            }
+            for (number, fact) in self.facts.iter().enumerate() {
+                let out = row.field(self.form.fact_field(number))?;
+                fact.write(&*self.source, index, picture.size(), states[0].draft.ops(), out);
             }
             picture.report_to(&self.hint);
             Ok::<_, Error>(ImageOutline { id, upright: picture.upright() })
@@ -112,7 +153,7 @@ impl ImageRows {
         located(&*masks.source, mask_index, || {
             masks.pairs.check_ids(image.id, encoded.id)?;
             masks.check_encoding(encoded.bytes)?;
-            let mut mask = Picture::of_mask(encoded.bytes, &self.views.decoder, &masks.colours, picture)?;
+            let mut mask = Picture::of_mask(encoded.bytes, &self.shapes[0].views.decoder, &masks.colours, picture)?;
             check_fit(&mask, image, || self.source.describe(index))?;
             for (number, ViewState { draft, .. }) in states.iter().enumerate() {
                 require(!draft.was_resized_by_user(), || {
@@ -133,26 +174,11 @@ impl Fill for ImageRows {
     }
 
     fn fields(&self) -> Vec<Field> {
-        let Views { decoder, format, outputs } = &self.views;
-        let mut fields = Vec::new();
-        for output in outputs {
-            let Size { width, height } = output.size;
-            let shape = match format.layout {
-                Layout::Nchw => [decoder.channels, height, width],
-                _ => [height, width, decoder.channels],
-            };
-            fields.push(Field::new(format.dtype, shape).named(output.field_name("data")));
-        }
-        let labels = self.labels.iter().map(|labels| labels.field().named("labels"));
-        fields.splice(1..1, labels.chain([Field::new(DType::U64, []).named("ids")]));
-        if self.masks.is_some() {
-            for output in outputs {
-                fields.push(
-                    Field::new(DType::I64, [output.size.height, output.size.width]).named(output.field_name("masks")),
-                );
-            }
-        }
-        fields
+        self.fields_of(&self.shapes[0].views)
+    }
+
+    fn fields_by_group(&self) -> Vec<Vec<Field>> {
+        self.shapes.iter().map(|shape| self.fields_of(&shape.views)).collect()
     }
 
     fn lists(&self) -> Vec<String> {
@@ -165,23 +191,27 @@ impl Fill for ImageRows {
             return Ok(());
         };
         in_loader(|| {
-            let image = self.write_views(sample.index, &rng, row, scratch)?;
+            let image = self.write_views(&self.shape_of(sample).views, sample.index, &rng, row, scratch)?;
             if let Some(masks) = &self.masks {
                 self.write_masks(masks, sample.index, &image, row, scratch)?;
             }
             for (number, name) in self.extras.iter().enumerate() {
-                self.source.extra(sample.index, name, row.list(number).map_err(BoxError::from)?)?;
+                let out = row.list(number).map_err(BoxError::from)?;
+                self.source
+                    .extra(sample.index, name, out)
+                    .map_err(|error| error.at(|| self.source.describe(sample.index)))?;
             }
             Ok(())
         })
     }
 
     fn finishes(&self) -> bool {
-        self.mixer.is_some()
+        self.shapes[0].mixer.is_some()
     }
 
     fn finish(&self, batch: &mut FilledBatch<'_>, _: &mut Scratch) -> Result<(), BoxError> {
-        Ok(self.mixer.as_ref().map_or(Ok(()), |mixer| mixer.mix(batch))?)
+        let mixer = &self.shape_of(&batch.samples()[0]).mixer;
+        Ok(mixer.as_ref().map_or(Ok(()), |mixer| mixer.mix(batch))?)
     }
 
     fn revision(&self) -> u64 {

@@ -15,7 +15,7 @@ mod verifying;
 pub use image_source::{self, Error, Result};
 pub use indexing::{index_shard, write_seek_file};
 pub use lists::Lists;
-pub use sheet::{Panel, contact_sheet};
+pub use sheet::{Panel, contact_sheet, contact_strips};
 pub use storage::{Overwrite, Progress};
 pub use summary::{Contents, Spread, Summary, summarize, summarize_source};
 pub use verifying::{ShardVerification, undecodable, verify_shard, verify_table};

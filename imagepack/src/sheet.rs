@@ -23,6 +23,20 @@ pub struct Panel<'a> {
 
 /// Lays out images in a grid, in RGB. Each is a list of panels, which stand next to each other.
 pub fn contact_sheet(images: &[Vec<Panel<'_>>]) -> Result<Image> {
+    let pictures_in_cell: usize = images.first().into_iter().flatten().map(pictures).sum();
+    grid(images, ((images.len() as f64 / pictures_in_cell.max(1) as f64).sqrt().ceil() as usize).max(1))
+}
+
+/// As [`contact_sheet`], with each list of panels in a row of its own.
+pub fn contact_strips(rows: &[Vec<Panel<'_>>]) -> Result<Image> {
+    grid(rows, 1)
+}
+
+fn pictures(panel: &Panel<'_>) -> usize {
+    1 + usize::from(panel.mask.is_some())
+}
+
+fn grid(images: &[Vec<Panel<'_>>], columns: usize) -> Result<Image> {
     let all = || images.iter().flatten();
     let fits = |panel: &Panel<'_>| {
         let (height, width, channels) = panel.image.dim();
@@ -34,15 +48,12 @@ pub fn contact_sheet(images: &[Vec<Panel<'_>>]) -> Result<Image> {
         "a panel is empty, has other than 1, 3 or 4 channels, or does not fit its mask".to_owned()
     })?;
 
-    let pictures = |panel: &Panel<'_>| 1 + usize::from(panel.mask.is_some());
     let width_of =
         |panels: &Vec<Panel<'_>>| panels.iter().map(|panel| pictures(panel) * (panel.image.dim().1 + GAP)).sum();
     let cell = Size::new(
         images.iter().map(width_of).max().unwrap_or(0),
         all().map(|panel| panel.image.dim().0 + GAP).max().unwrap_or(0),
     );
-    let pictures_in_cell: usize = images.first().into_iter().flatten().map(pictures).sum();
-    let columns = ((images.len() as f64 / pictures_in_cell.max(1) as f64).sqrt().ceil() as usize).max(1);
     let size = Size::new(columns * cell.width + GAP, images.len().div_ceil(columns) * cell.height + GAP);
     let mut sheet = Array3::from_elem((size.height, size.width, 3), 32);
     for (number, panels) in images.iter().enumerate() {

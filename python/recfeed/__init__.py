@@ -10,9 +10,12 @@ from ._loading._loader import BadSample, Rows, Stats
 from ._mix import Mix
 from ._recfeed import Error, __version__
 from ._records import Header, Reader, Writer
+from ._shapes import Shapes
+from ._sources._blend import Blend
 
 __all__ = [
     "BadSample",
+    "Blend",
     "DataLoader",
     "Error",
     "Header",
@@ -22,6 +25,7 @@ __all__ = [
     "Mix",
     "Reader",
     "Rows",
+    "Shapes",
     "Stats",
     "Writer",
     "__version__",

@@ -29,6 +29,7 @@ _NOT_FOR_RAY = {
     "per_class",
     "framework",
     "pin_memory",
+    "shapes",
 }
 _FOLDERS = ("root", "index_folder")
 _USUAL_BLOCK_BYTES = 128 << 20

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use imageiter::mxnet::Params;
 use imageiter::{Builder, MasksBy};
 use pyo3::prelude::*;
+use recfeed_cli::Bar;
 
 use crate::errors::{OrRaise, from_json};
-use crate::interrupt::interruptible;
+use crate::interrupt::{interruptible, showing};
 use crate::loader::{Engine, Loader};
 use crate::order::{Order, UsersOrder};
 use crate::places::Places;
@@ -38,7 +39,7 @@ pub fn image_loader(py: Python<'_>, json: &str, beside: BesideJson) -> PyResult<
     spec.views = beside.views.map(|views| views.into_iter().map(view).collect()).transpose()?;
     let table_masks = beside.table_masks.map(|masks| Arc::clone(&masks.get().0));
     let order = beside.order.map(Order::from);
-    let built = interruptible(py, move |_| {
+    let built = interruptible(py, move |wanted| {
         let mut builder = spec.builder_over(source);
         if let Some(masks) = table_masks {
             builder = builder.shared_masks(masks).masks_by(MasksBy::Position);
@@ -48,7 +49,8 @@ pub fn image_loader(py: Python<'_>, json: &str, beside: BesideJson) -> PyResult<
             Some(Order::Batches(batches)) => builder.batch_sampler(batches),
             None => builder,
         };
-        builder.clone().build().map(|loader| (loader, builder))
+        let built = showing(Bar::of_sizes(), wanted, |progress| builder.clone().build_with(progress));
+        built.map(|loader| (loader, builder))
     })?;
     let (loader, builder) = built.or_raise()?;
     Ok((Loader::new(Engine::Images(loader)), ClassCounter(builder)))

@@ -38,6 +38,13 @@ pub fn interruptible<T: Send + 'static>(
     warnings::deliver(py).map(|()| result)
 }
 
+/// Shows a bar while some work runs, and stops the work once it is no longer `wanted`.
+pub fn showing<T>(bar: recfeed_cli::Bar, wanted: Progress<'_>, work: impl FnOnce(Progress<'_>) -> T) -> T {
+    bar.during(|bar| {
+        work(Progress::new(&|done, total| bar.report(done, total).and(wanted.report(done, total)).is_ok()))
+    })
+}
+
 thread_local!(static RAISED: RefCell<Option<PyErr>> = const { RefCell::new(None) });
 
 /// Runs `work` on this thread. While it waits for a server, signals are answered, and one that raises ends the wait.

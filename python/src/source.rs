@@ -5,15 +5,15 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use dataloader::Coming;
-use imageiter::image_source::{Error, Items, Result, SequenceItem};
-use imageiter::{Label, LabelKind, Progress, Sequence, SequenceImage, Spec};
+use imageiter::image_source::{Error, ExtraForm, Items, Result, SequenceItem};
+use imageiter::{Blend, Label, LabelKind, Progress, Sequence, SequenceImage, Spec};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyBytes;
 
 use crate::errors::{OrRaise, is_outage};
-use crate::interrupt::{answering_signals, interruptible};
+use crate::interrupt::{answering_signals, interruptible, showing};
 use crate::places::Places;
 use crate::users_code;
 
@@ -29,18 +29,26 @@ impl Source {
         places: Places,
         image_column: Option<String>,
         label_field: Option<String>,
+        is_in_blend: bool,
     ) -> PyResult<Self> {
         let mut spec = places.fill(Spec::default());
         spec.source = paths;
         spec.image_column = image_column;
         spec.label_column = label_field;
         let open = move |wanted: Progress<'_>| {
-            recfeed_cli::Bar::of_opening().during(|bar| {
-                let both = |done, total| bar.report(done, total).and(wanted.report(done, total)).is_ok();
-                spec.source_options().open(&spec.source, Progress::new(&both))
+            let options = spec.source_options();
+            showing(recfeed_cli::Bar::of_opening(), wanted, |progress| match is_in_blend {
+                true => options.open_for_blend(&spec.source, progress),
+                false => options.open(&spec.source, progress),
             })
         };
         interruptible(py, open)?.or_raise().map(Self)
+    }
+
+    #[staticmethod]
+    fn blend(py: Python<'_>, sets: Vec<Py<Self>>) -> PyResult<Self> {
+        let sets = sets.iter().map(|set| Arc::clone(&set.get().0)).collect();
+        Ok(Self(Arc::new(interruptible(py, |_| Blend::new(sets))?.or_raise()?)))
     }
 
     /// `items` is one of the package's `Items`.
@@ -53,7 +61,9 @@ impl Source {
         };
         let len = items.getattr("length")?.extract()?;
         let classes = items.getattr("classes")?.extract()?;
-        Ok(Self(Arc::new(Sequence::new(len, PythonItems(items.unbind())).with_classes(classes).with_label_kind(kind))))
+        let columns = items.getattr("columns")?.extract()?;
+        let sequence = Sequence::new(len, PythonItems(items.unbind())).with_columns(columns);
+        Ok(Self(Arc::new(sequence.with_classes(classes).with_label_kind(kind))))
     }
 
     fn __len__(&self) -> usize {
@@ -64,8 +74,12 @@ impl Source {
         self.0.classes().to_vec()
     }
 
-    fn has_json_extras(&self) -> bool {
-        self.0.has_json_extras()
+    fn extra_form(&self, name: &str) -> &'static str {
+        match self.0.extra_form(name) {
+            ExtraForm::AsNamed => "as named",
+            ExtraForm::Text => "text",
+            ExtraForm::Json => "json",
+        }
     }
 
     fn describe(&self, index: usize) -> String {
@@ -169,6 +183,14 @@ impl Items for PythonItems {
         let labels: Vec<Option<PythonLabel>> =
             users_code::attach(|py| self.call(py, "labels", indices)?.extract()).map_err(failure)?;
         Ok(labels.into_iter().map(|label| label.map(Label::from)).collect())
+    }
+
+    fn cells(&self, column: &str, indices: &[usize]) -> Result<Vec<Vec<u8>>> {
+        let cells = |py: Python<'_>| {
+            let cells = self.0.bind(py).call_method1("cells_as_json", (column, indices.to_vec()));
+            cells.map_err(|error| users_code::raised_in_sample(py, error))?.extract::<Vec<String>>()
+        };
+        Ok(users_code::attach(cells).map_err(failure)?.into_iter().map(String::into_bytes).collect())
     }
 
     fn paths(&self) -> Result<Option<Vec<PathBuf>>> {

@@ -106,7 +106,7 @@ impl RecFile {
     }
 
     /// Joins at least `wanted` bytes of the record at `offset`, or all if it is shorter.
-    fn read_start(&self, offset: u64, wanted: usize, record: &mut Vec<u8>) -> Result<u64, Fault> {
+    pub fn read_start(&self, offset: u64, wanted: usize, record: &mut Vec<u8>) -> Result<u64, Fault> {
         let mut source = io::BufReader::with_capacity(128, self.at(offset));
         Ok(frame::read(&mut source, Some(self.len.saturating_sub(offset)), wanted, record)?.ok_or(Damage::Cut)?)
     }

@@ -152,6 +152,12 @@ impl Reader {
         file.header(offset).map_err(|fault| fault.at(self.locate(index, file, offset)))
     }
 
+    /// Puts at least `len` bytes from the start of a record into `start`, or all of a shorter one.
+    pub fn read_start(&self, index: usize, len: usize, start: &mut Vec<u8>) -> Result<()> {
+        let (file, offset) = self.place(index)?;
+        file.read_start(offset, len, start).map(drop).map_err(|fault| fault.at(self.locate(index, file, offset)))
+    }
+
     /// File, offset and key of a record, for messages.
     pub fn location(&self, index: usize) -> Result<Location> {
         let (file, offset) = self.place(index)?;

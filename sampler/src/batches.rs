@@ -3,7 +3,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::error::require;
 use crate::rng::fingerprint;
-use crate::{BoxError, Error, Population, Result};
+use crate::{BoxError, Error, Population, Result, Sample};
 
 /// The batches of one epoch.
 pub(crate) trait EpochOfBatches: fmt::Debug + Send + Sync {
@@ -14,8 +14,8 @@ pub(crate) trait EpochOfBatches: fmt::Debug + Send + Sync {
         Ok(self.len()?.min(most))
     }
 
-    /// The position of a batch's first sample, and its indices.
-    fn batch(&self, number: usize) -> Result<(usize, Vec<usize>)>;
+    /// Seed and epoch are those that it was made for.
+    fn batch(&self, number: usize, seed: u64, epoch: u64) -> Result<Vec<Sample>>;
 
     fn population(&self) -> Result<Arc<Population>>;
 }
@@ -50,8 +50,9 @@ impl EpochOfBatches for Table {
         Ok(self.starts.len() - 1)
     }
 
-    fn batch(&self, number: usize) -> Result<(usize, Vec<usize>)> {
-        Ok((self.starts[number], self.indices[self.starts[number]..self.starts[number + 1]].to_vec()))
+    fn batch(&self, number: usize, seed: u64, epoch: u64) -> Result<Vec<Sample>> {
+        let start = self.starts[number];
+        Ok(Sample::run(&self.indices[start..self.starts[number + 1]], seed, epoch, start))
     }
 
     fn population(&self) -> Result<Arc<Population>> {
@@ -60,13 +61,14 @@ impl EpochOfBatches for Table {
 }
 
 /// Gives whole batches, which may differ in size, for any seed and epoch. Unless they are those of
-/// [`Classes`](crate::Classes), it keeps a table of 8 bytes a sample.
+/// [`Classes`](crate::Classes) or [of groups](Self::of_groups), it keeps a table of 8 bytes a sample.
 ///
 /// It prints as the description that a [`State`](crate::State) is checked against.
 #[derive(Clone)]
 pub struct Batches {
-    description: String,
+    pub(crate) description: String,
     pub(crate) custom: bool,
+    pub(crate) most_rows: Option<usize>,
     pub(crate) of_epoch: Arc<dyn Fn(u64, u64) -> Result<SharedEpoch> + Send + Sync>,
 }
 
@@ -75,7 +77,12 @@ impl Batches {
         description: String,
         of_epoch: impl Fn(u64, u64) -> Result<Arc<E>> + Send + Sync + 'static,
     ) -> Self {
-        Self { description, custom: false, of_epoch: Arc::new(move |seed, epoch| Ok(of_epoch(seed, epoch)?)) }
+        Self {
+            description,
+            custom: false,
+            most_rows: None,
+            of_epoch: Arc::new(move |seed, epoch| Ok(of_epoch(seed, epoch)?)),
+        }
     }
 
     pub(crate) fn of_user<E: EpochOfBatches + 'static>(

@@ -12,7 +12,7 @@ use crate::error::{require, reserved};
 use crate::order::{LazyPopulation, lazily};
 use crate::permutation::Permutation;
 use crate::rng::{Purpose, Rng, fingerprint};
-use crate::{Batches, Population, Result};
+use crate::{Batches, Population, Result, Sample};
 
 /// Samples by their classes, in 4 bytes a sample and 4 a class. Cloning it shares them.
 ///
@@ -166,7 +166,7 @@ impl EpochOfBatches for Columns {
         Ok(self.shape.height)
     }
 
-    fn batch(&self, number: usize) -> Result<(usize, Vec<usize>)> {
+    fn batch(&self, number: usize, seed: u64, epoch: u64) -> Result<Vec<Sample>> {
         let (Shape { per_class, columns, .. }, row) = (self.shape, self.row_order.get(number));
         let mut indices = Vec::with_capacity(columns * per_class);
         for column in 0..columns {
@@ -179,7 +179,7 @@ impl EpochOfBatches for Columns {
             let first = (cell - cells.start) * per_class;
             indices.extend((first..first + per_class).map(|place| members[order.get(place % members.len())] as usize));
         }
-        Ok((number * indices.len(), indices))
+        Ok(Sample::run(&indices, seed, epoch, number * indices.len()))
     }
 
     fn population(&self) -> Result<Arc<Population>> {

@@ -21,9 +21,11 @@
 //! ```
 
 mod batches;
+mod blend;
 mod buckets;
 mod classes;
 mod error;
+mod groups;
 mod order;
 mod permutation;
 mod plan;

@@ -75,6 +75,8 @@ pub struct Sampler {
     description: String,
     /// The user's code decides the order, so it must not be asked before the epoch starts.
     pub(crate) custom: bool,
+    /// Whether every epoch has the same indices, each as often.
+    pub(crate) is_steady: bool,
     order: Arc<dyn Fn(u64, u64) -> Result<Order> + Send + Sync>,
 }
 
@@ -84,11 +86,15 @@ impl Sampler {
         description: String,
         order: impl Fn(u64, u64) -> Result<Order> + Send + Sync + 'static,
     ) -> Self {
-        Self { len, description, custom: false, order: Arc::new(order) }
+        Self { len, description, custom: false, is_steady: false, order: Arc::new(order) }
+    }
+
+    fn steady(self) -> Self {
+        Self { is_steady: true, ..self }
     }
 
     fn fixed(description: String, order: Order) -> Self {
-        Self::new(order.len, description, move |_, _| Ok(order.clone()))
+        Self::new(order.len, description, move |_, _| Ok(order.clone())).steady()
     }
 
     /// 0, 1, 2 and so on.
@@ -199,7 +205,8 @@ impl Sampler {
                 let block = if block < len / block_len { blocks.get(block) } else { block };
                 (rotation + block * block_len + place % block_len) % len
             }))
-        }))
+        })
+        .steady())
     }
 
     /// As [`block_shuffle_for_ranks`](Self::block_shuffle_for_ranks), of these indices in place of `0..len`.
@@ -231,19 +238,27 @@ impl Sampler {
                 let (first_place, first_index) = placed[placed.partition_point(|&(first, _)| first <= place) - 1];
                 first_index + place - first_place
             }))
-        }))
+        })
+        .steady())
     }
 
     /// This order, with each index standing for the one at that place in a list. The list must be as long as the order.
     pub fn of_indices(self, indices: Vec<usize>) -> Self {
-        let len = indices.len();
+        self.of(Self::subset(indices))
+    }
+
+    /// This order, with each index standing for the one at that position in another, which must be as long.
+    pub fn of(self, listed: Self) -> Self {
+        let len = listed.len;
         assert_eq!(len, self.len, "the list is not of the order's length");
-        let listed = Self::subset(indices);
-        Self::new(len, format!("{self} of {listed}"), move |seed, epoch| {
+        let custom = self.custom || listed.custom;
+        let is_steady = self.is_steady && listed.is_steady;
+        let joined = Self::new(len, format!("{self} of {listed}"), move |seed, epoch| {
             let places = self.order(seed, epoch)?;
             let listed = listed.order(seed, epoch)?;
             Ok(Order::among(Arc::clone(&listed.population), len, move |position| listed.at(places.at(position))))
-        })
+        });
+        Self { custom, is_steady, ..joined }
     }
 
     /// A user's own order. `indices` gets the epoch and must yield `len` indices, which are kept for that epoch.
@@ -272,13 +287,13 @@ impl Sampler {
 
     /// The same indices, permuted anew in each epoch.
     pub fn shuffled(self) -> Self {
-        let (len, custom) = (self.len, self.custom);
+        let Self { len, custom, is_steady, .. } = self;
         let shuffled = Self::new(len, format!("shuffled({self})"), move |seed, epoch| {
             let order = self.order(seed, epoch)?;
             let permutation = Permutation::new(len, Rng::keyed(Purpose::Shuffle, seed, epoch, 0));
             Ok(Order::among(Arc::clone(&order.population), len, move |position| order.at(permutation.get(position))))
         });
-        Self { custom, ..shuffled }
+        Self { custom, is_steady, ..shuffled }
     }
 
     /// Several passes in each epoch, each of them in an order of its own.

@@ -119,11 +119,11 @@ impl Plan {
         Ok(self)
     }
 
-    /// The most rows that a batch has, or `None` in a plan of [`Batches`].
+    /// The most rows that a batch has, or `None` in a plan of [`Batches`] that does not know it.
     pub fn batch_size(&self) -> Option<usize> {
-        match self.source {
-            Source::Cut { batch_size, .. } => Some(batch_size),
-            Source::Ready(_) => None,
+        match &self.source {
+            Source::Cut { batch_size, .. } => Some(*batch_size),
+            Source::Ready(batches) => batches.most_rows,
         }
     }
 
@@ -250,9 +250,9 @@ impl Plan {
     fn pick(&self, table: &dyn EpochOfBatches, cursor: Cursor) -> Result<Vec<Sample>> {
         let len = table.len_up_to(self.end_of_ready_step(cursor))? as i64;
         let place = cursor.position.min(len - self.ranks as i64) + self.rank as i64;
-        let (start, indices) = table.batch(place.rem_euclid(len) as usize)?;
-        let sample = |(position, index)| Sample::new(index, place < cursor.position, self.seed, cursor.epoch, position);
-        Ok((start..).zip(indices).map(sample).collect())
+        let mut samples = table.batch(place.rem_euclid(len) as usize, self.seed, cursor.epoch)?;
+        samples.iter_mut().for_each(|sample| sample.filler |= place < cursor.position);
+        Ok(samples)
     }
 
     fn order(&self, sampler: &Sampler, epoch: u64) -> Result<Order> {

@@ -24,6 +24,7 @@ pub(crate) enum Purpose {
     Blocks = 4,
     Batches = 5,
     Members = 6,
+    Blend = 7,
 }
 
 /// A small, fast stream of random numbers that is the same in every release. It is not cryptographic.

@@ -9,12 +9,19 @@ pub struct Sample {
     pub index: usize,
     /// Whether the row only fills the batch up, and should count in no loss or metric.
     pub filler: bool,
+    /// The group that its batch is of, in [`Batches::of_groups`](crate::Batches::of_groups). Elsewhere it is 0.
+    pub group: u16,
     stream: u64,
 }
 
 impl Sample {
     pub(crate) fn new(index: usize, filler: bool, seed: u64, epoch: u64, position: usize) -> Self {
-        Self { index, filler, stream: Rng::keyed(Purpose::Sample, seed, epoch, position as u64).next_u64() }
+        Self { index, filler, group: 0, stream: Rng::keyed(Purpose::Sample, seed, epoch, position as u64).next_u64() }
+    }
+
+    /// The samples of some indices that follow each other from a position on.
+    pub(crate) fn run(indices: &[usize], seed: u64, epoch: u64, start: usize) -> Vec<Self> {
+        (start..).zip(indices).map(|(position, &index)| Self::new(index, false, seed, epoch, position)).collect()
     }
 
     /// The row's random stream, from its start. It depends on seed, epoch and position, and not on batch size or ranks.
@@ -25,6 +32,6 @@ impl Sample {
     /// A sample of a data set of `len`, drawn from this one's stream to stand in for it, and marked as filler.
     pub fn substitute(&self, len: usize) -> Self {
         let mut rng = self.rng();
-        Self { index: rng.below(len), filler: true, stream: rng.next_u64() }
+        Self { index: rng.below(len), filler: true, group: self.group, stream: rng.next_u64() }
     }
 }

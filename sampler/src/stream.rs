@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::batches::EpochOfBatches;
-use crate::{Batches, BoxError, Error, Population, Result};
+use crate::{Batches, BoxError, Error, Population, Result, Sample};
 
 /// More than any loader reads ahead. Going back further reads the stream again.
 const KEPT_SAMPLES: usize = 1 << 23;
@@ -95,13 +95,14 @@ impl EpochOfBatches for Streamed {
         Ok(reading.batches_read.min(most))
     }
 
-    fn batch(&self, number: usize) -> Result<(usize, Vec<usize>)> {
+    fn batch(&self, number: usize, seed: u64, epoch: u64) -> Result<Vec<Sample>> {
         let mut reading = self.reading.lock().unwrap_or_else(PoisonError::into_inner);
         if number < reading.first_kept() {
             *reading = Reading::new((self.open)());
         }
         reading.read_up_to(number + 1, self.epoch)?;
-        let batch = reading.kept.get(number - reading.first_kept()).cloned();
+        let batch = reading.kept.get(number - reading.first_kept());
+        let batch = batch.map(|(start, indices)| Sample::run(indices, seed, epoch, *start));
         batch.ok_or_else(|| Error::Invalid(format!("the stream has no batch {number} when it is read again")))
     }
 

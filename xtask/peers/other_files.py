@@ -1,4 +1,4 @@
-"""`python other_files.py camera|progressive|webp|png DATA` makes a folder of that name from DATA/photos.lst."""
+"""`python other_files.py camera|captioned|progressive|webp|png DATA` makes a folder of that name from DATA/photos.lst."""
 
 import random
 import shutil
@@ -27,10 +27,14 @@ if kind in FORMATS:
         else:
             Image.open(photo).convert("RGB").save(saved.setdefault(photo, path), **options)
 else:
-    # Mosaics have 12 megapixels of real detail, which enlarged photos would not.
+    # Mosaics have real detail in all their pixels, which enlarged photos would not.
     tiles = [Image.open(photo).convert("RGB").resize((672, 504)) for photo in photos[:250]]
-    for number in range(64):
-        mosaic = Image.new("RGB", (6 * 672, 6 * 504))
-        for place, tile in enumerate(random.Random(number).choices(tiles, k=36)):
-            mosaic.paste(tile, (place % 6 * 672, place // 6 * 504))
+    count, grids = {"camera": (64, [(6, 6)]), "captioned": (256, [(2, 3), (3, 2), (2, 4), (2, 2), (3, 3)])}[kind]
+    for number in range(count):
+        columns, rows = grids[number % len(grids)]
+        mosaic = Image.new("RGB", (columns * 672, rows * 504))
+        for place, tile in enumerate(random.Random(number).choices(tiles, k=columns * rows)):
+            mosaic.paste(tile, (place % columns * 672, place // columns * 504))
         mosaic.save(data / kind / f"{number:04}.jpg", quality=90)
+        if kind == "captioned":
+            (data / kind / f"{number:04}.txt").write_text(f"mosaic number {number}\n")

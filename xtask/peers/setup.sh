@@ -19,7 +19,7 @@ for name; do
   albumentations) conda pytorch-cpu=2.13 && "$env/bin/python" -m pip install -q albumentations==2.0.8 ;;
   ray) venv 'ray[data]==2.61.0' ;;
   tf) venv tensorflow-cpu==2.22.0 ;;
-  mlx) venv mlx-data==0.1.0 ;;
+  mlx) venv mlx-data==0.1.0 numpy ;;
   turboloader) venv turboloader==2.39.0 ;;
   *) echo "unknown peer: $name" >&2 && exit 2 ;;
   esac || { rm -rf "$env" && exit 1; }

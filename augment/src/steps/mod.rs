@@ -24,6 +24,8 @@ list_macro::steps! {
     enlarge::Enlarge { size: Size, filter: Filter },
     /// Scales in proportion to fit `size`, upwards only with `enlarge`, and puts the result top left on black.
     fit::Fit { size: Size, enlarge: bool, filter: Filter },
+    /// Scales in proportion until `size` is covered, and cuts that out in the middle or at a `random` place.
+    cover::Cover { size: Size, random: bool, filter: Filter },
     /// Cuts out a fixed rectangle.
     crop::Crop { left: usize, top: usize, size: Size },
     /// Cuts out the middle. An odd margin leaves its extra pixel at the right and the bottom.

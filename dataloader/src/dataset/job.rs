@@ -6,9 +6,10 @@ use super::Dataset;
 use crate::bad_samples::Outcome;
 use crate::collate::{Arena, Collate};
 use crate::error::{indices, reserved};
+use crate::field::GroupFields;
 use crate::memory::Grow;
 use crate::task::{Scratch, Task, TaskMemory, TaskOutput, Work, wrong_kind_of_task};
-use crate::{Coming, Error, Field, Job, Result, Sample, catch_panic};
+use crate::{Coming, Error, Job, Result, Sample, catch_panic};
 
 impl<B, S: 'static> Job<B, S> {
     pub(super) fn collated<D: Dataset, C: Collate<D::Item, Batch = B, Staged = S>>(dataset: D, collate: C) -> Self {
@@ -34,7 +35,7 @@ impl<D: Dataset, C: Collate<D::Item>> Work for DatasetWork<D, C> {
         self.dataset.fingerprint()
     }
 
-    fn fields(&self) -> Option<&[Field]> {
+    fn fields(&self) -> Option<&GroupFields> {
         None
     }
 

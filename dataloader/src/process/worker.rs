@@ -139,9 +139,10 @@ impl ParentLink {
             return Err(OUT_OF_TURN.into());
         };
         let block = self.borrow(slots, message.attachments)?;
+        let group = samples.first().map_or(0, |sample| sample.group);
         let memory = match rows.zip(work.fields()) {
             Some((rows, fields)) => TaskMemory::Part(
-                Part::of(block, Layout::new(fields, rows.in_batch)?, rows.lent)
+                Part::of(block, Layout::new(fields.of(group)?, rows.in_batch)?, rows.lent)
                     .ok_or("the rows do not fit the batch")?,
             ),
             None => TaskMemory::Whole(block),

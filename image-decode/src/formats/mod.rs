@@ -27,7 +27,7 @@ pub(crate) fn info(bytes: &[u8], seekable: Option<&jpeg_seek::Jpeg<'_>>, decoder
     Ok(info)
 }
 
-fn own_info(bytes: &[u8]) -> Result<ImageInfo> {
+pub(crate) fn own_info(bytes: &[u8]) -> Result<ImageInfo> {
     if jpeg::is_jpeg(bytes) { Ok(jpeg::info_of(&jpeg::header(bytes)?)) } else { catching(|| other::info(bytes)) }
 }
 

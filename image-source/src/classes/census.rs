@@ -1,15 +1,16 @@
 //! The stored class of every image, read before the first batch.
 
 use std::ops::Range;
-use std::sync::{Mutex, OnceLock, PoisonError};
-use std::{process, thread};
+use std::sync::{Mutex, PoisonError};
 
 use dataloader::sampler::fingerprint;
 use disk_cache::DiskCache;
+use storage::Progress;
 
 use crate::error::{Error, Result};
 use crate::label::Label;
 use crate::source::Source;
+use crate::stretches::Stretches;
 
 const LABELS_AT_ONCE: usize = 1024;
 
@@ -37,16 +38,12 @@ impl Census {
         let mut classes = Vec::new();
         classes.try_reserve_exact(source.len()).map_err(|_| Error::Memory(source.len()))?;
         classes.resize(source.len(), NO_CLASS);
-        let counting = Counting {
-            source,
-            store: store.zip(source.labels_key()),
-            first_failure: Mutex::default(),
-            outage: OnceLock::new(),
-        };
-        counting.count_all(&mut classes);
-        if let Some(outage) = counting.outage.into_inner() {
-            return Err(outage);
-        }
+        let counting = Counting { source, store: store.zip(source.labels_key()), first_failure: Mutex::default() };
+        // The user's code may be bound to its thread, and a server is fastest when it is read in order.
+        let is_serial = source.may_change() || source.announce(&[]).is_some();
+        let threads = if is_serial { 1 } else { dataloader::default_threads().unwrap_or(1) };
+        let stretches = Stretches { len: STRETCH_LEN, threads, are_shared: counting.store.is_some() };
+        stretches.fill(&mut classes, Progress::NONE, |start, classes| counting.count_stretch(start, classes))?;
         let first_failure = counting.first_failure.into_inner().unwrap_or_else(PoisonError::into_inner);
         Ok(Self { classes, first_failure: first_failure.map(|(index, cause)| cause.at(|| source.describe(index))) })
     }
@@ -72,39 +69,10 @@ struct Counting<'a> {
     /// With the source's key.
     store: Option<(&'a DiskCache, u64)>,
     first_failure: Mutex<Option<(usize, Error)>>,
-    outage: OnceLock<Error>,
 }
 
 impl Counting<'_> {
-    fn count_all(&self, classes: &mut [u32]) {
-        let mut stretches: Vec<_> = classes.chunks_mut(STRETCH_LEN).enumerate().collect();
-        let count = stretches.len();
-        if self.store.is_some() && count > 0 {
-            // Ranks that start together begin at different places, and soon meet what another has stored.
-            stretches.rotate_left(fingerprint([process::id().into()]) as usize % count);
-        }
-        let stretches = Mutex::new(stretches.into_iter());
-        let next = || stretches.lock().unwrap_or_else(PoisonError::into_inner).next();
-        let serve = || {
-            while self.outage.get().is_none()
-                && let Some((number, classes)) = next()
-            {
-                self.count_stretch(number * STRETCH_LEN, classes);
-            }
-        };
-        // The user's code may be bound to its thread, and a server is fastest when it is read in order.
-        let is_serial = self.source.may_change() || self.source.announce(&[]).is_some();
-        let threads = if is_serial { 1 } else { dataloader::default_threads().unwrap_or(1) };
-        thread::scope(|scope| {
-            for _ in 1..threads.min(count) {
-                // The others do the work of one that cannot start.
-                let _ = thread::Builder::new().name("recfeed-count".to_owned()).spawn_scoped(scope, serve);
-            }
-            serve();
-        });
-    }
-
-    fn count_stretch(&self, start: usize, classes: &mut [u32]) {
+    fn count_stretch(&self, start: usize, classes: &mut [u32]) -> Result<()> {
         let Some((store, source_key)) = self.store.filter(|_| classes.len() == STRETCH_LEN) else {
             return self.read(start, classes);
         };
@@ -116,7 +84,7 @@ impl Counting<'_> {
                 }
             }
             Err(vacancy) => {
-                self.read(start, classes);
+                self.read(start, classes)?;
                 // A failure is read again, for its message and because it may pass.
                 if !classes.contains(&NO_CLASS) {
                     stored.extend(classes.iter().flat_map(|class| class.to_le_bytes()));
@@ -124,19 +92,17 @@ impl Counting<'_> {
                 }
             }
         }
+        Ok(())
     }
 
-    fn read(&self, start: usize, classes: &mut [u32]) {
+    fn read(&self, start: usize, classes: &mut [u32]) -> Result<()> {
         let end = start + classes.len();
         let starts = (start..end).step_by(LABELS_AT_ONCE);
         let labels = starts.flat_map(|first| self.source.labels(first..end.min(first + LABELS_AT_ONCE)));
         for ((index, class), label) in (start..end).zip(classes).zip(labels) {
             match label.and_then(|label| Ok(first_class(label.as_ref())?)) {
                 Ok(found) => *class = found,
-                Err(outage) if outage.is_outage() => {
-                    self.outage.get_or_init(|| outage);
-                    return;
-                }
+                Err(outage) if outage.is_outage() => return Err(outage),
                 Err(cause) => {
                     let mut first = self.first_failure.lock().unwrap_or_else(PoisonError::into_inner);
                     if first.as_ref().is_none_or(|&(earliest, _)| index < earliest) {
@@ -145,6 +111,7 @@ impl Counting<'_> {
                 }
             }
         }
+        Ok(())
     }
 }
 

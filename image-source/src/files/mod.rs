@@ -1,11 +1,14 @@
 //! Image files, from a folder or a list.
 
+mod beside;
 pub(crate) mod folder;
+mod metadata;
+mod reading;
 
-use std::collections::HashMap;
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use dataloader::sampler::fingerprint;
 use recordio::ListEntry;
@@ -15,8 +18,10 @@ use crate::class_names;
 use crate::error::{Error, Result, require};
 use crate::image_files::name_of;
 use crate::label::{EncodedImage, Label, LabelKind, fits_float32};
-use crate::source::{KEY, PATH, Source};
+use crate::source::{ExtraForm, KEY, PATH, Source};
 use folder::{FolderClasses, Listing};
+use metadata::Metadata;
+pub(crate) use reading::{read_image_file, read_start_of_file, stamp};
 
 /// Image files under one root, each with an id, and perhaps with labels.
 #[derive(Clone, Debug)]
@@ -34,6 +39,8 @@ pub struct Files {
     kind: LabelKind,
     /// Whether a folder has taken the numbers of its classes from the one for training beside it.
     is_renumbered: bool,
+    /// It is read when it is first asked for.
+    metadata: OnceLock<Result<Metadata, String>>,
 }
 
 impl Files {
@@ -52,6 +59,7 @@ impl Files {
             ignored: Vec::new(),
             paths_beyond_text: HashMap::new(),
             is_renumbered: false,
+            metadata: OnceLock::new(),
         }
     }
 
@@ -109,7 +117,49 @@ impl Files {
             }
         }
         files.ignored = listing.ignored;
+        if files.classes.is_empty() && files.metadata_column("label").is_some() {
+            // Labels of any other form, such as objects, are there as an extra.
+            let _ = files.label_by("label");
+        }
         Ok(files)
+    }
+
+    /// Takes the labels from a column of the folder's `metadata.jsonl` or `metadata.csv`.
+    pub(crate) fn label_by(&mut self, name: &str) -> Result<()> {
+        let columns = &self.metadata()?.columns;
+        let missing =
+            || Error::Invalid(format!("label_column names {name:?}, but the folder's metadata has {columns:?}"));
+        let column = self.metadata_column(name).ok_or_else(missing)?.to_owned();
+        if let Some(Ok(metadata)) = self.metadata.get() {
+            (self.kind, self.classes) = metadata.label(&column, &mut self.entries)?;
+        }
+        self.is_renumbered = false;
+        Ok(())
+    }
+
+    pub(crate) fn has_metadata(&self) -> bool {
+        !self.metadata_files().is_empty()
+    }
+
+    /// They are relative to the root.
+    fn metadata_files(&self) -> Vec<PathBuf> {
+        let found = self.ignored.iter().filter(|path| metadata::is_metadata(path));
+        let found: Vec<_> = found.filter_map(|path| Some(path.strip_prefix(&self.root).ok()?.to_owned())).collect();
+        if found.is_empty() { metadata::files_in(&self.absolute_root) } else { found }
+    }
+
+    fn metadata(&self) -> Result<&Metadata> {
+        let read = || Metadata::read(&self.absolute_root, &self.metadata_files(), &self.entries);
+        let metadata = self.metadata.get_or_init(|| read().map_err(|error| error.to_string()));
+        metadata.as_ref().map_err(|why| Error::Invalid(why.clone()))
+    }
+
+    fn metadata_column(&self, name: &str) -> Option<&str> {
+        (name != PATH && name != KEY).then(|| self.metadata().ok()?.column(name))?
+    }
+
+    fn absolute_path(&self, index: usize) -> Result<PathBuf> {
+        Ok(self.absolute_root.join(self.relative_path(index)?))
     }
 
     /// Id, labels and path of each image.
@@ -156,20 +206,6 @@ impl Files {
     }
 }
 
-pub(crate) fn read_image_file(path: &Path, buffer: &mut Vec<u8>) -> io::Result<()> {
-    if storage::is_remote(path) {
-        let reason = "it is an address, and images are not read from addresses one by one; download or unpack them";
-        return Err(io::Error::new(io::ErrorKind::Unsupported, reason));
-    }
-    let metadata = fs::metadata(path)?;
-    // Also keeps a pipe or a device from being read for ever.
-    if !metadata.is_file() || metadata.len() > recordio::MAX_RECORD_LEN as u64 {
-        return Err(io::Error::other("not a regular file of less than 512 MiB"));
-    }
-    buffer.clear();
-    File::open(path)?.read_to_end(buffer).map(drop)
-}
-
 fn kind_of(entries: &[ListEntry]) -> LabelKind {
     let is_unlabelled = |entry: &ListEntry| entry.labels.len() <= 1 && entry.labels.iter().all(|label| label.is_nan());
     let is_whole = |entry: &ListEntry| Label::of_numbers(&entry.labels).as_whole().is_ok();
@@ -193,6 +229,16 @@ impl Source for Files {
         read_image_file(&self.absolute_root.join(relative), buffer)
             .map_err(|cause| Error::io(&self.root.join(relative))(cause))?;
         Ok(EncodedImage { id: self.entry(index)?.id, label: self.label(index)?, bytes: buffer })
+    }
+
+    fn read_start<'a>(&'a self, index: usize, len: usize, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        let path = self.absolute_path(index)?;
+        read_start_of_file(&path, len, buffer).map_err(Error::io(&path))?;
+        Ok(buffer)
+    }
+
+    fn images_key(&self, indices: Range<usize>) -> Option<u64> {
+        Some(fingerprint(indices.map(|index| self.absolute_path(index).map_or(0, |path| stamp(&path)))))
     }
 
     fn label(&self, index: usize) -> Result<Option<Label>> {
@@ -221,14 +267,51 @@ impl Source for Files {
     }
 
     fn extras(&self) -> Vec<String> {
-        vec![PATH.to_owned(), KEY.to_owned()]
+        let others = self.ignored.iter().filter(|path| !metadata::is_metadata(path));
+        let extensions: BTreeSet<_> =
+            others.filter_map(|path| Some(path.extension()?.to_str()?.to_lowercase())).collect();
+        let columns = self.metadata().map_or(&[][..], |metadata| &metadata.columns).iter().cloned();
+        [PATH, KEY].map(str::to_owned).into_iter().chain(columns).chain(extensions).collect()
+    }
+
+    fn check_extra(&self, name: &str) -> Result<()> {
+        let is_beside = |index| self.absolute_path(index).is_ok_and(|image| beside::find(&image, name).is_some());
+        if name == PATH || name == KEY || self.metadata_column(name).is_some() || (0..self.len()).any(is_beside) {
+            return Ok(());
+        }
+        self.metadata()?;
+        let offered = self.extras();
+        Err(Error::Invalid(format!(
+            "no image has a .{name} file beside it, nor such a column; the source offers {offered:?}"
+        )))
+    }
+
+    fn extra_form(&self, name: &str) -> ExtraForm {
+        match self.metadata_column(name) {
+            Some(_) => ExtraForm::Json,
+            None if beside::is_text(name) => ExtraForm::Text,
+            None => ExtraForm::AsNamed,
+        }
     }
 
     fn extra(&self, index: usize, name: &str, out: &mut Vec<u8>) -> Result<()> {
-        let relative = self.relative_path(index)?;
-        let path = if name == KEY { relative.with_extension("") } else { self.absolute_root.join(relative) };
-        out.extend_from_slice(path.as_os_str().as_encoded_bytes());
+        let content = match (name, self.metadata_column(name)) {
+            (KEY, _) => self.relative_path(index)?.with_extension("").into_os_string().into_encoded_bytes(),
+            (PATH, _) => self.absolute_path(index)?.into_os_string().into_encoded_bytes(),
+            (_, Some(column)) => {
+                let cause = || format!("the folder's metadata gives it no {column:?}").into();
+                let cell = self.metadata()?.cell(index, column);
+                cell.ok_or_else(|| Error::Image { place: self.describe(index), cause: cause() })?.to_string().into()
+            }
+            (_, None) => beside::read(&self.absolute_path(index)?, name)?,
+        };
+        out.extend(content);
         Ok(())
+    }
+
+    /// It would be taken for an image of the folder too.
+    fn extra_image(&self, _: usize, _: &str, _: &mut Vec<u8>) -> Result<()> {
+        Err(Error::Invalid("the masks of image files lie in a folder of their own; give that as masks".to_owned()))
     }
 
     fn fingerprint(&self) -> u64 {

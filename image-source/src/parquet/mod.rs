@@ -17,7 +17,7 @@ use crate::error::{Error, Result, require};
 use crate::image_files::name_of;
 use crate::label::{EncodedImage, Label, LabelKind};
 use crate::options::Options;
-use crate::source::{Blocks, Source};
+use crate::source::{Blocks, ExtraForm, Source};
 use crate::tables::OpenedTable;
 use columns::{Labels, place_of};
 use images::Images;
@@ -194,8 +194,14 @@ impl Source for Parquet {
         self.table.columns().iter().map(|column| column.name.clone()).collect()
     }
 
-    fn has_json_extras(&self) -> bool {
-        true
+    fn extra_form(&self, _: &str) -> ExtraForm {
+        ExtraForm::Json
+    }
+
+    fn images_key(&self, indices: Range<usize>) -> Option<u64> {
+        let files: Option<Vec<_>> = self.table.files().map(|(object, _)| object.identity()).collect();
+        self.images.bytes.as_ref()?;
+        Some(fingerprint(files?.into_iter().chain([self.fingerprint, indices.start as u64, indices.end as u64])))
     }
 
     fn extra(&self, index: usize, name: &str, out: &mut Vec<u8>) -> Result<()> {

@@ -5,6 +5,7 @@ pub(crate) mod sets;
 use std::any::Any;
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -18,6 +19,9 @@ use crate::in_loader::announce_ranges;
 use crate::label::{EncodedImage, Label, LabelKind};
 use crate::source::{KEY, SeekPaths, Source, anchored};
 use sets::{ClassSets, Stretch};
+
+/// A record's header with a hundred labels is shorter.
+const USUAL_HEADER_LEN: usize = 512;
 
 /// The images of `.rec` files. Of an InsightFace file, these are the images alone, each with its class as the one label.
 ///
@@ -108,6 +112,19 @@ impl Source for Records {
             Ok(bytes) => Ok(EncodedImage { id: header.id, label: self.label_in(index, header)?, bytes }),
             Err(damage) => Err(recordio::Error::Damaged { at: self.reader.location(index)?, damage }.into()),
         })
+    }
+
+    fn read_start<'a>(&'a self, index: usize, len: usize, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        self.reader.read_start(index, USUAL_HEADER_LEN + len, buffer)?;
+        // A header with very many labels leaves too little of the image.
+        match Header::unpack(buffer).map(|(_, image)| buffer.len() - image.len()) {
+            Ok(start) if start <= USUAL_HEADER_LEN => Ok(&buffer[start..]),
+            _ => Ok(self.read(index, buffer)?.bytes),
+        }
+    }
+
+    fn images_key(&self, indices: Range<usize>) -> Option<u64> {
+        Some(fingerprint([self.labels_key()?, indices.start as u64, indices.end as u64]))
     }
 
     fn label(&self, index: usize) -> Result<Option<Label>> {

@@ -1,9 +1,10 @@
 //! The images and labels of WebDataset's tar shards.
 
-mod contents;
+pub(crate) mod contents;
 mod labelling;
 
 use std::io::{self, ErrorKind};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use dataloader::Coming;
@@ -138,6 +139,22 @@ impl Source for Shards {
             Ok((class, sample.subject()?))
         })?;
         Ok(EncodedImage { id: index as u64, label: class.map(Label::Whole), bytes: &buffer[image] })
+    }
+
+    fn read_start<'a>(&'a self, index: usize, len: usize, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        buffer.clear();
+        self.with_sample(index, |at| {
+            let image = at.shard.read_headers(at.sample)?.subject()?;
+            at.shard.read_part(at.sample, image.start..image.end.min(image.start.saturating_add(len)), buffer)
+        })?;
+        Ok(buffer)
+    }
+
+    fn images_key(&self, indices: Range<usize>) -> Option<u64> {
+        let (first, last) = (self.reader.locate(indices.start)?, self.reader.locate(indices.end.checked_sub(1)?)?);
+        let shards: Option<Vec<_>> =
+            self.reader.shards()[first.0..=last.0].iter().map(|shard| shard.object().identity()).collect();
+        Some(fingerprint(shards?.into_iter().chain([first.1 as u64, indices.len() as u64])))
     }
 
     fn label(&self, index: usize) -> Result<Option<Label>> {

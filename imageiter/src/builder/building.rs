@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use augment::{BoxRules, Recipe};
+use augment::{BoxRules, Filter, Recipe, Transform};
 use dataloader::{Job, Loader};
 use image_decode::{Checkpoints, ReductionHint};
 use image_source::classes::{Numbering, check_merging};
 use image_source::probing::require_labels;
 use image_source::{MasksBy, Pairs, Source};
+use pixels::Size;
+use storage::Progress;
 
 use super::Builder;
 use super::order::Order;
@@ -15,6 +17,7 @@ use super::shuffle::Shuffle;
 use super::sizing::usual_size;
 use super::spec::Spec;
 use crate::error::{Error, Result, require};
+use crate::facts::Fact;
 use crate::images::{Form, Images};
 use crate::label_writer::{LabelWriter, Shares};
 use crate::labels::Labels;
@@ -22,8 +25,9 @@ use crate::loader::ImageLoader;
 use crate::masks::Masks;
 use crate::mix::Mix;
 use crate::mixer::Mixer;
-use crate::rows::ImageRows;
+use crate::rows::{ImageRows, Shaped};
 use crate::seek_files::SeekFiles;
+use crate::shapes::{ShapeCrop, Sizing};
 use crate::views::{Format, Views};
 
 impl Builder {
@@ -37,30 +41,33 @@ impl Builder {
         let source = self.source()?;
         let masks = self.mask_source()?;
         let has_boxes = matches!(spec.labels, Labels::Detection { .. });
-        let views = self.compiled_views(&*source)?;
-        check_company(&views, spec, masks.is_some(), has_boxes)?;
-        for name in &spec.extras {
-            require(source.has_extra(name), || {
-                format!("extras has {name:?}, but the source offers {:?}", source.extras())
-            })?;
+        let shapes = self.views_by_shape(&*source)?;
+        check_company(&shapes[0], spec, masks.is_some(), has_boxes)?;
+        let (facts, extras) = Fact::among(&spec.extras, &*source);
+        for name in &extras {
+            source.check_extra(name).map_err(|error| Error::Invalid(format!("extras has {name:?}, but {error}")))?;
         }
 
         let mix = spec.mixing().map(|mix| self.over_own_classes(mix)).transpose()?;
         let labels = self.label_writer(numbering, mix)?;
-        let form = Form { views: views.outputs.len(), has_labels: labels.is_some(), has_boxes };
+        let form = Form {
+            views: shapes[0].outputs.len(),
+            has_labels: labels.is_some(),
+            has_boxes,
+            has_masks: masks.is_some(),
+        };
+        let shaped = |views: Views| {
+            let size = views.outputs[0].size;
+            Shaped { mixer: mix.map(|mix| Mixer { mix, format: views.format, size, channels: spec.channels }), views }
+        };
         let rows = ImageRows {
             conventions: Arc::clone(&self.conventions),
-            mixer: mix.map(|mix| Mixer {
-                mix,
-                format: views.format,
-                size: views.outputs[0].size,
-                channels: spec.channels,
-            }),
-            views,
+            shapes: shapes.into_iter().map(shaped).collect(),
             form,
             labels,
             masks: masks.map(|masks| self.paired(&*source, masks)).transpose()?,
-            extras: spec.extras.clone(),
+            facts,
+            extras,
             checkpoints: Checkpoints::new(spec.checkpoint_store()),
             seek_files: if spec.seek_files { SeekFiles::of(&*source) } else { SeekFiles::default() },
             hint: ReductionHint::default(),
@@ -69,13 +76,44 @@ impl Builder {
         Ok(Job::fields(rows).map(move |fields| Ok(Images::new(fields, form))))
     }
 
-    fn compiled_views(&self, source: &dyn Source) -> Result<Views> {
+    /// There is at least one.
+    fn views_by_shape(&self, source: &dyn Source) -> Result<Vec<Views>> {
         let spec = &self.spec;
         let decoder = spec.decoder();
         let format = Format { dtype: spec.dtype, layout: spec.layout, bgr: spec.bgr };
         let size_of =
             |recipe: &Recipe| self.conventions.size().map_or_else(|| usual_size(source, &decoder, recipe), Ok);
-        Views::new(decoder, format, spec.steps()?, &size_of)
+        let steps = spec.steps()?;
+        let Some(shapes) = &spec.shapes else { return Ok(vec![Views::new(decoder, format, steps, &size_of)?]) };
+        let of_shape = |&size: &Size| {
+            let cover = Transform::Cover { size, random: spec.crop == ShapeCrop::Random, filter: Filter::default() };
+            let mut steps = steps.clone();
+            steps.iter_mut().for_each(|(_, steps)| steps.insert(0, cover.clone()));
+            Views::new(decoder, format, steps, &|_| Ok(size))
+        };
+        let views: Vec<_> = shapes.sizes().iter().map(of_shape).collect::<Result<_>>()?;
+        let first = views[0].outputs[0].size;
+        require(views.len() == 1 || views.iter().any(|views| views.outputs[0].size != first), || {
+            format!("the steps turn every shape into {first}; with shapes, give steps that do not set the size")
+        })?;
+        Ok(views)
+    }
+
+    /// The place of each image's shape, if there are shapes.
+    fn groups(&self, source: &dyn Source, progress: Progress<'_>) -> Result<Option<Vec<u16>>> {
+        let spec = &self.spec;
+        let Some(shapes) = &spec.shapes else {
+            let has_options = spec.size_columns.is_some() || spec.crop != ShapeCrop::default();
+            return require(!has_options, || "crop and size_columns go with shapes".to_owned()).map(|()| None);
+        };
+        let sizing = Sizing {
+            source,
+            decoder: spec.decoder(),
+            columns: spec.size_columns.as_ref(),
+            store: spec.checkpoint_store(),
+            threads: spec.threads.map_or_else(dataloader::default_threads, Ok)?,
+        };
+        Ok(Some(sizing.shape_of_each(shapes, progress)?))
     }
 
     /// A mix that is checked, and has the data's number of classes unless it names its own.
@@ -136,6 +174,11 @@ impl Builder {
 
     /// Checks the options and starts the threads.
     pub fn build(self) -> Result<ImageLoader> {
+        self.build_with(Progress::NONE)
+    }
+
+    /// As [`build`](Self::build). `progress` counts the images whose sizes are read for [`shapes`](Self::shapes).
+    pub fn build_with(self, progress: Progress<'_>) -> Result<ImageLoader> {
         let spec = &self.spec;
         let source = self.source()?;
         require(source.len() > 0 || self.order.is_some(), || match &spec.source[..] {
@@ -148,6 +191,9 @@ impl Builder {
             })?;
         }
         let goes_by_labels = self.order.is_none() && (spec.per_class.is_some() || spec.keep_classes.is_some());
+        require(spec.weights.is_empty() || (self.order.is_none() && !goes_by_labels), || {
+            "weights decide the order: give no sampler, per_class or keep_classes".to_owned()
+        })?;
         let census = if goes_by_labels { Some(self.census()?) } else { None };
         let numbering = self.numbering()?;
         let order = match (self.order.clone(), census) {
@@ -156,7 +202,9 @@ impl Builder {
             (None, None) => Order::of_all(&*source, spec)?,
         };
         let names = numbering.names.clone();
-        let mut builder = Loader::builder(self.job_with(numbering)?, order.plan(spec)?).bad_samples(spec.policy());
+        let job = self.job_with(numbering)?;
+        let plan = order.plan(spec, self.groups(&*source, progress)?)?;
+        let mut builder = Loader::builder(job, plan).bad_samples(spec.policy());
         if let Some(threads) = spec.threads {
             builder = builder.threads(threads);
         }

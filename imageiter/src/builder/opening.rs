@@ -4,16 +4,17 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use image_source::Source;
+use image_source::{Blend, Source};
 use storage::Progress;
 
 use super::spec::Spec;
-use crate::error::Result;
+use crate::error::{Result, require};
 
 /// The options that decide what some paths open as.
 #[derive(Clone, PartialEq)]
 pub(super) struct Paths {
     paths: Vec<PathBuf>,
+    blend: Vec<Vec<PathBuf>>,
     root: Option<PathBuf>,
     image_column: Option<String>,
     label_field: Option<String>,
@@ -27,6 +28,7 @@ impl Paths {
     pub fn of_images(spec: &Spec) -> Self {
         Self {
             paths: spec.source.clone(),
+            blend: spec.blend.clone(),
             root: spec.root.clone(),
             image_column: spec.image_column.clone(),
             label_field: spec.label_column.clone(),
@@ -38,7 +40,24 @@ impl Paths {
     }
 
     pub fn of_masks(spec: &Spec) -> Self {
-        Self { paths: spec.masks.clone(), root: None, image_column: None, label_field: None, ..Self::of_images(spec) }
+        Self {
+            paths: spec.masks.clone(),
+            blend: Vec::new(),
+            root: None,
+            image_column: None,
+            label_field: None,
+            ..Self::of_images(spec)
+        }
+    }
+
+    fn open(&self, progress: Progress<'_>) -> Result<Arc<dyn Source>> {
+        let options = self.options();
+        if self.blend.is_empty() {
+            return Ok(options.open(&self.paths, progress)?);
+        }
+        require(self.paths.is_empty(), || "give source or blend, and not both".to_owned())?;
+        let sets = self.blend.iter().map(|paths| options.open_for_blend(paths, progress));
+        Ok(Arc::new(Blend::new(sets.collect::<Result<_, _>>()?)?))
     }
 
     fn options(&self) -> image_source::Options {
@@ -60,6 +79,11 @@ impl Spec {
     /// What its source is opened with.
     pub fn source_options(&self) -> image_source::Options {
         Paths::of_images(self).options()
+    }
+
+    /// Opens its `source` or its `blend`. `progress` counts shards.
+    pub fn open_source(&self, progress: Progress<'_>) -> Result<Arc<dyn Source>> {
+        Paths::of_images(self).open(progress)
     }
 }
 
@@ -101,7 +125,7 @@ impl Origin {
         {
             return Ok(Arc::clone(opened));
         }
-        let source = paths.options().open(&paths.paths, Progress::NONE)?;
+        let source = paths.open(Progress::NONE)?;
         let opened = Arc::new(Opened { source, counts_by_set: OnceLock::new() });
         *latest = Some((paths, Arc::clone(&opened)));
         Ok(opened)

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use dataloader::sampler::{Batches, Classes};
 use dataloader::{BadSamples, Plan, Sampler};
 use image_source::classes::{Census, Numbering};
-use image_source::{Blocks, Source};
+use image_source::{Blend, Blocks, Source};
 
 use super::shuffle::Shuffle;
 use super::spec::Spec;
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 
 const BLOCK_LEN: usize = 32;
 const MIXED_BLOCKS: usize = 32;
@@ -25,12 +25,30 @@ impl Order {
     /// Of all samples.
     pub fn of_all(source: &dyn Source, spec: &Spec) -> Result<Self> {
         let len = source.len();
-        let ranks = spec.ranks.max(1);
+        let ranks = ranks_with_own_blocks(spec);
+        if !spec.weights.is_empty() {
+            return Self::weighted(source, spec);
+        }
         Ok(Self::Samples(match (spec.shuffling(), blocks_to_shuffle(source, spec)) {
             (_, Some(blocks)) => Sampler::shuffle_of_blocks(len, blocks.starts, blocks.mixed_len, ranks)?,
             (Shuffle::No, _) => Sampler::sequential(len),
             (Shuffle::All, _) => Sampler::random(len),
             (Shuffle::Blocks, _) => Sampler::block_shuffle_for_ranks(len, BLOCK_LEN, MIXED_BLOCKS, ranks)?,
+        }))
+    }
+
+    fn weighted(source: &dyn Source, spec: &Spec) -> Result<Self> {
+        let blend = Blend::of(source).ok_or_else(|| Error::Invalid("weights go with a blend of sets".to_owned()))?;
+        let in_blocks = spec.shuffling() == Shuffle::Blocks || blocks_to_shuffle(source, spec).is_some();
+        let shuffles_all = spec.shuffling() == Shuffle::All && !in_blocks;
+        let shares = Sampler::blend(&blend.lens(), &spec.weights, shuffles_all)?;
+        Ok(Self::Samples(match (in_blocks, shuffles_all) {
+            (true, _) => {
+                Sampler::block_shuffle_for_ranks(source.len(), BLOCK_LEN, MIXED_BLOCKS, ranks_with_own_blocks(spec))?
+                    .of(shares)
+            }
+            (_, true) => shares.shuffled(),
+            _ => shares,
         }))
     }
 
@@ -63,13 +81,13 @@ impl Order {
         if let Some(Blocks { starts, mixed_len, .. }) = blocks_to_shuffle(source, spec) {
             let starts = starts.iter().map(|start| kept.partition_point(|index| index < start)).collect();
             let mixed_len = (mixed_len as f64 * kept.len() as f64 / len as f64).ceil() as usize;
-            let places = Sampler::shuffle_of_blocks(kept.len(), starts, mixed_len, spec.ranks.max(1))?;
+            let places = Sampler::shuffle_of_blocks(kept.len(), starts, mixed_len, ranks_with_own_blocks(spec))?;
             return Ok(Self::Samples(places.of_indices(kept)));
         }
         Ok(Self::Samples(match spec.shuffling() {
             Shuffle::No => Sampler::subset(kept),
             Shuffle::All => Sampler::subset(kept).shuffled(),
-            Shuffle::Blocks => Sampler::block_shuffle_of(kept, BLOCK_LEN, MIXED_BLOCKS, spec.ranks.max(1))?,
+            Shuffle::Blocks => Sampler::block_shuffle_of(kept, BLOCK_LEN, MIXED_BLOCKS, ranks_with_own_blocks(spec))?,
         }))
     }
 
@@ -86,16 +104,27 @@ impl Order {
         Ok(Self::Batches(batches))
     }
 
-    pub fn plan(self, spec: &Spec) -> Result<Plan> {
-        let plan = match self {
-            Self::Samples(sampler) => Plan::new(sampler.each_repeated(spec.repeats)?, spec.batch_size)?,
-            Self::Batches(batches) => {
+    /// `groups` has the place of each image's shape, if there are shapes.
+    pub fn plan(self, spec: &Spec, groups: Option<Vec<u16>>) -> Result<Plan> {
+        let plan = match (self, groups) {
+            (Self::Samples(sampler), None) => Plan::new(sampler.each_repeated(spec.repeats)?, spec.batch_size)?,
+            (Self::Samples(sampler), Some(groups)) => {
+                let sampler = sampler.each_repeated(spec.repeats)?;
+                Plan::from_batches(Batches::of_groups(sampler, groups, spec.batch_size, spec.last_batch)?)
+            }
+            (Self::Batches(batches), groups) => {
+                require(groups.is_none(), || "shapes cannot go with a batch sampler or per_class".to_owned())?;
                 require(spec.repeats == 1, || "repeats cannot go with a batch sampler or per_class".to_owned())?;
                 Plan::from_batches(batches)
             }
         };
         Ok(plan.seed(spec.seed).last_batch(spec.last_batch).rank(spec.rank, spec.ranks)?)
     }
+}
+
+/// With shapes, whole batches are dealt out, so all ranks walk one order.
+fn ranks_with_own_blocks(spec: &Spec) -> usize {
+    if spec.shapes.is_some() { 1 } else { spec.ranks.max(1) }
 }
 
 /// The source's own blocks, if the order is to go by them. A full shuffle would fetch a remote one again for each image.

@@ -26,6 +26,13 @@ pub(super) fn paths<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Pa
     })
 }
 
+pub(super) fn sets<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Vec<PathBuf>>, D::Error> {
+    #[derive(Deserialize)]
+    struct Set(#[serde(deserialize_with = "paths")] Vec<PathBuf>);
+
+    Ok(Vec::deserialize(deserializer)?.into_iter().map(|Set(paths)| paths).collect())
+}
+
 pub(super) fn kept_classes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<(u32, u32)>>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "expected a list of classes, or of pairs of a class and its new number")]

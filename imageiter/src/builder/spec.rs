@@ -20,6 +20,7 @@ use crate::error::{Error, Result};
 use crate::labels::Labels;
 use crate::mix::Mix;
 use crate::preset::Preset;
+use crate::shapes::{ShapeCrop, Shapes};
 
 options! {
     /// All options of an [`ImageLoader`](crate::ImageLoader), with their defaults. The names are those of Python.
@@ -41,6 +42,11 @@ options! {
         /// `.rec` files, tar shards or Parquet files, folders of them, globs or URLs; or one folder of images; or one `.lst`.
         #[serde(deserialize_with = "parsing::paths")]
         source: Vec<PathBuf> = Vec::new() => by_hand,
+        /// Several sets as one [`Blend`](crate::Blend), in place of `source`. Each is any of what that can be.
+        #[serde(deserialize_with = "parsing::sets")]
+        blend: Vec<Vec<PathBuf>> = Vec::new() => by_hand,
+        /// The share of each epoch for each set of a blend. See [`Sampler::blend`](dataloader::Sampler::blend).
+        weights: Vec<f64> = Vec::new() => value,
         /// Where the paths of a `.lst` or of a Parquet table start. The default is the list's folder, or the working one.
         root: Option<PathBuf> = None => path,
         /// The column of a Parquet table that holds the images, in place of `image`.
@@ -98,6 +104,7 @@ options! {
         #[serde(deserialize_with = "parsing::kept_classes")]
         keep_classes: Option<Vec<(u32, u32)>> = None => by_hand,
         /// Adds a list to the batch for each of these [extras](crate::Source::extras) of the source, such as `path`.
+        /// `original_size` and `crop_corner` add tensors of (height, width) and (top, left).
         extras: Vec<String> = Vec::new() => names,
 
         /// Gives the steps, the shuffling, the mixing and `reduce`, except those that are set themselves.
@@ -107,6 +114,14 @@ options! {
         /// See [`Builder::views`]. In JSON it is a map, or a list whose items are named by their places.
         #[serde(deserialize_with = "parsing::views")]
         views: Option<Vec<(String, Vec<Transform>)>> = None => by_hand,
+        /// Gives each batch one of these shapes. Each image goes to the one that is nearest to its aspect ratio, and is
+        /// scaled to cover it and cropped before the other steps.
+        shapes: Option<Shapes> = None => some(Shapes),
+        /// Where an image is cut to its shape. The default is the centre.
+        crop: ShapeCrop = ShapeCrop::Center => value,
+        /// The columns of a table, or the keys of a shard's `json`, that hold each image's height and width. Without them,
+        /// the headers are read.
+        size_columns: Option<(String, String)> = None => some((String, String)),
         /// Mixes the images of each batch, and their classes. It takes one view, and neither masks nor boxes. A preset's
         /// holds only with the preset's steps.
         mix: Option<Mix> = None => some(Mix),

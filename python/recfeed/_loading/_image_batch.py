@@ -16,7 +16,7 @@ class ImageBatch:
 
     With `views`, `data` and `masks` are lists or dicts. `labels` is int64 with one class for each image, or float32
     with a row for each, or None if there are none. `ids` are those in the records' headers. `extras` has a list for
-    each name that was asked for.
+    each name that was asked for. `original_size`, `crop_corner` and a blend's `set` are arrays of int64 instead.
     """
 
     data: Any
@@ -24,7 +24,7 @@ class ImageBatch:
     ids: NDArray[np.uint64]
     rows: Rows
     masks: Any = None
-    extras: dict[str, list[Any]] = field(default_factory=dict)
+    extras: dict[str, Any] = field(default_factory=dict)
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.data, self.labels))
@@ -45,4 +45,7 @@ class ImageBatch:
                 None if array is None else change(torch.from_numpy(array) if isinstance(array, np.ndarray) else array)
             )
 
-        return replace(self, **{name: walk(getattr(self, name), changed) for name in ("data", "labels", "masks")})
+        extras = {name: items if isinstance(items, list) else changed(items) for name, items in self.extras.items()}
+        return replace(
+            self, extras=extras, **{name: walk(getattr(self, name), changed) for name in ("data", "labels", "masks")}
+        )

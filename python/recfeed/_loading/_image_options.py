@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _arguments as takes
 from .._keypoints import Keypoints
+from .._shapes import Shapes
 from ..transforms._base import checked_fields
 
 _CLASS = takes.whole(0, 2**32 - 1)
@@ -47,6 +48,16 @@ def _mask_colours(value: Any) -> list[Any]:
     return [[_mask_colour(colour), _INT64.convert(number)] for colour, number in pairs]
 
 
+def _shapes(value: Any) -> Any:
+    if not isinstance(value, Shapes):
+        return [_PAIR.convert(shape) for shape in takes.items_of(value)]
+    sides = {name: takes.whole(1).take(name, getattr(value, name)) for name in ("area", "step")}
+    return sides | {"max_ratio": takes.NUMBER.take("max_ratio", value.max_ratio)}
+
+
+_PAIR = takes.list_of(takes.whole(1), "a height and a width", [2])
+_SHAPES = takes.Kind("a list of (height, width), or a recfeed.Shapes", _shapes)
+_SIZE_COLUMNS = takes.list_of(takes.TEXT, "the names of the height and of the width", [2])
 _COLOUR = takes.Kind("a level from 0 to 255, three of them, or a name such as 'white'", _colour)
 _MASK_COLOURS = takes.Kind("a list of colours or values, or a dict of their classes", _mask_colours)
 _PRESET = takes.choice("train", "val", "faces", "trivial", "deit", "dino", "adaface")
@@ -71,6 +82,9 @@ KeypointsOrNone = Annotated[Keypoints | int | None, _KEYPOINTS.or_none()]
 ColourOrNone = Annotated[int | Sequence[int] | str | None, _COLOUR.or_none()]
 WhiteOrNone = Annotated[int | None, takes.whole(1, 65535).or_none()]
 MaskColours = Annotated[Sequence[Any] | Mapping[Any, Any] | None, _MASK_COLOURS.or_none()]
+ShapesOrNone = Annotated[Sequence[tuple[int, int]] | Shapes | None, _SHAPES.or_none()]
+ShapeCrop = Annotated[Literal["center", "random"], takes.choice("center", "random", centre="center")]
+SizeColumns = Annotated[tuple[str, str] | None, _SIZE_COLUMNS.or_none()]
 KeptClasses = Annotated[Iterable[int] | Mapping[int, int] | None, _KEPT_CLASSES.or_none()]
 
 

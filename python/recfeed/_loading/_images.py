@@ -1,5 +1,5 @@
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from .. import _arguments as takes
 from .. import _recfeed
 from .._mix import Mix
+from .._sources._blend import Blend, BlendedSets
+from .._sources._extras import decoded_extra
 from .._sources._items import IMAGE, LABEL, DefaultName, Items, TableItems
-from .._sources._opening import decoded_cell, decoded_extra, open_source, paths_or_items
+from .._sources._opening import Paths, open_source, paths_or_items
 from .._sources._places import PathLike, Places, absolute
 from .._warnings import warn
 from ..transforms._base import NativeStep, checked_fields
@@ -29,6 +31,9 @@ Steps = Any
 
 
 _FLOAT32 = DefaultName("float32")
+
+# The extras that the engine works out.
+_FACTS = ("original_size", "crop_corner")
 
 _BLOCKS = takes.Kind("True, False or 'blocks'", takes.choice("blocks").convert)
 
@@ -100,6 +105,9 @@ class ImageLoader(FollowingLoader[ImageBatch]):
         white: option.WhiteOrNone = None,
         mask_column: str | None = None,
         mask_colors: option.MaskColours = None,
+        shapes: option.ShapesOrNone = None,
+        crop: option.ShapeCrop = "center",
+        size_columns: option.SizeColumns = None,
         **options: "Unpack[Options]",
     ) -> None:
         arguments = dict(locals())
@@ -121,29 +129,44 @@ class ImageLoader(FollowingLoader[ImageBatch]):
         self._masks = [] if masks is None else takes.PATHS.take("masks", masks)
         self._places = Places.taken(root, index_folder, cache, cache_size, patience)
         is_thread_safe = takes.FLAG.take("thread_safe", thread_safe)
-        given = paths_or_items(source, self._places.root, image_column, label_column, is_thread_safe)
-        self._items = given if isinstance(given, Items) else None
-        # A table's cells are Python's own values, so they need not pass through the engine.
-        self._table_extras = None
-        self._table_masks = None
-        if mask_column is not None and not isinstance(given, TableItems):
-            spec["mask_column"] = takes.TEXT.take("mask_column", mask_column)
+        self._table_extras: Callable[[list[int]], dict[str, list[Any]]] | None = None
+        self._table_masks: TableItems | None = None
+        given: Paths | Items | BlendedSets
+        if isinstance(source, Blend):
+            given = BlendedSets(source, self._places, image_column, label_column, is_thread_safe)
+            spec["weights"] = given.weights or []
+        else:
+            given = paths_or_items(source, self._places.root, image_column, label_column, is_thread_safe)
         if isinstance(given, TableItems):
-            if mask_column is not None:
-                if masks is not None:
-                    raise ValueError("give masks or mask_column, and not both")
-                self._table_masks = given.masks_in(mask_column)
-            if spec.get("extras"):
-                self._table_extras = given.reader_of(spec.pop("extras"))
-            if classes is None and given.may_number_apart():
-                warn(
-                    "the table is a part of a larger one, whose other classes it cannot know; if another part has "
-                    "other classes, give all parts the same classes, or make the column categorical before the split"
-                )
-        self._source = open_source(given, self._places, self._lend)
+            self._read_beside_the_engine(given, mask_column)
+        elif mask_column is not None:
+            spec["mask_column"] = takes.TEXT.take("mask_column", mask_column)
+        self._items = None if isinstance(given, Paths) else given
+        self._source = self._opened(given)
         self._length = len(self._source)
         self._start_following(functools.partial(self._new_native, work), order, spec.get("last_batch"))
         self._masks, self._places = [*map(absolute, self._masks)], self._places.made_absolute()
+
+    def _read_beside_the_engine(self, table: TableItems, mask_column: str | None) -> None:
+        if mask_column is not None:
+            if self._masks:
+                raise ValueError("give masks or mask_column, and not both")
+            self._table_masks = table.masks_in(mask_column)
+        # A table's cells are Python's own values, so they need not pass through the engine.
+        names = self._spec.pop("extras", [])
+        self._spec["extras"] = [name for name in names if name in _FACTS and name not in table.columns]
+        if columns := [name for name in names if name not in self._spec["extras"]]:
+            self._table_extras = table.reader_of(columns)
+        if "classes" not in self._spec and table.may_number_apart():
+            warn(
+                "the table is a part of a larger one, whose other classes it cannot know; if another part has "
+                "other classes, give all parts the same classes, or make the column categorical before the split"
+            )
+
+    def _opened(self, given: Paths | Items | BlendedSets) -> _recfeed.Source:
+        return (
+            given.open(self._lend) if isinstance(given, BlendedSets) else open_source(given, self._places, self._lend)
+        )
 
     def _data_length(self) -> int:
         return self._length if self._items is None else self._items.current_length()
@@ -157,7 +180,7 @@ class ImageLoader(FollowingLoader[ImageBatch]):
 
     def _new_native(self, work: Work, order: UsersOrder | None) -> _recfeed.Loader:
         if self._items is not None and self._items.length != len(self._source):
-            self._source = open_source(self._items, self._places, self._lend)
+            self._source = self._opened(self._items)
         spec = dict(self._spec)
         if work.mix is not None:
             spec["mix"] = {name: value for name, value in checked_fields(work.mix).items() if value is not None}
@@ -168,7 +191,7 @@ class ImageLoader(FollowingLoader[ImageBatch]):
         table_masks = None
         if self._table_masks is not None:
             self._table_masks.refresh()
-            table_masks = open_source(self._table_masks, self._places, self._lend)
+            table_masks = self._opened(self._table_masks)
         beside = BesideJson(
             masks=self._masks,
             table_masks=table_masks,
@@ -202,18 +225,21 @@ class ImageLoader(FollowingLoader[ImageBatch]):
         arrays = {array.name: array for array in fetched.arrays}
         # Ids are often kept for a whole epoch, and a view of them would keep their images too.
         ids = arrays["ids"].memory.view(np.uint64).copy()
-        extras = {name: self._extra(name, items, fetched.samples) for name, items in fetched.lists.items()}
+        extras: dict[str, Any] = {
+            name: self._extra(name, items, fetched.samples) for name, items in fetched.lists.items()
+        }
         if self._table_extras:
-            extras = self._table_extras(fetched.samples.indices)
+            extras |= self._table_extras(fetched.samples.indices)
+        extras |= {name: self._typed(arrays[name]) for name in (*_FACTS, "set") if name in arrays}
         data, labels, masks = (self._field(name, arrays) for name in ("data", "labels", "masks"))
         return ImageBatch(data, labels, ids, rows_of(fetched.samples), masks, extras)
 
     def _extra(self, name: str, items: list[bytes], samples: "_recfeed.Samples") -> list[Any]:
-        decoded = decoded_cell if self._source.has_json_extras() else decoded_extra
+        form = self._source.extra_form(name)
         values = []
         for row, content in enumerate(items):
             try:
-                values.append(decoded(name, content))
+                values.append(decoded_extra(name, form, content))
             except (ValueError, RecursionError) as error:
                 raise _recfeed.Error(f"{self._source.describe(samples.indices[row])}: its {name}: {error}") from None
         return values
@@ -223,6 +249,8 @@ class ImageLoader(FollowingLoader[ImageBatch]):
         # They hold files open.
         for name in ("_source", "_class_counter"):
             vars(self).pop(name, None)
+        if isinstance(vars(self).get("_items"), BlendedSets):
+            self._items = None
 
     def _field(self, name: str, arrays: "dict[str, _recfeed.BatchArray]") -> Any:
         """One array, a list or dict of those of all views, or None."""
@@ -234,7 +262,7 @@ class ImageLoader(FollowingLoader[ImageBatch]):
         return views if self._view_keys is None else dict(zip(self._view_keys, views, strict=True))
 
     def _typed(self, array: "_recfeed.BatchArray") -> Any:
-        memory = apart_from_batch(array.memory) if array.name.startswith("labels") else array.memory
+        memory = array.memory if array.name.startswith(("data", "masks")) else apart_from_batch(array.memory)
         if array.dtype == "bfloat16":
             return self._array(memory, "int16", array.shape, "bfloat16")
         return self._array(memory, array.dtype, array.shape, "numpy")

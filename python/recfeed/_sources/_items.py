@@ -13,6 +13,7 @@ import numpy as np
 from .. import _recfeed
 from .._arguments import plain
 from .._pixels import are_pixels, as_file
+from ._extras import as_json
 from ._tables import Table, fetch_items, has_no_code
 from ._turns import turns_at
 
@@ -87,6 +88,7 @@ class Items:
         self.length = len(users)
         self.classes = list[str]()
         self.has_classes = False
+        self.columns = list[str]()
         self.why_unlabelled: str | None = None
 
     def _cells(self, indices: list[int]) -> list[tuple[Any, Any]]:
@@ -164,6 +166,7 @@ class TableItems(Items):
     def __init__(self, table: Table, root: str, image_column: Any, label_column: Any, is_thread_safe: bool) -> None:
         super().__init__(table.users, root, takes_turns=table.runs_users_code and not is_thread_safe)
         self._table = table
+        self.columns = [*map(str, table.columns)]
         if image_column is IMAGE and not self._matches(IMAGE) and len(declared := table.image_columns()) == 1:
             image_column = declared[0]
         self._image_column = self._column("image_column", image_column)
@@ -228,6 +231,10 @@ class TableItems(Items):
         if label not in self._numbers:
             raise ValueError(f"its label is {_shown(label)}, which was no class of the table when the loader was made")
         return self._numbers[label]
+
+    def cells_as_json(self, column: str, rows: list[int]) -> list[str]:
+        with self._turns:
+            return [*map(as_json, self._table.cells([self._table.columns[self.columns.index(column)]], rows)[0])]
 
     def reader_of(self, extras: Sequence[str]) -> Callable[[list[int]], dict[str, list[Any]]]:
         columns = [self._column("extras", name) for name in extras]

@@ -1,7 +1,5 @@
 """Opens whatever `source` is: paths, a sequence or a table."""
 
-import decimal
-import json
 import mimetypes
 import os
 from collections.abc import Callable, Mapping, Sized
@@ -51,7 +49,12 @@ def _names_files(first: Any) -> bool:
 
 
 def paths_or_items(
-    source: Any, root: str | None, image_column: Any, label_column: Any, is_thread_safe: bool = False
+    source: Any,
+    root: str | None,
+    image_column: Any,
+    label_column: Any,
+    is_thread_safe: bool = False,
+    is_in_blend: bool = False,
 ) -> Paths | Items:
     folder = os.path.abspath(root or "")
     table = as_table(source)
@@ -63,7 +66,7 @@ def paths_or_items(
         return TableItems(table, folder, image_column, label_column, is_thread_safe)
     has_items = has_items and not _names_files(first)
     if has_items:
-        if image_column is not IMAGE or label_column is not LABEL:
+        if not is_in_blend and (image_column is not IMAGE or label_column is not LABEL):
             raise ValueError(f"image_column and label_column go with a table, but source is a {type(source).__name__}")
         return SequenceItems(source, folder, is_thread_safe)
     return Paths(
@@ -74,34 +77,8 @@ def paths_or_items(
 
 
 def open_source(
-    source: Paths | Items, places: Places, lend: Callable[[Any], Any] = lambda items: items
+    source: Paths | Items, places: Places, lend: Callable[[Any], Any] = lambda items: items, is_in_blend: bool = False
 ) -> _recfeed.Source:
     if isinstance(source, Paths):
-        return _recfeed.Source.open(source.paths, places, source.image_column, source.label_field)
+        return _recfeed.Source.open(source.paths, places, source.image_column, source.label_field, is_in_blend)
     return _recfeed.Source.of_items(lend(source))
-
-
-def _whole_number(content: bytes) -> int:
-    """It may be written as `3.0`."""
-    return int(decimal.Decimal(content.decode("utf-8-sig").strip()))
-
-
-def decoded_extra(name: str, content: bytes) -> Any:
-    """As WebDataset decodes a field, but that it never loads a pickle. The row of a bad sample has no content."""
-    kind = name.rpartition(".")[2]
-    if name in ("key", "path"):
-        return os.fsdecode(content)
-    if kind in ("txt", "text"):
-        return content.decode("utf-8-sig")
-    if kind in ("json", "jsn", "cls", "cls2", "index", "inx", "id"):
-        return (json.loads if kind.startswith("js") else _whole_number)(content) if content else None
-    return content
-
-
-def decoded_cell(_name: str, content: bytes) -> Any:
-    """That of a Parquet table."""
-    return json.loads(content, object_hook=_bytes_or_struct) if content else None
-
-
-def _bytes_or_struct(fields: dict[str, Any]) -> Any:
-    return bytes.fromhex(fields["$bytes"]) if list(fields) == ["$bytes"] else fields

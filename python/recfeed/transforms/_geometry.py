@@ -75,6 +75,13 @@ class Fit(Transform):
 
 
 @dataclass(frozen=True)
+class Cover(Transform):
+    size: Size
+    random: bool = False
+    filter: FilterOrKernel = Filter()
+
+
+@dataclass(frozen=True)
 class Crop(Transform):
     left: int
     top: int

@@ -49,6 +49,10 @@ impl Bed {
         self.recfeed(&format!("pack --force {folder}/images.lst {rec}")).read().map(drop)
     }
 
+    fn make_files(&self, kind: &str) -> Result<()> {
+        Environment::with_tools()?.python("xtask/peers/other_files.py").arg(kind).arg(&self.data).run()
+    }
+
     /// Makes the files that do not come from photos.
     pub fn prepare(&self, workload: &Workload) -> Result<()> {
         let rec = self.data.join(workload.file);
@@ -61,10 +65,10 @@ impl Bed {
                 return self.recfeed("pack --force long.lst long.rec").read().map(drop);
             }
             "camera.rec" | "progressive.rec" | "webp.rec" | "png.rec" => {
-                let mut make = Environment::with_tools()?.python("xtask/peers/other_files.py");
-                make.arg(workload.name).arg(&self.data).run()?;
+                self.make_files(workload.name)?;
                 return self.pack_distinct(workload.name, workload.file, "");
             }
+            "captioned" => return self.make_files(workload.file),
             "small.rec" => (200_000_u64, 108),
             // Only ever opened, so its offsets need no records.
             "5m.rec" => (5_000_000, 110_000),
@@ -177,6 +181,11 @@ const OTHER_FORMATS: &[Contender] = &[
     Contender::Python("PyTorch with OpenCV", "torch", "peer_decoders.py opencv"),
 ];
 
+const SHAPES: &[Contender] = &[
+    Contender::Python("recfeed", "torch", "shapes.py recfeed"),
+    Contender::Python("PyTorch with Pillow", "torch", "shapes.py pillow"),
+];
+
 const RECIPES: &[Contender] = &[
     Contender::Loader("recfeed, with .seek", "--epochs 4", "later_epochs"),
     Contender::Avx2("recfeed on AVX2, with .seek", "--epochs 4", "later_epochs"),
@@ -234,7 +243,7 @@ const HAND_OVER: &[Contender] =
 const READERS: &[Contender] =
     &[Contender::Cargo("recfeed", "--package recfeed-recordio --bench read", ""), IN_PYTHON, MXNET];
 
-pub const WORKLOADS: [Workload; 23] = [
+pub const WORKLOADS: [Workload; 24] = [
     Workload { name: "train", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
     Workload { name: "train-480", unit: "images", file: "480.rec", contenders: IMAGE_LOADERS },
     Workload { name: "val", unit: "images", file: "original.rec", contenders: IMAGE_LOADERS },
@@ -242,6 +251,7 @@ pub const WORKLOADS: [Workload; 23] = [
     Workload { name: "progressive", unit: "images", file: "progressive.rec", contenders: IMAGE_LOADERS },
     Workload { name: "webp", unit: "images", file: "webp.rec", contenders: OTHER_FORMATS },
     Workload { name: "png", unit: "images", file: "png.rec", contenders: OTHER_FORMATS },
+    Workload { name: "shapes", unit: "images", file: "captioned", contenders: SHAPES },
     // turboloader, the last, cannot flip without cropping.
     Workload { name: "faces", unit: "images", file: "112.rec", contenders: IMAGE_LOADERS.split_last().unwrap().1 },
     // Albumentations, the last, has no such policies.
