@@ -25,11 +25,30 @@ jobs:
       - run: rustup default 1.95.0
       - run: cargo xtask ci
 
+  python:
+    strategy:
+      fail-fast: false
+      matrix:
+        task: [torch, oldest]
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          # The last is the default.
+          python-version: |
+            3.10
+            3.11
+      - run: rustup toolchain install 1.95.0 --profile minimal
+      - run: rustup default 1.95.0
+      - run: cargo xtask ${{ matrix.task }}
+
   wheel:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-latest, macos-latest, windows-latest]
+        os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     steps:

@@ -24,11 +24,15 @@ const CLASSES: [(&str, Outline); 4] = [
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   recfeed demo
+  recfeed demo --pictures photos
   recfeed demo /tmp/shapes --force")]
 pub struct Demo {
     /// Where to write
     #[arg(default_value = "recfeed-demo")]
     folder: PathBuf,
+    /// Also keep the pictures in this new folder, with a folder for each class
+    #[arg(long, value_name = "FOLDER")]
+    pictures: Option<PathBuf>,
     #[command(flatten)]
     force: Force,
 }
@@ -38,11 +42,14 @@ impl Demo {
         let rec = self.folder.join("shapes.rec");
         let sheet = self.folder.join("batch.png");
         fs::create_dir_all(&self.folder).with_context(|| self.folder.display().to_string())?;
-        let pictures = tempfile::tempdir().context("cannot make a temporary folder")?;
-        Bar::of_items().during(|progress| draw_classes(pictures.path(), progress))?;
+        let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+        let pictures = self.pictures.clone().unwrap_or(scratch.path().join("pictures"));
+        // It fails on a folder that is there, so no picture is drawn among a user's own.
+        fs::create_dir(&pictures).with_context(|| pictures.display().to_string())?;
+        Bar::of_items().during(|progress| draw_classes(&pictures, progress))?;
         let mut options = Options::default();
         options.overwrite = self.force.overwrite();
-        pack::pack(Files::folder(pictures.path())?, &rec, &options, Progress::NONE)?;
+        pack::pack(Files::folder(pictures)?, &rec, &options, Progress::NONE)?;
         say!(
             "Drew {} pictures of {} classes and packed them into {}",
             CLASSES.len() * PICTURES_PER_CLASS,

@@ -69,7 +69,7 @@ def _levels(array: NDArray[Any], is_mask: bool) -> NDArray[Any]:
         raise TypeError(f"its pixels are of the type {array.dtype}, but must be numbers")
     least, most = array.min(), array.max()
     if not is_mask and array.dtype.kind in "bf" and least >= 0 and most <= 1:
-        return np.rint(array * np.float32(255)).astype(np.uint8)
+        return np.asarray(np.rint(array * np.float32(255)), np.uint8)
     highest = 65535 if is_mask else 255
     if not (least >= 0 and most <= highest and (array.dtype.kind != "f" or (array == np.rint(array)).all())):
         others = "" if is_mask else ", floats from 0 to 1, or uint16; leave normalising to the loader's steps"

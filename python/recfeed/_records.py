@@ -53,6 +53,7 @@ class Header(NamedTuple):
 
     @staticmethod
     def unpack(record: bytes) -> "tuple[Header, bytes]":
+        """Splits a record into its header and its image."""
         fields, payload = _recfeed.unpack(BYTES.take("record", record))
         return _header(**fields), payload
 
@@ -161,6 +162,7 @@ class Reader(Sequence[bytes]):
 
     @property
     def keys(self) -> Keys:
+        """The keys of all records, in their order."""
         return Keys(self._native)
 
     def __reduce__(self) -> tuple[Any, ...]:

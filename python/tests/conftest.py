@@ -1,7 +1,6 @@
 import io
 import os
 import pickle
-import shutil
 import subprocess
 import sys
 import textwrap
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from manual import TUTORIAL, follow
 from PIL import Image
 from serving import Server
 from sources import drawn_face, members_of, write_faces, write_tar
@@ -66,13 +66,8 @@ def run(script):
 @pytest.fixture(scope="session")
 def users_files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("user")
-    subprocess.run([sys.executable, "-m", "recfeed", "demo"], cwd=folder, check=True)
-    for extension in ("rec", "idx"):
-        shutil.copy(folder / f"recfeed-demo/shapes.{extension}", folder / f"train.{extension}")
-    shutil.copytree(TESTDATA / "images", folder / "photos")
-    photo = next((folder / "photos").glob("*/*.jpg")).read_bytes()
-    for shard in range(2):
-        write_tar(folder / f"web-{shard:03}.tar", members_of(shard, photo, shard))
+    follow(TUTORIAL, folder, "sh", "python")
+    # These stand for a user's downloads from InsightFace.
     for name in ("ms1m", "casia"):
         (folder / name).mkdir()
         write_faces(folder / name / "train.rec", [5] * 20)

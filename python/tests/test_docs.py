@@ -1,44 +1,61 @@
 """Follows each page of the manual: its Python, and its lines that call `recfeed`."""
 
+import inspect
 import re
-import shlex
+import runpy
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
+from manual import PAGES, ROOT, TUTORIAL, blocks, follow, has_plain_code
 
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+import recfeed
 
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\S*\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+# The tutorial makes the files that the others open.
+WITH_CODE = [page for page in PAGES if has_plain_code(page) and page != TUTORIAL]
 
 
-def commands(page):
-    lines = (line for block in blocks(page, "sh") for line in block.splitlines())
-    return [shlex.split(line, comments=True) for line in lines if line.startswith("recfeed ")]
-
-
-@pytest.mark.parametrize("page", [p for p in PAGES if commands(p) or blocks(p, "python")], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", WITH_CODE, ids=lambda page: page.name)
 def test_the_code_of_a_page_runs(page, users_files, tmp_path):
-    shutil.copytree(users_files, tmp_path, dirs_exist_ok=True)
-    for words in commands(page):
-        subprocess.run([sys.executable, "-m", *words], cwd=tmp_path, check=True, timeout=300)
-    for code in blocks(page, "python"):
-        subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True, timeout=300)
+    if page.name != "README.md":
+        shutil.copytree(users_files, tmp_path, dirs_exist_ok=True)
+    assert follow(page, tmp_path, "sh", "python")
 
 
-@each_page
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_rust_is_a_doctest_and_links_lead_somewhere(page):
     included = f'include_str!("../../{page.relative_to(ROOT).as_posix()}")'
     is_included = any(included in crate.read_text(encoding="utf-8") for crate in ROOT.glob("*/src/lib.rs"))
-    assert is_included == bool(blocks(page, "rust"))
-    links = re.findall(r"\]\(([^)#:]+)[#)]", page.read_text(encoding="utf-8"))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    assert is_included == bool(blocks(page, "rust", "rust,no_run"))
+    for file, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text(encoding="utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_the_page_of_steps_is_that_of_the_classes():
+    text = runpy.run_path(str(ROOT / "xtask/manual/steps_page.py"))["page"]()
+    assert (ROOT / "docs/steps.md").read_text(encoding="utf-8") == text, "run `cargo xtask steps`"
+    assert all(f"### {name}\n" in text for name in recfeed.transforms.__all__)
+
+
+@pytest.mark.parametrize("module", [recfeed, recfeed.transforms], ids=lambda module: module.__name__)
+def test_every_public_name_has_a_docstring_of_its_own(module):
+    def lacks_one(name):
+        text = getattr(module, name).__doc__
+        # Those of data classes and named tuples are made from their fields.
+        return not text or text.startswith(f"{name}(")
+
+    assert [name for name in module.__all__ if lacks_one(name)] == []
+
+
+def test_the_help_of_the_image_loader_names_every_argument():
+    names = [*inspect.signature(recfeed.ImageLoader).parameters][:-1]
+    assert [name for name in names if not re.search(rf"\b{name}\b", recfeed.ImageLoader.__doc__)] == []
 
 
 def test_every_mxnet_parameter_is_in_the_table():

@@ -50,9 +50,11 @@ def test_stray_bytes_between_the_segments_of_a_jpeg_change_nothing(progressive, 
     assert np.array_equal(recfeed.decode(file.replace(marker, stray + marker, 1)), recfeed.decode(file))
 
 
-def test_a_sampling_factor_of_three_is_called_unsupported():
+def test_a_sampling_factor_of_three_is_left_to_the_fallback(monkeypatch):
     file = bytearray(saved(Image.fromarray(COLOURS), "JPEG"))
     file[file.index(b"\xff\xc0") + 11] = 0x31
+    assert np.array_equal(recfeed.decode(bytes(file)), Image.open(io.BytesIO(file)))
+    monkeypatch.setattr(recfeed._fallback, "_users_function", lambda _: None)
     with pytest.raises(recfeed.Error, match=r"unsupported.*sampling factor"):
         recfeed.decode(bytes(file))
 

@@ -79,6 +79,7 @@ STEPS = [
     T.ResizeShort(7),
     T.Enlarge(64),
     T.Fit(9),
+    T.Cover((5, 9), random=True),
     T.Crop(1, 2, 5),
     T.CenterCrop(5),
     T.CenterSquare(),

@@ -159,9 +159,11 @@ def test_an_image_is_scaled_to_cover_its_shape_and_its_mask_follows():
 
 
 @pytest.mark.parametrize("weights", [None, [1, 3]])
-def test_ranks_take_equal_steps_and_a_state_moves_to_other_ranks(sources, weights):
+def test_ranks_take_equal_steps_and_a_state_moves_to_other_ranks(sources, weights, monkeypatch):
     def on(rank, ranks):
-        return loader(recfeed.Blend(sources[:2], weights), shuffle=True, crop="random", rank=rank, ranks=ranks)
+        monkeypatch.setenv("RANK", str(rank))
+        monkeypatch.setenv("WORLD_SIZE", str(ranks))
+        return loader(recfeed.Blend(sources[:2], weights), shuffle=True, crop="random", distributed=True)
 
     alone = as_lists(on(0, 1))
     first = on(0, 2)
@@ -265,7 +267,8 @@ def test_a_missing_caption_is_a_bad_sample(tmp_path, content, words):
         ("metadata.csv", 'text\tscore\tfile_name\na\t1.5\t000.png\nb, "c"\t2\t001.png\n'),
         (
             "metadata.jsonl",
-            '{"file_name": "000.png", "text": "a", "score": 1.5}\n\n{"file_name": "001.png", "text": "b, \\"c\\"", "score": 2}',
+            '{"file_name": "000.png", "text": "a", "score": 1.5}\n\n'
+            '{"file_name": "001.png", "text": "b, \\"c\\"", "score": 2}',
         ),
     ],
 )

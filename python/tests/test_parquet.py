@@ -95,7 +95,7 @@ def test_blocks_of_a_large_remote_file_are_fetched_once_for_each_rank_that_has_t
 def test_opening_reads_only_the_footers(server, stored, samples):
     write_shards(stored / "set", samples * 10, "pages")
     pattern = f"{server.url}/set/train-0000{{0..1}}-of-00002.parquet"
-    assert len(recfeed._recfeed.Source.open([pattern], recfeed._sources._places.Places(), None, None)) == 2000
+    assert len(recfeed._recfeed.Source.open([pattern], recfeed._sources._places.Places(), None, None, False)) == 2000
     assert sum(server.sent) < 60_000 < (stored / "set/train-00001-of-00002.parquet").stat().st_size / 10
 
 

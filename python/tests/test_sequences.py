@@ -57,7 +57,7 @@ def test_a_bad_item_fails_alone_with_its_own_error(samples):
     with pytest.raises(TypeError, match="its label is 'cat'"):
         epoch(loader_of([(samples[0][0], "cat")]))
     with pytest.raises(TypeError, match="must be the bytes of an encoded image"):
-        epoch(loader_of([(np.zeros((8, 8, 3), np.uint8), 1)]))
+        epoch(loader_of([(3.5, 1)]))
 
 
 def test_a_state_of_other_items_is_refused(samples):

@@ -85,8 +85,8 @@ def test_a_data_sets_own_transform_runs():
     table = data_set(label=[0, 1, 2, 3]).cast_column("label", datasets.ClassLabel(names=list("abcd")))
     assert levels_and_labels(table.with_transform(change)) == [(10, 0), (11, 0), (12, 1), (13, 1)]
     assert ImageLoader(table.with_transform(change)).num_classes == 2
-    with pytest.raises(TypeError, match="own transform turns its images into arrays"):
-        ImageLoader(table.with_transform(lambda rows: {"pixels": [*map(np.array, rows["image"])]}))
+    as_arrays = table.with_transform(lambda rows: {"pixels": [*map(np.array, rows["image"])], "label": rows["label"]})
+    assert levels_and_labels(as_arrays) == levels_and_labels(table)
 
 
 class OneFile:

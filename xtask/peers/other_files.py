@@ -1,4 +1,4 @@
-"""`python other_files.py camera|captioned|progressive|webp|png DATA` makes a folder of that name from DATA/photos.lst."""
+"""`other_files.py camera|captioned|progressive|webp|png DATA` makes a folder of that name from DATA/photos.lst."""
 
 import random
 import shutil

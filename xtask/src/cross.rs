@@ -95,7 +95,9 @@ fn go_as_far_as_possible(target: Target, tools: &Tools, reached: &mut &str) -> R
         command.envs(["RUSTFLAGS", "RUSTDOCFLAGS"].map(|name| (setting(name), flags.join(" "))));
         command
     };
-    let mut clippy = cargo_for("clippy --all-targets");
+    let mut clippy = cargo_for("clippy --all-targets --workspace --exclude xtask");
+    // The binding is of the stable ABI, so it compiles without a Python of that system.
+    clippy.env("PYO3_NO_PYTHON", "1");
     if target == Target::MacOs {
         // The TLS library has C in it, which even a check compiles.
         let settings: Vec<_> = clippy.get_envs().filter_map(|(name, value)| Some((name, value?))).collect();

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use crate::shell::{Run, cargo, find_program, root, target_dir};
 
 /// Each target in xtask/fuzz, and the folder of its first inputs.
-const TARGETS: [(&str, &str); 11] = [
+const TARGETS: [(&str, &str); 15] = [
     ("rec", "testdata/records"),
     ("idx", "testdata/records"),
     ("lst", "testdata/lists"),
@@ -17,6 +17,10 @@ const TARGETS: [(&str, &str); 11] = [
     ("seek", "testdata/stored"),
     ("tidx", "testdata/stored"),
     ("tar", "testdata/stored"),
+    ("image", "xtask/fuzz/images"),
+    ("metadata", "xtask/fuzz/tables"),
+    ("parquet", "testdata/parquet"),
+    ("store", "xtask/fuzz/tables"),
 ];
 
 /// No input may take more time or memory. The decoders' own limit on pixels is above what inputs of this size can claim.

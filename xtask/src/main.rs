@@ -29,6 +29,10 @@ enum Task {
     Python,
     /// Test the Python package with PyTorch, which is set up in the user's cache folder
     Torch,
+    /// Test the Python package on python3.10, with the oldest NumPy and cloudpickle that it allows
+    Oldest,
+    /// Write docs/steps.md and its pictures from the classes of recfeed.transforms
+    Steps,
     /// Test the Python package against SeaweedFS, which is set up in the user's cache folder
     S3,
     /// Test the Python package with Ray, on a cluster on 127.0.0.1. It is set up in the user's cache folder
@@ -58,6 +62,8 @@ fn main() -> anyhow::Result<()> {
             python::Environment::with_tools().and_then(|tools| python::lint(&tools).and_then(|()| python::test(&tools)))
         }
         Task::Torch => python::test_with_torch(),
+        Task::Oldest => python::test_oldest(),
+        Task::Steps => python::write_steps_page(),
         Task::S3 => s3::test(),
         Task::Ray => python::test_with_ray(),
         Task::Candle => outside::train_candle(),

@@ -9,7 +9,9 @@ use anyhow::{Context, Result};
 use crate::shell::{Run, cache_dir, command, find_program, root, target_dir};
 
 const TORCH_FROM_CONDA: &str = "python=3.11 pip numpy pytorch-cpu=2.13 torchvision=0.28=cpu*";
-const BESIDE_TORCH: &str = "pytest cloudpickle numpy timm lightning accelerate albumentations==2.0.8";
+const BESIDE_TORCH: &str =
+    "pytest pytest-xdist cloudpickle numpy timm lightning accelerate transformers albumentations==2.0.8";
+const OLDEST: &str = "pytest pytest-xdist pillow numpy==1.22.0 cloudpickle==3.0.0";
 const WITH_RAY: &str = "pytest cloudpickle numpy ray[data,train]==2.61.0";
 
 /// A Python of our own.
@@ -52,6 +54,13 @@ impl Environment {
         Ok(Self(folder))
     }
 
+    /// The environment with PyTorch, and our wheel of a profile of cargo's.
+    pub fn with_torch_and_wheel(profile: &str) -> Result<Self> {
+        let torch = Self::with_torch("torch", BESIDE_TORCH)?;
+        torch.install(&Self::with_tools()?.wheel(profile)?)?;
+        Ok(torch)
+    }
+
     fn programs(&self) -> PathBuf {
         self.0.join(if cfg!(windows) { "Scripts" } else { "bin" })
     }
@@ -92,11 +101,26 @@ pub fn test(tools: &Environment) -> Result<()> {
     tools.module("pytest -q -n 2 python/tests --ignore-glob python/tests/with_*").run()
 }
 
-pub fn test_with_torch() -> Result<()> {
+/// Writes `docs/steps.md` and its pictures.
+pub fn write_steps_page() -> Result<()> {
     let tools = Environment::with_tools()?;
-    let torch = Environment::with_torch("torch", BESIDE_TORCH)?;
-    torch.install(&tools.wheel("dev")?)?;
-    torch.module("pytest -q python/tests/with_torch").run()
+    tools.install(&tools.wheel("dev")?)?;
+    tools.python("xtask/manual/steps_page.py").run()
+}
+
+pub fn test_with_torch() -> Result<()> {
+    Environment::with_torch_and_wheel("dev")?.module("pytest -q -n 2 python/tests/with_torch").run()
+}
+
+/// Tests on the oldest Python, with the lower bounds of `pyproject.toml`. The newest table libraries do not run there.
+pub fn test_oldest() -> Result<()> {
+    let folder = target_dir().join("oldest");
+    command("python3.10", "-m venv").arg(&folder).run()?;
+    let oldest = Environment(folder);
+    oldest.module(&format!("pip install -q {OLDEST}")).run()?;
+    oldest.install(&Environment::with_tools()?.wheel("dev")?)?;
+    let suites = ["data_loader", "epochs", "images", "mxnet", "records", "views", "workers"];
+    oldest.module("pytest -q -n 2").args(suites.map(|suite| format!("python/tests/test_{suite}.py"))).run()
 }
 
 pub fn test_with_ray() -> Result<()> {

@@ -1,6 +1,7 @@
 //! The files, the server and the recipes that the soak draws from.
 
-use std::fs::File;
+use std::fs::{self, File};
+use std::io::{Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,7 +28,7 @@ pub struct Data {
 pub struct Work {
     /// As JSON.
     pub spec: String,
-    /// The same, from the folder.
+    /// The same, from the folder and with no store of checkpoints.
     pub local_spec: String,
 }
 
@@ -63,11 +64,28 @@ impl Data {
         let name = if rng.chance(0.5) { "soak.rec".to_owned() } else { format!("soak-{{0..{}}}.tar", TARS - 1) };
         let mut spec = recipe(rng.below(3));
         spec["source"] = json!(self.folder.join(&name));
+        spec["checkpoint_cache"] = json!(0);
         let local_spec = spec.to_string();
+        spec["checkpoint_cache"] = Value::Null;
+        spec["checkpoint_folder"] = json!(self.folder.join("store"));
         if rng.chance(0.3) {
             spec["source"] = self.server.url(&name).into();
         }
         Work { spec: spec.to_string(), local_spec }
+    }
+
+    /// Deletes, cuts or overwrites each file of the store of checkpoints.
+    pub fn damage_store(&self, rng: &mut Rng) {
+        for entry in fs::read_dir(self.folder.join("store")).into_iter().flatten().flatten() {
+            let place = rng.below(entry.metadata().map_or(0, |metadata| metadata.len()) as usize + 1) as u64;
+            let file = File::options().write(true).open(entry.path());
+            // A loader may remove a file meanwhile.
+            let _ = match rng.below(3) {
+                0 => fs::remove_file(entry.path()),
+                1 => file.and_then(|file| file.set_len(place)),
+                _ => file.and_then(|mut file| file.seek(SeekFrom::Start(place)).and(file.write_all(&[0xA5; 900]))),
+            };
+        }
     }
 
     /// A message as it is for the folder.

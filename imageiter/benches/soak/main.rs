@@ -2,7 +2,8 @@
 //!
 //! Workers are killed at random moments, loops are left early, loaders are dropped and resumed, and the file has bad
 //! records. Loaders have views or mixing, and read a `.rec` or tar shards, also from a server that often fails. Files are
-//! packed anew under running loaders. It reads `/proc`, so it needs Linux. `cargo xtask soak` runs it.
+//! packed anew under running loaders, and the store of checkpoints is damaged and deleted under them.
+//! It reads `/proc`, so it needs Linux. `cargo xtask soak` runs it.
 
 mod data;
 #[path = "../../../storage/tests/server/mod.rs"]
@@ -178,6 +179,7 @@ struct Counts {
     double_kills: u64,
     resumes: u64,
     repacks: u64,
+    damages: u64,
     requests: u64,
 }
 
@@ -222,6 +224,10 @@ fn churn(data: &Data, time: Duration, rng: &mut Rng, counts: &mut Counts) -> Res
                 *pair = Pair::new(pair.work.clone(), workers, pair.is_subset, rng)?;
                 pair.load_state(&state)?;
                 counts.resumes += 1;
+            }
+            if rng.chance(0.05) {
+                data.damage_store(rng);
+                counts.damages += 1;
             }
             if rng.chance(0.02) {
                 repack_under_a_loader(workers, rng)?;

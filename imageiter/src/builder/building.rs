@@ -84,7 +84,11 @@ impl Builder {
         let size_of =
             |recipe: &Recipe| self.conventions.size().map_or_else(|| usual_size(source, &decoder, recipe), Ok);
         let steps = spec.steps()?;
-        let Some(shapes) = &spec.shapes else { return Ok(vec![Views::new(decoder, format, steps, &size_of)?]) };
+        let Some(shapes) = &spec.shapes else {
+            let has_options = spec.size_columns.is_some() || spec.crop != ShapeCrop::default();
+            require(!has_options, || "crop and size_columns go with shapes".to_owned())?;
+            return Ok(vec![Views::new(decoder, format, steps, &size_of)?]);
+        };
         let of_shape = |&size: &Size| {
             let cover = Transform::Cover { size, random: spec.crop == ShapeCrop::Random, filter: Filter::default() };
             let mut steps = steps.clone();
@@ -102,10 +106,7 @@ impl Builder {
     /// The place of each image's shape, if there are shapes.
     fn groups(&self, source: &dyn Source, progress: Progress<'_>) -> Result<Option<Vec<u16>>> {
         let spec = &self.spec;
-        let Some(shapes) = &spec.shapes else {
-            let has_options = spec.size_columns.is_some() || spec.crop != ShapeCrop::default();
-            return require(!has_options, || "crop and size_columns go with shapes".to_owned()).map(|()| None);
-        };
+        let Some(shapes) = &spec.shapes else { return Ok(None) };
         let sizing = Sizing {
             source,
             decoder: spec.decoder(),

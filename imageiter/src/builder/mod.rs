@@ -20,7 +20,7 @@ use image_decode::Decoder;
 use image_source::{ImageColumn, Source};
 
 use crate::colour::Colour;
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::loader::ImageLoader;
 use crate::rows::{Conventions, Usual};
 use opening::{Opened, Origin, Paths};
@@ -100,7 +100,8 @@ impl Builder {
         let has_own = self.masks.is_given() || !self.spec.masks.is_empty();
         if let Some(name) = &self.spec.mask_column {
             require(!has_own, || "give masks or mask_column, and not both".to_owned())?;
-            return Ok(Some(Arc::new(ImageColumn::of(self.source()?, name)?)));
+            let refusal = |error| Error::Invalid(format!("mask_column is {name:?}, but {error}"));
+            return Ok(Some(Arc::new(ImageColumn::of(self.source()?, name).map_err(refusal)?)));
         }
         if !has_own {
             require(self.spec.mask_colors.is_empty(), || "mask_colors goes with masks or mask_column".to_owned())?;

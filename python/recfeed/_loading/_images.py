@@ -49,12 +49,50 @@ class BesideJson(NamedTuple):
 
 
 class ImageLoader(FollowingLoader[ImageBatch]):
-    """Augmented batches of images, made on threads that never take the GIL.
+    """Augmented batches of images, made on native threads that never take the GIL.
 
-    `source` is one or more `.rec` files, tar shards or Parquet files, folders of them, globs or URLs; a folder of class
-    folders; a `.lst`; a sequence of `(bytes or path, label)`; or a table. Paths in the last three are relative to
-    `root`. Give a `preset`, `transforms` that make all images one size, or a list or dict of such
-    `views`. The steps may be those of torchvision or timm. docs/python.md describes the other arguments.
+        for images, labels in ImageLoader("photos", "train", batch_size=64, framework="torch"):
+            ...
+
+    Each loop is one epoch of `ImageBatch`es. docs/python.md describes every argument in full.
+
+    The images
+        source: a folder of images; `.rec`, tar or Parquet files as paths, globs or URLs; a `.lst`; a sequence of
+            `(image, label)`; a table; or a `Blend` of these.
+        root: the folder in which the paths of a `.lst`, a sequence or a table start.
+        image_column, label_column: the columns of a table. `label_column` may also name a shard's field.
+        thread_safe: whether several threads may index your sequence at once.
+        extras: further values for each row, such as "path", "txt" or a table's column.
+
+    The steps
+        preset: "train", "val", "trivial", "deit", "dino", "faces" or "adaface".
+        transforms: a list of steps of recfeed, torchvision or timm, which must give all images one size.
+        views: a list or dict of such lists, for several outputs of each image.
+        shapes, crop, size_columns: batches by aspect ratio, where to cut, and the columns of height and width.
+        mix, repeats: mixup and cutmix, and repeated augmentation.
+
+    The batch
+        batch_size, shuffle: the rows of one rank's batch, and True, False or "blocks".
+        dtype, layout, channels, bgr: the form of `batch.data`.
+        labels: "auto", "class", "all", "first", "detection" or "none".
+        classes, offset_labels, keep_classes, per_class: number, merge, choose and balance the classes.
+
+    Masks and boxes
+        masks, mask_column, masks_by: where the masks are, and how they are paired with their images.
+        mask_colors, ignore_index, lossy_masks: the class of each colour, that of padding, and whether JPEGs will do.
+        boxes_in_pixels, keypoints: what the numbers of a detection label mean.
+
+    Decoding
+        exif, tolerant, max_pixels: whether to turn photos, whether to take cut JPEGs, and the largest image.
+        background, white: the colour behind transparent pixels, and the value of full brightness in 16 bits.
+        reduce: whether to decode large JPEGs at a smaller scale.
+        checkpoint_cache: the most bytes that are kept on disk to decode JPEGs faster.
+
+    Remote data
+        cache, cache_size, read_ahead, patience, index_folder: see docs/remote.md.
+
+    It also takes the options of `DataLoader`: seed, last_batch, sampler, batch_sampler, distributed, threads, prefetch,
+    timeout, bad_samples, budget, framework and pin_memory.
     """
 
     # Training scripts look for a `set_epoch` on it, and take for granted that it is there.

@@ -51,6 +51,7 @@ class Rows:
 
     @property
     def real_rows(self) -> int:
+        """The number of rows that are not filler."""
         return int((~self.filler).sum())
 
 

@@ -18,8 +18,8 @@ _WEIGHTS = takes.list_of(takes.NUMBER, "a list of numbers").or_none()
 class Blend:
     """Several sources of any kinds as the one source of an `ImageLoader`.
 
-    Without `weights`, an epoch has each image once. With them it is as long, and each set has exactly its share: a small
-    set repeats, and a large one goes on in the next epoch. `batch.extras["set"]` tells the set of each row.
+    Without `weights`, an epoch has each image once. With them it is as long, and each set has exactly its share: a
+    small set repeats, and a large one goes on in the next epoch. `batch.extras["set"]` tells the set of each row.
     """
 
     sources: Sequence[Any]

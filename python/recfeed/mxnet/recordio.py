@@ -284,5 +284,7 @@ def unpack_img(s: bytes, iscolor: int = -1) -> tuple[IRHeader, NDArray[Any]]:
     header, encoded = unpack(s)
     channels = _recfeed.stored_channels(encoded) if iscolor < 0 else 3 if iscolor else 1
     wide = _recfeed.decode_16_bit(encoded) if iscolor < 0 else None
-    image = _swap_red_and_blue(decode(encoded, channels=channels, exif=iscolor >= 0) if wide is None else wide)
+    image = _swap_red_and_blue(
+        decode(encoded, channels=channels, exif=iscolor >= 0, white=65535) if wide is None else wide
+    )
     return header, image[..., 0] if channels == 1 else image

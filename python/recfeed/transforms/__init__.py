@@ -1,4 +1,4 @@
-"""The steps of an `ImageLoader`, under the names that they have in Rust. docs/images.md describes each one.
+"""The steps of an `ImageLoader`, under the names that they have in Rust. docs/steps.md shows each one.
 
 A size is a number for a square, or `(height, width)`. A range is `(least, most)`.
 """

@@ -91,7 +91,11 @@ def checked_fields(options: object) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Filter:
-    """With `antialias` the kernels are Pillow's, and without it MXNet's."""
+    """How a resize finds its pixels. Wherever a step takes a `filter`, the name of a kernel will do too.
+
+    `kernel` is "nearest", "bilinear", "cubic", "area" or "lanczos". "auto" chooses by the sizes, and "random" draws
+    one. With `antialias` the kernels are Pillow's, and without it they are those of OpenCV and MXNet.
+    """
 
     kernel: Kernel = "bilinear"
     antialias: bool = True
@@ -123,10 +127,10 @@ def keep(function: Any) -> Any:
 
 @dataclass(frozen=True)
 class Transform:
-    """Call one on an array of shape (height, width, channels) to try it out.
+    """The base of all steps. Call a step on an array of shape (height, width, channels) to try it out.
 
-    A subclass runs natively, unless it has a `__call__` of its own, which then runs as a `Custom` does, and may
-    set `moves_pixels` as that has it.
+    A subclass runs natively, unless it has a `__call__` of its own. That then runs as a `Custom` does, and the subclass
+    may set `moves_pixels` in the same way.
     """
 
     def _fields(self) -> dict[str, Any]:

@@ -9,7 +9,10 @@ from ._base import SIZE, FixedOrRange, LimitOrRange, SpreadOrRange, Transform
 
 @dataclass(frozen=True)
 class ColorJitter(Transform):
-    """Each is a limit or a range, and `hue` is in turns. With a hue or a range, it is Rust's `Jitter`."""
+    """Changes brightness, contrast, saturation and hue at random, as torchvision's step of this name does.
+
+    Each is a range, or one limit for both directions. A `hue` of 0.5 is half of the colour wheel.
+    """
 
     brightness: SpreadOrRange = 0
     contrast: SpreadOrRange = 0
@@ -26,6 +29,11 @@ class ColorJitter(Transform):
 
 @dataclass(frozen=True)
 class Hsl(Transform):
+    """Shifts the `hue` by up to so many degrees, and the other two by up to so many levels of 255.
+
+    With `uniform=False` the largest shifts are less likely, as in MXNet.
+    """
+
     hue: float = 0
     saturation: float = 0
     lightness: float = 0
@@ -34,47 +42,55 @@ class Hsl(Transform):
 
 @dataclass(frozen=True)
 class PcaNoise(Transform):
+    """Adds one random colour to the whole image, as AlexNet does. `std` is the deviation of its weights."""
+
     std: float
 
 
 @dataclass(frozen=True)
 class Grayscale(Transform):
-    """All three colours become the pixel's grey."""
+    """Gives all three colours the pixel's grey. For a batch with one channel, give the loader `channels=1`."""
 
 
 @dataclass(frozen=True)
 class Invert(Transform):
-    pass
+    """Replaces each level by 255 minus that level."""
 
 
 @dataclass(frozen=True)
 class AutoContrast(Transform):
-    pass
+    """Stretches each channel so that its levels run from 0 to 255."""
 
 
 @dataclass(frozen=True)
 class Equalize(Transform):
-    pass
+    """Spreads each channel so that all levels are about equally common."""
 
 
 @dataclass(frozen=True)
 class Solarize(Transform):
+    """Inverts the levels from `threshold` on."""
+
     threshold: float = 128
 
 
 @dataclass(frozen=True)
 class Posterize(Transform):
+    """Keeps the top `bits` of each level."""
+
     bits: Annotated[int, takes.whole(0, 8)] = 4
 
 
 @dataclass(frozen=True)
 class Sharpness(Transform):
+    """Sharpens by a `factor` above 1, or smooths by one below. It may be a range."""
+
     factor: FixedOrRange = 2
 
 
 @dataclass(frozen=True)
 class GaussianBlur(Transform):
-    """With an odd `size` it is torchvision's, and without one Pillow's."""
+    """Blurs with a `sigma` that may be a range. With an odd `size` it blurs as torchvision, and otherwise as Pillow."""
 
     sigma: FixedOrRange = (0.1, 2)
     size: Annotated[int | tuple[int, int] | None, SIZE.or_none()] = None

@@ -24,7 +24,11 @@ from ._base import (
 
 @dataclass(frozen=True)
 class BoxCrop:
-    """One way to draw a crop for `RandomBoxCrop`."""
+    """One way to draw a crop for `RandomBoxCrop`, which is tried up to `trials` times.
+
+    `scale` is the crop's share of the sides. The other three ranges bound its intersection with some box, as a share of
+    their union, of the crop and of the box.
+    """
 
     scale: Range = (0, 1)
     ratio: Range = (1, 1)
@@ -57,18 +61,27 @@ class Resize(Transform):
 
 @dataclass(frozen=True)
 class ResizeShort(Transform):
+    """Scales the shorter side to `side`, and the longer one in proportion, as torchvision's `Resize(side)` does."""
+
     side: int
     filter: FilterOrKernel = Filter()
 
 
 @dataclass(frozen=True)
 class Enlarge(Transform):
+    """Scales an image up in proportion if it is too small for a crop of `size`. It leaves larger images alone."""
+
     size: Size
     filter: FilterOrKernel = Filter()
 
 
 @dataclass(frozen=True)
 class Fit(Transform):
+    """Scales an image in proportion to fit into `size`, and puts it top left on black.
+
+    With `enlarge=False` it only shrinks.
+    """
+
     size: Size
     enlarge: bool = True
     filter: FilterOrKernel = Filter()
@@ -76,6 +89,8 @@ class Fit(Transform):
 
 @dataclass(frozen=True)
 class Cover(Transform):
+    """Scales an image in proportion until it covers `size`, and cuts that out in the middle or at a `random` place."""
+
     size: Size
     random: bool = False
     filter: FilterOrKernel = Filter()
@@ -83,6 +98,8 @@ class Cover(Transform):
 
 @dataclass(frozen=True)
 class Crop(Transform):
+    """Cuts out a fixed rectangle. An image that it does not fit into is a bad sample."""
+
     left: int
     top: int
     size: Size
@@ -90,21 +107,30 @@ class Crop(Transform):
 
 @dataclass(frozen=True)
 class CenterCrop(Transform):
+    """Cuts out the middle. An odd margin leaves its extra pixel at the right and at the bottom."""
+
     size: Size
 
 
 @dataclass(frozen=True)
 class CenterSquare(Transform):
-    pass
+    """Cuts out the largest square in the middle."""
 
 
 @dataclass(frozen=True)
 class RandomCrop(Transform):
+    """Cuts out `size` at a random place. An image that is too small is a bad sample."""
+
     size: Size
 
 
 @dataclass(frozen=True)
 class RandomResizedCrop(Transform):
+    """Cuts out a random share of the `area` with a random `ratio` of width to height, and stretches it to `size`.
+
+    It draws as torchvision's step of this name does, where `area` is called `scale`.
+    """
+
     size: Size
     area: Range = (0.08, 1)
     ratio: Range = (3 / 4, 4 / 3)
@@ -113,18 +139,23 @@ class RandomResizedCrop(Transform):
 
 @dataclass(frozen=True)
 class RandomAreaCrop(RandomResizedCrop):
-    pass
+    """MXNet's form of `RandomResizedCrop`. The `ratio` is drawn uniformly, and is inverted half of the time."""
 
 
 @dataclass(frozen=True)
 class RandomSideCrop(Transform):
+    """Cuts out a square whose side is drawn from `sides`, at a random place unless it is `centered`."""
+
     sides: Counts
     centered: bool = False
 
 
 @dataclass(frozen=True)
 class RandomBoxCrop(Transform):
-    """`keep` is "center", or the share of a box that must be inside."""
+    """Cuts out a random part that suits the image's boxes, as SSD does. It tries the `ways` in random order.
+
+    With `keep="center"` a box stays if its centre is inside. A number is the share of a box that must be inside.
+    """
 
     ways: Annotated[Sequence[BoxCrop], _WAYS] = (BoxCrop(),)
     keep: Annotated[Literal["center"] | float, _KEEP] = "center"
@@ -132,19 +163,26 @@ class RandomBoxCrop(Transform):
 
 @dataclass(frozen=True)
 class Pad(Transform):
+    """Adds a border of `width` pixels on all four sides, in the grey level `fill`."""
+
     width: int
     fill: Level = 0
 
 
 @dataclass(frozen=True)
 class RandomExpand(Transform):
+    """Puts the image at a random place on a canvas that is up to `max_scale` times as wide and as high."""
+
     max_scale: float
     fill: Level = 0
 
 
 @dataclass(frozen=True)
 class Affine(Transform):
-    """The angle is drawn from the range `angles`, or is `one_of` a list."""
+    """Rotates, shears, scales and stretches as MXNet does. The size of the result follows `scale`, within `sides`.
+
+    The angle is drawn from the range `angles`, in degrees, or is `one_of` a list.
+    """
 
     angles: Range = (0, 0)
     shear: float = 0
@@ -164,11 +202,15 @@ class Affine(Transform):
 
 @dataclass(frozen=True)
 class FlipHorizontal(Transform):
+    """Swaps left and right."""
+
     probability: float = 0.5
 
 
 @dataclass(frozen=True)
 class FlipVertical(Transform):
+    """Swaps top and bottom."""
+
     probability: float = 0.5
 
 
@@ -179,6 +221,8 @@ PadMode = Annotated[
 
 @dataclass(frozen=True)
 class PadSides(Transform):
+    """Adds a border to each side, as torchvision's `Pad`. `mode` is "constant", "edge", "reflect" or "symmetric"."""
+
     left: int = 0
     top: int = 0
     right: int = 0
@@ -189,7 +233,7 @@ class PadSides(Transform):
 
 @dataclass(frozen=True)
 class CropOrPad(Transform):
-    """torchvision's centre crop, or its `random` one. An image that is too small is padded first."""
+    """Cuts out the middle as torchvision does, or a `random` part. An image that is too small is padded first."""
 
     size: Size
     random: bool = False
@@ -199,7 +243,10 @@ class CropOrPad(Transform):
 
 @dataclass(frozen=True)
 class ResizeKeepRatio(Transform):
-    """timm's. With `longest` at 0 the result just covers `size`, and at 1 it just fits."""
+    """Scales in proportion as timm does. With `longest` at 0 the result just covers `size`, and at 1 it just fits.
+
+    With their probabilities, it also multiplies the size by a random `scale`, and stretches by a random `ratio`.
+    """
 
     size: Size
     longest: float = 0
@@ -213,7 +260,10 @@ class ResizeKeepRatio(Transform):
 
 @dataclass(frozen=True)
 class Warp(Transform):
-    """Keeps the size. Angles are degrees and translations shares of a side. A number is a limit to both sides."""
+    """Rotates, shears, translates and scales at the same size, as torchvision's `RandomAffine`.
+
+    Angles are in degrees, and translations are shares of a side. Each is a range, or one limit for both directions.
+    """
 
     rotate: LimitOrRange = 0
     shear_x: LimitOrRange = 0
@@ -227,7 +277,7 @@ class Warp(Transform):
 
 @dataclass(frozen=True)
 class CropInPlace(Transform):
-    """Keeps the rectangle of a random-resized-crop where it is, on black."""
+    """Keeps a random rectangle where it is, and blackens the rest. It is drawn as in `RandomResizedCrop`."""
 
     area: Range = (0.2, 1.0)
     ratio: Range = (3 / 4, 4 / 3)
@@ -235,7 +285,7 @@ class CropInPlace(Transform):
 
 @dataclass(frozen=True)
 class LowResolution(Transform):
-    """Shrinks to a share of each side, and enlarges again."""
+    """Shrinks the image to a random share of its sides, and enlarges it again."""
 
     scale: FixedOrRange = (0.2, 1.0)
     filter: FilterOrKernel = Filter("random", antialias=False)

@@ -30,9 +30,11 @@ _MEAN_IMAGE = Kind("finite numbers of shape (channels, height, width)", _mean_im
 
 @dataclass(frozen=True)
 class Normalize(Transform):
-    """`mean` and `std` are on the scale of 0 to 255, or on torchvision's if all lie from 0 to 1.
+    """Turns levels into the numbers of the batch: `(level - mean) / std * scale`. Only flips and erasing may follow.
 
-    `white=255` or `white=1` says which is meant. `mean_image` has the shape (channels, height, width).
+    `mean` and `std` are on the scale of 0 to 255, or on torchvision's if all lie from 0 to 1. `white=255` or `white=1`
+    says which is meant. `Normalize.imagenet()` has the usual values. `mean_image` is a mean for each pixel, of shape
+    (channels, height, width). `contrast` and `illumination` are the limits of MXNet's random factor and shift.
     """
 
     mean: PerChannel = 0
@@ -64,7 +66,10 @@ _ERASED = Kind(f"{_PER_CHANNEL.description}; 'noise'; or 'random_color'", _erase
 
 @dataclass(frozen=True)
 class RandomErasing(Transform):
-    """It follows `Normalize`, and `value` is on the scale which that gives."""
+    """Overwrites `count` random rectangles. It follows `Normalize`, and `value` is on the scale which that gives.
+
+    `value` may also be "noise" or "random_color".
+    """
 
     probability: float = 0.5
     area: Range = (0.02, 0.33)

@@ -25,6 +25,8 @@ Table = Annotated[Sequence[Sequence[tuple[str, float, float | None]]] | None, _T
 
 @dataclass(frozen=True)
 class TrivialAugmentWide(Transform):
+    """Applies one random operation at a random strength, as torchvision's step of this name does."""
+
     bins: int = 31
     kernel: Kernel = "nearest"
     fill: Fill = 0
@@ -32,7 +34,7 @@ class TrivialAugmentWide(Transform):
 
 @dataclass(frozen=True)
 class RandAugment(Transform):
-    """torchvision's. `TimmAugment` is timm's."""
+    """Applies `count` random operations at one `magnitude`, as torchvision does. `TimmAugment` has timm's form."""
 
     count: int = 2
     magnitude: int = 9
@@ -43,7 +45,10 @@ class RandAugment(Transform):
 
 @dataclass(frozen=True)
 class AutoAugment(Transform):
-    """torchvision's. The default `choices` are those for ImageNet."""
+    """Applies one of torchvision's learned sequences of operations. The default `choices` are those for ImageNet.
+
+    Each choice is a list of `(operation, probability, magnitude)`.
+    """
 
     choices: Table = None
     kernel: Kernel = "nearest"
@@ -55,7 +60,7 @@ class AutoAugment(Transform):
 
 @dataclass(frozen=True)
 class TimmAugment(Transform):
-    """timm's RandAugment and AutoAugment. The default is `rand-m9-mstd0.5-inc1`."""
+    """Applies timm's RandAugment, or its AutoAugment with `choices`. The default is `rand-m9-mstd0.5-inc1`."""
 
     count: int = 2
     magnitude: float = 9

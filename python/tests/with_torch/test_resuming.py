@@ -93,8 +93,9 @@ def test_a_state_that_is_loaded_after_iter_counts_and_leaves_the_programs_genera
     assert len(list(loader)) == 4
 
 
-def test_the_first_version_of_the_state_resumes_its_order(testdata):
-    saved = torch.load("stored/torch-state-v1.pt", weights_only=True)
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_version_of_the_state_resumes_its_order(testdata, version):
+    saved = torch.load(f"stored/torch-state-v{version}.pt", weights_only=True)
     for state, order in ("within", "rest"), ("between", "next"):
         loader = DataLoader(range(20), 3, shuffle=True, generator=torch.Generator())
         loader.load_state_dict(saved[state])
