@@ -7,8 +7,8 @@ use crate::decoder::Decoder;
 use crate::error::{Error, Result};
 use crate::image::Image;
 
-/// Levels so close to the first pixel's are one colour, which lossy coding has blurred.
-const PLAIN: u8 = 4;
+/// Levels so close to the first pixel's look like one colour, as nearly black ink on transparent black does.
+const PLAIN: u8 = 32;
 
 /// The highest value of 12 bits.
 const MOST_OF_A_CAMERA: u16 = 4095;
@@ -58,7 +58,7 @@ pub(crate) fn convert(image: &mut Image, decoder: &Decoder) -> Result<()> {
 }
 
 /// Whether its colours are plain, and its alpha is not.
-pub(crate) fn is_only_in_alpha(image: &Image) -> bool {
+fn is_only_in_alpha(image: &Image) -> bool {
     let pixels = || image.pixels.chunks_exact(image.channels);
     let is_plain = |channel: usize| pixels().all(|pixel| pixel[channel].abs_diff(image.pixels[channel]) <= PLAIN);
     let alpha = image.channels - 1;

@@ -27,7 +27,7 @@ impl Source for ImageColumn {
 
     fn read<'a>(&'a self, index: usize, buffer: &'a mut Vec<u8>) -> Result<EncodedImage<'a>> {
         buffer.clear();
-        self.source.extra_image(index, &self.name, buffer)?;
+        self.source.extra_image(index, &self.name, buffer).map_err(|error| error.at(|| self.describe(index)))?;
         Ok(EncodedImage { id: index as u64, label: None, bytes: buffer })
     }
 

@@ -27,6 +27,16 @@ pub enum SequenceImage {
     Path(PathBuf),
 }
 
+impl SequenceImage {
+    fn read(&self, buffer: &mut Vec<u8>) -> Result<()> {
+        match self {
+            Self::Bytes(image) => (**image).as_ref().clone_into(buffer),
+            Self::Path(path) => read_image_file(path, buffer).map_err(Error::io(path))?,
+        }
+        Ok(())
+    }
+}
+
 /// One image of a [`Sequence`], and its label if it has one.
 pub type SequenceItem = (SequenceImage, Option<Label>);
 
@@ -51,6 +61,11 @@ pub trait Items: Send + Sync + 'static {
 
     /// One of the [columns](Sequence::with_columns) for some items, each cell as JSON.
     fn cells(&self, column: &str, _indices: &[usize]) -> Result<Vec<Vec<u8>>> {
+        Err(format!("the items have no column {column:?}").into())
+    }
+
+    /// The mask in one of those columns.
+    fn mask(&self, column: &str, _index: usize) -> Result<SequenceImage> {
         Err(format!("the items have no column {column:?}").into())
     }
 }
@@ -193,10 +208,7 @@ impl Source for Sequence {
 
     fn read<'a>(&'a self, index: usize, buffer: &'a mut Vec<u8>) -> Result<EncodedImage<'a>> {
         let label = self.with_item(index, |(image, label)| {
-            match image {
-                SequenceImage::Bytes(image) => (**image).as_ref().clone_into(buffer),
-                SequenceImage::Path(path) => read_image_file(path, buffer).map_err(Error::io(path))?,
-            }
+            image.read(buffer)?;
             Ok(label.clone())
         })?;
         Ok(EncodedImage { id: index as u64, label, bytes: buffer })
@@ -234,6 +246,10 @@ impl Source for Sequence {
     fn extra(&self, index: usize, name: &str, out: &mut Vec<u8>) -> Result<()> {
         out.extend(self.items.cells(name, &[index])?.concat());
         Ok(())
+    }
+
+    fn extra_image(&self, index: usize, name: &str, out: &mut Vec<u8>) -> Result<()> {
+        self.items.mask(name, index)?.read(out)
     }
 
     fn extra_of_each(&self, indices: Range<usize>, name: &str) -> Vec<Result<Vec<u8>>> {

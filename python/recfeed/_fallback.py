@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _arguments as takes
-from ._pixels import as_file, channels_last, is_of_pillow
+from ._pixels import channels_last, image_as_file, is_of_pillow
 
 _ORIENTATION = 0x0112
 _users_function: Callable[[bytes], Any] | None = None
@@ -57,7 +57,7 @@ def _opened(encoded: bytes) -> Any:
     return image if key == (decode, encoded) else decode(encoded)
 
 
-def shape(encoded: bytes, turns: bool) -> tuple[int, int, int] | None:
+def shape(encoded: bytes, turns: bool, _white: int | None) -> tuple[int, int, int] | None:
     if (image := _opened(encoded)) is None:
         return None
     _latest.opened = (_users_function or _open_with_pillow, encoded), image
@@ -71,9 +71,9 @@ def shape(encoded: bytes, turns: bool) -> tuple[int, int, int] | None:
     return height, width, 4 if has_alpha else 1 if image.mode != "P" and len(image.getbands()) == 1 else 3
 
 
-def recoded(encoded: bytes, turns: bool) -> bytes | None:
+def recoded(encoded: bytes, turns: bool, white: int | None) -> bytes | None:
     if (image := _opened(encoded)) is None:
         return None
     if turns and is_of_pillow(image):
         image = importlib.import_module("PIL.ImageOps").exif_transpose(image)
-    return as_file(image)
+    return image_as_file(image, white)

@@ -2,12 +2,15 @@
 
 import io
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 _TUPLE_TYPES = {1: "GRAYSCALE", 2: "GRAYSCALE_ALPHA", 3: "RGB", 4: "RGB_ALPHA"}
+# A resize leaves floats a little outside of their range.
+_OVERSHOOT = 0.1
 # The modes of Pillow's that NumPy gets with their meaning.
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "I", "F", "I;16", "I;16L", "I;16B")
 
@@ -24,14 +27,26 @@ def are_pixels(value: Any) -> bool:
     return is_of_pillow(value) or is_nested or has_rows or hasattr(value, "to_list")
 
 
-def as_file(pixels: Any, is_mask: bool = False) -> bytes:
+def image_as_file(pixels: Any, white: int | None) -> bytes:
+    return _as_file(pixels, lambda array: _levels_of_image(array, white))
+
+
+def mask_as_file(pixels: Any) -> bytes:
+    return _as_file(pixels, _levels_of_mask)
+
+
+def _as_file(pixels: Any, levels_of: Callable[[NDArray[Any]], NDArray[Any]]) -> bytes:
     if is_of_pillow(pixels):
         if pixels.mode in ("1", "P") or (pixels.mode in ("L", "RGB") and "transparency" in pixels.info):
             pixels.save(file := io.BytesIO(), "PNG", compress_level=0, exif=b"")
             return file.getvalue()
         if pixels.mode not in _PLAIN_MODES:
             pixels = pixels.convert("RGBA" if pixels.mode.endswith(("A", "a")) and pixels.mode != "LAB" else "RGB")
-    levels = _levels(channels_last(pixels), is_mask)
+    array = channels_last(pixels)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"its pixels are of the type {array.dtype}, but must be numbers")
+    is_stored_as_it_is = array.dtype.kind == "u" and array.dtype.itemsize <= 2
+    levels = array.astype(array.dtype.newbyteorder(">"), copy=False) if is_stored_as_it_is else levels_of(array)
     height, width, channels = levels.shape
     head = f"P7\nWIDTH {width}\nHEIGHT {height}\nDEPTH {channels}\nMAXVAL {np.iinfo(levels.dtype).max}\n"
     return f"{head}TUPLTYPE {_TUPLE_TYPES[channels]}\nENDHDR\n".encode() + levels.tobytes()
@@ -60,20 +75,22 @@ def channels_last(pixels: Any) -> NDArray[Any]:
     return array
 
 
-def _levels(array: NDArray[Any], is_mask: bool) -> NDArray[Any]:
-    if array.dtype == np.uint8:
-        return array
-    if array.dtype.kind == "u" and array.dtype.itemsize == 2:
-        return array.astype(">u2")
-    if array.dtype.kind not in "biuf":
-        raise TypeError(f"its pixels are of the type {array.dtype}, but must be numbers")
-    least, most = array.min(), array.max()
-    if not is_mask and array.dtype.kind in "bf" and least >= 0 and most <= 1:
-        return np.asarray(np.rint(array * np.float32(255)), np.uint8)
-    highest = 65535 if is_mask else 255
-    if not (least >= 0 and most <= highest and (array.dtype.kind != "f" or (array == np.rint(array)).all())):
-        others = "" if is_mask else ", floats from 0 to 1, or uint16; leave normalising to the loader's steps"
+def _levels_of_image(array: NDArray[Any], white: int | None) -> NDArray[np.uint8]:
+    """The type and `white` tell the scale, and never the values, which would make dark images as bright as others."""
+    kind = array.dtype.kind
+    full = 1 if kind == "b" else white or (1 if kind == "f" else 255)
+    least, most = float(array.min()), float(array.max())
+    margin = _OVERSHOOT * full if kind == "f" else 0
+    if not (least >= -margin and (white is not None or most <= full + margin)):
         raise ValueError(
-            f"its pixels run from {least} to {most}, but must be whole numbers from 0 to {highest}{others}"
+            f"its pixels run from {least:g} to {most:g}, but those of {array.dtype} must run from 0 to {full}; give "
+            "another value of full brightness as `white`, and leave normalising to the loader's steps"
         )
+    return np.asarray(np.rint(np.clip(array * np.float32(255 / full), 0, 255)), np.uint8)
+
+
+def _levels_of_mask(array: NDArray[Any]) -> NDArray[Any]:
+    least, most = array.min(), array.max()
+    if not (least >= 0 and most <= 65535 and (array.dtype.kind != "f" or (array == np.rint(array)).all())):
+        raise ValueError(f"its mask runs from {least} to {most}, but must hold whole numbers from 0 to 65535")
     return array.astype(np.uint8 if most <= 255 else ">u2")

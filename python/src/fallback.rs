@@ -16,8 +16,9 @@ where
 {
     users_code::attach(|py| {
         let answer = || {
-            let answer =
-                py.import("recfeed._fallback")?.call_method1(function, (bytes, options.exif != Some(false)))?;
+            let answer = py
+                .import("recfeed._fallback")?
+                .call_method1(function, (bytes, options.exif != Some(false), options.white))?;
             if answer.is_none() { Ok(None) } else { answer.extract().map(Some).map_err(Into::into) }
         };
         answer().map_err(|error| users_code::as_text(py, error).into())

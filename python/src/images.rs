@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use imageiter::Builder;
 use imageiter::mxnet::Params;
-use imageiter::{Builder, MasksBy};
 use pyo3::prelude::*;
 use recfeed_cli::Bar;
 
@@ -22,8 +22,6 @@ pub struct BesideJson {
     source: Py<Source>,
     places: Places,
     masks: Vec<PathBuf>,
-    /// A column of the table that is the source.
-    table_masks: Option<Py<Source>>,
     transforms: Option<Vec<Step>>,
     views: Option<Vec<(String, Vec<Step>)>>,
     order: Option<UsersOrder>,
@@ -37,13 +35,9 @@ pub fn image_loader(py: Python<'_>, json: &str, beside: BesideJson) -> PyResult<
     spec.transforms = beside.transforms.map(transforms).transpose()?;
     let view = |(name, steps)| PyResult::Ok((name, transforms(steps)?));
     spec.views = beside.views.map(|views| views.into_iter().map(view).collect()).transpose()?;
-    let table_masks = beside.table_masks.map(|masks| Arc::clone(&masks.get().0));
     let order = beside.order.map(Order::from);
     let built = interruptible(py, move |wanted| {
-        let mut builder = spec.builder_over(source);
-        if let Some(masks) = table_masks {
-            builder = builder.shared_masks(masks).masks_by(MasksBy::Position);
-        }
+        let builder = spec.builder_over(source);
         let builder = match order {
             Some(Order::Samples(sampler)) => builder.sampler(sampler),
             Some(Order::Batches(batches)) => builder.batch_sampler(batches),

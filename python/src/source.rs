@@ -164,14 +164,17 @@ impl PythonItems {
     }
 }
 
+fn bytes_or_path(image: &Bound<'_, PyAny>) -> PyResult<SequenceImage> {
+    Ok(match image.cast::<PyBytes>() {
+        Ok(bytes) => SequenceImage::Bytes(Box::new(PyBackedBytes::from(bytes.clone()))),
+        Err(_) => SequenceImage::Path(image.extract()?),
+    })
+}
+
 impl Items for PythonItems {
     fn fetch(&self, indices: &[usize]) -> Result<Vec<SequenceItem>> {
         let item = |(image, label): (Bound<'_, PyAny>, Option<PythonLabel>)| {
-            let image = match image.cast::<PyBytes>() {
-                Ok(bytes) => SequenceImage::Bytes(Box::new(PyBackedBytes::from(bytes.clone()))),
-                Err(_) => SequenceImage::Path(image.extract()?),
-            };
-            PyResult::Ok((image, label.map(Label::from)))
+            PyResult::Ok((bytes_or_path(&image)?, label.map(Label::from)))
         };
         let fetch = |py: Python<'_>| {
             self.call(py, "fetch", indices)?.extract::<Vec<_>>()?.into_iter().map(item).collect::<PyResult<_>>()
@@ -191,6 +194,14 @@ impl Items for PythonItems {
             cells.map_err(|error| users_code::raised_in_sample(py, error))?.extract::<Vec<String>>()
         };
         Ok(users_code::attach(cells).map_err(failure)?.into_iter().map(String::into_bytes).collect())
+    }
+
+    fn mask(&self, column: &str, index: usize) -> Result<SequenceImage> {
+        let mask = |py: Python<'_>| {
+            let mask = self.0.bind(py).call_method1("mask", (column, index));
+            bytes_or_path(&mask.map_err(|error| users_code::raised_in_sample(py, error))?)
+        };
+        users_code::attach(mask).map_err(failure)
     }
 
     fn paths(&self) -> Result<Option<Vec<PathBuf>>> {

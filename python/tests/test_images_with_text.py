@@ -297,6 +297,19 @@ def test_metadata_that_is_wrong_says_where(tmp_path, rows, words):
         captions_of(folder, "text")
 
 
+def test_labels_in_metadata_go_before_a_subfolder_and_follow_the_training_folder(tmp_path):
+    for split, labels in ("train", "abc"), ("val", "acc"):
+        folder_of(tmp_path / split / "images", 3, captions=False)
+        rows = "".join(f'images/{number:03}.png, {label}, "a, b"\n' for number, label in enumerate(labels))
+        (tmp_path / split / "metadata.csv").write_text("file_name, label, text\n" + rows)
+    val = loader(tmp_path / "val", shapes=[(8, 8)], extras=["text"])
+    batch = next(iter(val))
+    assert (val.classes, batch.labels.tolist(), batch.extras["text"]) == (list("abc"), [0, 2, 2], ["a, b"] * 3)
+    (tmp_path / "val/metadata.csv").write_text("file_name,label\nimages/000.png,a\nimages/001.png,b,c\n")
+    with pytest.raises(ValueError, match="line 3"):
+        loader(tmp_path / "val")
+
+
 def test_a_blend_without_weights_is_the_union_and_tells_each_rows_set(sources):
     sets = [sources[0], sources[1], sources[2], table_of(5).to_pandas()]
     batches = loader(recfeed.Blend(sets), shuffle=True, extras=["txt"])

@@ -90,6 +90,11 @@ def test_few_of_16_bits_need_white(kind, bits):
     assert np.array_equal(loaded(saved(values, kind), white=65535)[..., 0], values >> 8)
 
 
+def test_nearly_black_ink_on_transparent_black_shows():
+    drawing = saved(np.dstack([CLASSES * 17, CLASSES * 255]))
+    assert np.array_equal(loaded(drawing)[..., 0], np.where(CLASSES, 17, 255))
+
+
 def test_a_dark_image_of_widened_bytes_needs_no_white():
     assert np.array_equal(loaded(saved(CLASSES.astype(np.uint16) * 9 * 257))[..., 0], CLASSES * 9)
 
@@ -134,6 +139,20 @@ def test_values_become_classes_and_padding_stays_apart():
         assert np.array_equal(got, np.pad(np.where(CLASSES, 70000, -1), 1, constant_values=1))
 
 
+def test_black_and_white_are_one_list_however_a_mask_stores_them():
+    for classes in CLASSES, CLASSES * 0, CLASSES * 0 + 1:
+        grey = Image.fromarray(classes * 255)
+        white_ink = np.dstack([np.full_like(classes, 255), classes * 255])
+        for mask in grey.convert("RGB").quantize(2), grey.convert("1"), white_ink:
+            assert np.array_equal(mask_of(saved(mask), mask_colors={0: 0, 255: 1}), classes)
+
+
+def test_a_mask_keeps_its_classes_beside_an_alpha_and_is_never_scaled():
+    assert np.array_equal(mask_of(saved(np.dstack([CLASSES * 3] * 3 + [CLASSES * 255]))), CLASSES * 3)
+    with pytest.raises(recfeed.Error, match="float"):
+        mask_of(saved(CLASSES.astype(np.float32), "TIFF"))
+
+
 def test_a_colour_that_is_not_listed_is_named():
     with pytest.raises(recfeed.Error, match="mask_colors"):
         mask_of(saved(painted("RGB")))
@@ -154,7 +173,7 @@ def test_masks_are_a_field_or_a_column(tmp_path):
         table := pyarrow.table({"image": [image] * 2, "seg.png": files}), tmp_path / "a.parquet"
     )
     as_arrays = [{"image": image, "seg.png": mask.astype(np.int64)} for mask in masks]
-    for source in tmp_path / "a.tar", tmp_path / "a.parquet", table, as_arrays:
+    for source in tmp_path / "a.tar", tmp_path / "a.parquet", table, as_arrays, recfeed.Blend([table]):
         assert np.array_equal(first_batch(source, mask_column="seg.png").masks, masks)
         with pytest.raises(ValueError, match=r"seg\.png"):
             first_batch(source, mask_column="seg")
@@ -164,13 +183,17 @@ def test_masks_are_a_field_or_a_column(tmp_path):
 
 def test_items_may_be_pixels():
     rgb = NOISE[..., :3]
-    forms = [rgb, rgb.transpose(2, 0, 1), rgb.astype(np.int64), rgb / 255, rgb.astype(np.float32), NOISE]
+    forms = [rgb, rgb.transpose(2, 0, 1), rgb.astype(np.int64), rgb / 255, NOISE]
     for item in [*forms, rgb.astype(np.uint16) * 257, Image.fromarray(rgb), rgb.tolist()]:
         assert np.array_equal(loaded(item), rgb)
     for mode in "1", "L", "LA", "P", "CMYK", "YCbCr":
         image = Image.fromarray(rgb).convert(mode)
         assert np.array_equal(loaded(image), image.convert("RGB"))
     assert np.array_equal(first_batch(np.stack([rgb, 255 - rgb])).data, [rgb, 255 - rgb])
+    for item, white in (rgb.astype(np.float32), 255), (rgb.astype(np.int16) * 16, 4080):
+        assert np.array_equal(loaded(item, white=white), rgb)
+        with pytest.raises(ValueError, match="`white`"):
+            loaded(item, [T.Resize((4, 4))])
     with pytest.raises(ValueError, match="normalising"):
         loaded(rgb / 128 - 1, [T.Resize((4, 4))])
     with pytest.raises(ValueError, match=r"\(24, 32, 8\)"):

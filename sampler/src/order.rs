@@ -89,6 +89,10 @@ impl Sampler {
         Self { len, description, custom: false, is_steady: false, order: Arc::new(order) }
     }
 
+    pub(crate) fn of_user_if(self, custom: bool) -> Self {
+        Self { custom, ..self }
+    }
+
     fn steady(self) -> Self {
         Self { is_steady: true, ..self }
     }
@@ -244,15 +248,10 @@ impl Sampler {
 
     /// This order, with each index standing for the one at that place in a list. The list must be as long as the order.
     pub fn of_indices(self, indices: Vec<usize>) -> Self {
-        self.of(Self::subset(indices))
-    }
-
-    /// This order, with each index standing for the one at that position in another, which must be as long.
-    pub fn of(self, listed: Self) -> Self {
+        let listed = Self::subset(indices);
         let len = listed.len;
         assert_eq!(len, self.len, "the list is not of the order's length");
-        let custom = self.custom || listed.custom;
-        let is_steady = self.is_steady && listed.is_steady;
+        let Self { custom, is_steady, .. } = self;
         let joined = Self::new(len, format!("{self} of {listed}"), move |seed, epoch| {
             let places = self.order(seed, epoch)?;
             let listed = listed.order(seed, epoch)?;

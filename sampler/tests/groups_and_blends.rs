@@ -63,7 +63,7 @@ fn each_policy_treats_the_rest_of_each_group_as_the_model_does() {
         let one_is_rare = Vec::from_iter((0..9000).map(|index| u16::from(index % 3000 == 0)));
         check_against_model(&Sampler::random(9000), &one_is_rare, 2, policy);
     }
-    let blend = Sampler::blend(&[7, 30], &[1.0, 1.0], true).unwrap().shuffled();
+    let blend = Sampler::blend([7, 30].map(Sampler::random).into(), &[1.0, 1.0]).unwrap().shuffled();
     check_against_model(&blend, &drawn_groups(37, &mut rng), 3, LastBatch::Keep);
     assert!(Batches::of_groups(blend, vec![0; 37], 3, LastBatch::Rollover).is_err());
 }
@@ -92,19 +92,22 @@ fn a_state_after_any_step_goes_on_with_any_number_of_ranks() {
 
 #[test]
 fn a_blend_has_its_shares_and_wears_each_set_evenly() {
-    for scatter in [false, true] {
-        let blend = Sampler::blend(&[7, 393], &[1.0, 3.0], scatter).unwrap().shuffled();
+    for ring in [Sampler::sequential, Sampler::random] {
+        let blend = Sampler::blend([7, 393].map(ring).into(), &[1.0, 3.0]).unwrap();
         let mut visits = [0; 400];
         for epoch in 0..9 {
             let order = Vec::from_iter(blend.order(SEED, epoch).unwrap().iter());
             assert_eq!((order.len(), order.iter().filter(|&&index| index < 7).count()), (400, 100));
+            assert!(order.chunks(4).all(|turns| turns.iter().filter(|&&index| index < 7).count() == 1));
             order.into_iter().for_each(|index| visits[index] += 1);
             for set in [&visits[..7], &visits[7..]] {
                 assert!(set.iter().max().unwrap() - set.iter().min().unwrap() <= 1, "{epoch}");
             }
         }
     }
-    for weights in [&[1.0][..], &[1.0, 0.0], &[1.0, f64::NAN], &[1.0, f64::INFINITY]] {
-        assert!(Sampler::blend(&[3, 4], weights, true).unwrap_err().to_string().contains("weights"));
+    for weights in [&[1.0][..], &[1.0, 0.0], &[99.0, 1.0], &[1.0, f64::NAN], &[1.0, f64::INFINITY]] {
+        assert!(
+            Sampler::blend([3, 4].map(Sampler::random).into(), weights).unwrap_err().to_string().contains("weights")
+        );
     }
 }

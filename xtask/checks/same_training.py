@@ -1,4 +1,4 @@
-"""`same_training.py FOLDER`: fine-tunes ResNet-18 on a folder of class folders, through PyTorch's loader and through ours.
+"""`same_training.py FOLDER`: fine-tunes ResNet-18 on class folders, through PyTorch's loader and through ours.
 
 With one seed, the two must differ less than two seeds of PyTorch's loader do.
 """
@@ -22,7 +22,8 @@ VALIDATION = T.Compose([T.Resize(SIDE * 8 // 7), T.CenterCrop(SIDE), *TO_NUMBERS
 
 class Run(NamedTuple):
     losses: torch.Tensor
-    accuracy: float
+    right: int
+    held_out: int
 
 
 def fine_tune(folder: str, loader: Any, seed: int) -> Run:
@@ -31,8 +32,11 @@ def fine_tune(folder: str, loader: Any, seed: int) -> Run:
     held_out = len(indices) // 4
     torch.manual_seed(seed)
     model = timm.create_model("hf_hub:timm/resnet18.a1_in1k", pretrained=True, num_classes=len(train.classes))
-    optimizer = torch.optim.AdamW(model.parameters(), 5e-4)
+    body = [weights for name, weights in model.named_parameters() if not name.startswith("fc.")]
+    optimizer = torch.optim.AdamW([{"params": model.fc.parameters(), "lr": 1e-2}, {"params": body, "lr": 1e-4}])
     batches = loader(Subset(train, indices[held_out:]), BATCH, shuffle=True, num_workers=1, drop_last=True)
+    # At a constant rate, the final accuracy would mostly tell of the last few batches.
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, EPOCHS * len(batches))
     losses = []
     for _ in range(EPOCHS):
         for images, labels in batches:
@@ -40,24 +44,27 @@ def fine_tune(folder: str, loader: Any, seed: int) -> Run:
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
+            schedule.step()
             losses.append(loss.item())
     model.eval()
     with torch.no_grad():
         batches = loader(Subset(val, indices[:held_out]), BATCH)
         right = sum(int((model(images).argmax(1) == labels).sum()) for images, labels in batches)
-    return Run(torch.tensor(losses), right / held_out)
+    return Run(torch.tensor(losses), right, held_out)
 
 
 def main(folder: str) -> None:
     theirs = fine_tune(folder, torch.utils.data.DataLoader, 0)
     ours = fine_tune(folder, recfeed.torch.DataLoader, 0)
     other_seed = fine_tune(folder, torch.utils.data.DataLoader, 1)
-    print(f"| {len(theirs.losses)} steps | accuracy | mean difference of the loss | largest |\n|---|--:|--:|--:|")
+    print(f"| {len(theirs.losses)} steps | images right | mean difference of the loss | largest |")
+    print("|---|--:|--:|--:|")
     for name, run in {"PyTorch": theirs, "recfeed": ours, "PyTorch, other seed": other_seed}.items():
         differences = (run.losses - theirs.losses).abs()
-        print(f"| {name} | {run.accuracy:.1%} | {differences.mean():.4f} | {differences.max():.4f} |")
+        print(f"| {name} | {run.right} of {run.held_out} | {differences.mean():.4f} | {differences.max():.4f} |")
     ours_apart, seeds_apart = ((run.losses - theirs.losses).abs().mean() for run in (ours, other_seed))
-    if ours_apart >= seeds_apart:
+    # One image may lie on the edge between two classes.
+    if ours_apart >= seeds_apart or abs(ours.right - theirs.right) > max(abs(other_seed.right - theirs.right), 1):
         sys.exit("the loaders differ more than two seeds do")
 
 

@@ -15,14 +15,15 @@ DOCS = Path(__file__).parents[2] / "docs"
 OPENING = """\
 # Steps
 
-These are the steps of `recfeed.transforms`, which you give to an [`ImageLoader`](python.md#images) as a list. You may also give it
-[the steps of torchvision or timm](augmenting.md). Rust has the same steps as the variants of `Transform`.
+These are the steps of `recfeed.transforms`, which you give to an [`ImageLoader`](python.md#images) as a list. You
+may also give it [the steps of torchvision or timm](augmenting.md).
+Rust has the same steps as the variants of `Transform`.
 
-A size is one number for a square, or `(height, width)`. A range is `(least, most)`, and a value is drawn from it for each image. A
-`fill` is a level of grey from 0 to 255, or in most steps also `(red, green, blue)`.
+A size is one number for a square, or `(height, width)`. A range is `(least, most)`, and a value is drawn from it
+for each image. A `fill` is a level of grey from 0 to 255, or in most steps also `(red, green, blue)`.
 
-Each picture shows a step on these six images of 48 by 64 pixels, and is drawn on black. `cargo xtask steps` writes this page from
-the docstrings, and has `recfeed preview` draw the pictures.
+Each picture shows a step on these six images of 48 by 64 pixels, and is drawn on black. `cargo xtask steps` writes
+this page from the docstrings, and has `recfeed preview` draw the pictures.
 
 ![The six images as they are](steps/none.png)
 """

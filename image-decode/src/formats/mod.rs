@@ -33,12 +33,7 @@ pub(crate) fn own_info(bytes: &[u8]) -> Result<ImageInfo> {
 
 /// Decodes the whole image as it is stored, to the decoder's channels. `size` is that which [`info`] gave.
 pub(crate) fn decode(bytes: &[u8], size: pixels::Size, decoder: &Decoder, image: &mut Image) -> Result<()> {
-    let outcome = catching(|| {
-        if jpeg::is_jpeg(bytes) {
-            return jpeg::decode(bytes, decoder, image);
-        }
-        if webp::decode(bytes, image)? { Ok(()) } else { other::decode(bytes, decoder, image) }
-    });
+    let outcome = decode_own(bytes, decoder, image);
     // A fallback turns an image itself, so it must not get one that will be turned by the header that was read here.
     let will_be_turned = || own_info(bytes).is_ok_and(|info| info.orientation != Orientation::NoTransforms);
     match outcome {
@@ -51,6 +46,16 @@ pub(crate) fn decode(bytes: &[u8], size: pixels::Size, decoder: &Decoder, image:
         return Err(Error::Decode(format!("its header says {size}, but it has {}", image.size)));
     }
     levels::convert(image, decoder)
+}
+
+/// Decodes to the channels that the file has, and never asks the fallback.
+pub(crate) fn decode_own(bytes: &[u8], decoder: &Decoder, image: &mut Image) -> Result<()> {
+    catching(|| {
+        if jpeg::is_jpeg(bytes) {
+            return jpeg::decode(bytes, decoder, image);
+        }
+        if webp::decode(bytes, image)? { Ok(()) } else { other::decode(bytes, decoder, image) }
+    })
 }
 
 /// Whether another decoder may do better.

@@ -90,6 +90,9 @@ impl Part {
             return Ok(false);
         };
         self.whole = file.size();
+        if !Rect::whole(self.whole).covers(wanted) {
+            return Ok(false);
+        }
         self.rect =
             Rect::spanning(widened(wanted.columns(), self.whole.width), widened(wanted.rows(), self.whole.height));
         let crop = &mut file.config.options;

@@ -35,28 +35,38 @@ pub(super) enum Stored {
 }
 
 impl Stored {
-    /// The names that a pixel may have in a list. The first is the plainest.
-    fn names_of(&self, pixel: [u8; 3]) -> [Option<MaskColour>; 2] {
-        let [first, second, third] = pixel;
+    /// The number that a pixel stores, and the colour that it shows.
+    fn level_and_colour(&self, pixel: [u8; 3]) -> (Option<u16>, Option<[u8; 3]>) {
+        let [first, second, _] = pixel;
         let level = u16::from_le_bytes([first, second]);
-        let (level, rgb) = match self {
+        match self {
             Self::Levels => (Some(level), (second == 0).then_some([first; 3])),
             Self::Indices(palette) => (Some(level), palette.get(usize::from(level)).copied()),
             // Editors often save a grey mask as RGB.
-            Self::Colours => ((first == second && first == third).then_some(first.into()), Some(pixel)),
-        };
-        [level.map(MaskColour::Level), rgb.map(MaskColour::Rgb)]
+            Self::Colours => (grey_of(pixel), Some(pixel)),
+        }
+    }
+
+    /// The names that a pixel may have in a list. In a palette of greys, the grey goes before the index, which an
+    /// optimiser may have chosen.
+    fn names_of(&self, pixel: [u8; 3]) -> Vec<MaskColour> {
+        let (level, colour) = self.level_and_colour(pixel);
+        let is_grey = matches!(self, Self::Indices(palette) if palette.iter().all(|&entry| grey_of(entry).is_some()));
+        let grey = colour.and_then(grey_of).filter(|&grey| is_grey && Some(grey) != level);
+        [grey, level].into_iter().flatten().map(MaskColour::Level).chain(colour.map(MaskColour::Rgb)).collect()
     }
 
     fn number_of(&self, pixel: [u8; 3], colours: &[MaskColour]) -> Option<u16> {
-        match self.names_of(pixel) {
-            [Some(MaskColour::Level(level)), _] if colours.is_empty() => Some(level),
-            names => {
-                let place_of = |name| colours.iter().position(|&colour| colour == name)?.try_into().ok();
-                names.into_iter().flatten().find_map(place_of)
-            }
+        if colours.is_empty() {
+            return self.level_and_colour(pixel).0;
         }
+        let place_of = |name| colours.iter().position(|&colour| colour == name)?.try_into().ok();
+        self.names_of(pixel).into_iter().find_map(place_of)
     }
+}
+
+fn grey_of([red, green, blue]: [u8; 3]) -> Option<u16> {
+    (red == green && red == blue).then_some(red.into())
 }
 
 /// Gives each pixel its number, in place.
@@ -75,7 +85,7 @@ pub(super) fn number(planes: &mut Planes, stored: &Stored, colours: &[MaskColour
             Some((known, number)) if known == pixel => number,
             _ => stored.number_of(pixel, colours).ok_or_else(|| match colours {
                 [] => in_colour(),
-                _ => unlisted(stored.names_of(pixel), place % width, place / width),
+                _ => unlisted(&stored.names_of(pixel), place % width, place / width),
             })?,
         };
         latest = Some((pixel, number));
@@ -91,7 +101,7 @@ pub(super) fn in_colour() -> Error {
     )
 }
 
-fn unlisted(names: [Option<MaskColour>; 2], x: usize, y: usize) -> Error {
-    let names = Vec::from_iter(names.iter().flatten().map(MaskColour::to_string)).join(" and ");
+fn unlisted(names: &[MaskColour], x: usize, y: usize) -> Error {
+    let names = Vec::from_iter(names.iter().map(MaskColour::to_string)).join(" and ");
     Error::Invalid(format!("the mask has {names} at column {x}, row {y}, which `mask_colors` does not list"))
 }

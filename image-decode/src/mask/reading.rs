@@ -8,11 +8,11 @@ use png::{BitDepth, ColorType};
 use super::classes::{MaskColour, Stored, in_colour, number};
 use crate::buffers::PictureBuffers;
 use crate::decoder::Decoder;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 use crate::formats::common::{catching, unpacked};
 use crate::formats::tiff::Uncommon;
 use crate::formats::{self, ImageInfo, jpeg, other};
-use crate::levels::is_only_in_alpha;
+use crate::image::Image;
 use crate::memory::{check_memory, reserve};
 
 /// Leaves the result in the buffers' `planes`. The header must have been admitted.
@@ -51,10 +51,13 @@ fn read(bytes: &[u8], info: &ImageInfo, decoder: &Decoder, buffers: &mut Picture
         }
         return write(pixels().map(|pixel| pixel[0]), size, planes).map(|()| Stored::Levels);
     }
-    formats::decode(bytes, size, &Decoder { channels: info.channels, background: None, ..*decoder }, image)?;
-    if image.channels == 1 || is_only_in_alpha(image) {
-        let last_channel = image.pixels[image.channels - 1..].iter().step_by(image.channels);
-        return write(last_channel.map(|&level| level.into()), size, planes).map(|()| Stored::Levels);
+    // A fallback would scale levels as those of a photo.
+    formats::decode_own(bytes, decoder, image)?;
+    require(image.size == size, || format!("the mask's header says {size}, but it has {}", image.size))?;
+    if image.channels < 3 || is_painted_in_alpha(image) {
+        let channel = if is_painted_in_alpha(image) { image.channels - 1 } else { 0 };
+        let levels = image.pixels[channel..].iter().step_by(image.channels);
+        return write(levels.map(|&level| level.into()), size, planes).map(|()| Stored::Levels);
     }
     reserve(planes, size, 3)?.reshape(size, 3);
     for (y, row) in image.pixels.chunks_exact(size.width * image.channels).enumerate() {
@@ -63,12 +66,28 @@ fn read(bytes: &[u8], info: &ImageInfo, decoder: &Decoder, buffers: &mut Picture
     Ok(Stored::Colours)
 }
 
+/// Whether it has one colour throughout, which does not show everywhere.
+fn is_painted_in_alpha(image: &Image) -> bool {
+    let colours = image.channels - 1;
+    let pixels = || image.pixels.chunks_exact(image.channels);
+    matches!(image.channels, 2 | 4)
+        && pixels().all(|pixel| pixel[..colours] == image.pixels[..colours])
+        && pixels().any(|pixel| pixel[colours] < u8::MAX)
+}
+
 /// The `image` crate would turn indices into colours, and stretch levels of fewer than 8 bits.
 fn read_png(mut reader: png::Reader<Cursor<&[u8]>>, size: Size, planes: &mut Planes) -> Result<Stored> {
     let failed = |error: png::DecodingError| Error::Decode(format!("PNG: {error}"));
     let info = reader.info();
     let palette = info.palette.as_ref().filter(|_| info.color_type == ColorType::Indexed);
-    let kind = palette.map_or(Stored::Levels, |palette| Stored::Indices(palette.as_chunks().0.to_vec()));
+    let kind = match (palette, info.bit_depth as u8) {
+        (Some(palette), _) => Stored::Indices(palette.as_chunks().0.to_vec()),
+        (None, bits @ ..8) => {
+            let white = (1 << bits) - 1;
+            Stored::Indices((0..=white).map(|level| [level * (u8::MAX / white); 3]).collect())
+        }
+        (None, _) => Stored::Levels,
+    };
     if info.bit_depth == BitDepth::Eight {
         let [low, _] = zeroed(size, planes)?;
         reader.next_frame(low).map_err(failed)?;

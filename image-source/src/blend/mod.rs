@@ -55,9 +55,9 @@ impl Blend {
         (source as &dyn Any).downcast_ref()
     }
 
-    /// The number of images in each set.
-    pub fn lens(&self) -> Vec<usize> {
-        self.sets.iter().map(|set| set.len()).collect()
+    /// In the order of their indices.
+    pub fn sets(&self) -> &[Arc<dyn Source>] {
+        &self.sets
     }
 
     /// The number of the set that holds an image. An index past the end goes to the last.
@@ -109,6 +109,11 @@ impl Source for Blend {
     fn label(&self, index: usize) -> Result<Option<Label>> {
         let (set, own) = self.locate(index);
         self.labels.joined(self.set_of(index), set.label(own)?)
+    }
+
+    fn whole_label(&self, index: usize) -> Result<Option<Label>> {
+        let (set, own) = self.locate(index);
+        self.labels.joined(self.set_of(index), set.whole_label(own)?)
     }
 
     fn labels(&self, indices: Range<usize>) -> Vec<Result<Option<Label>>> {

@@ -19,9 +19,13 @@ use crate::error::{Error, Result, require};
 use crate::image_files::name_of;
 use crate::label::{EncodedImage, Label, LabelKind, fits_float32};
 use crate::source::{ExtraForm, KEY, PATH, Source};
+use crate::splits;
 use folder::{FolderClasses, Listing};
 use metadata::Metadata;
 pub(crate) use reading::{read_image_file, read_start_of_file, stamp};
+
+/// The column of a folder's metadata that is taken for its labels.
+const LABEL: &str = "label";
 
 /// Image files under one root, each with an id, and perhaps with labels.
 #[derive(Clone, Debug)]
@@ -37,10 +41,10 @@ pub struct Files {
     /// The true paths of the entries whose names are not Unicode.
     paths_beyond_text: HashMap<usize, PathBuf>,
     kind: LabelKind,
-    /// Whether a folder has taken the numbers of its classes from the one for training beside it.
+    /// Whether a folder has its labels from its metadata, or their numbers from the folder for training beside it.
     is_renumbered: bool,
     /// It is read when it is first asked for.
-    metadata: OnceLock<Result<Metadata, String>>,
+    metadata: OnceLock<Metadata>,
 }
 
 impl Files {
@@ -117,24 +121,48 @@ impl Files {
             }
         }
         files.ignored = listing.ignored;
-        if files.classes.is_empty() && files.metadata_column("label").is_some() {
-            // Labels of any other form, such as objects, are there as an extra.
-            let _ = files.label_by("label");
-        }
+        files.take_labels_of_metadata()?;
         Ok(files)
+    }
+
+    /// As in Hugging Face's folders, a column `label` goes before the subfolders, unless it only repeats what they say.
+    fn take_labels_of_metadata(&mut self) -> Result<()> {
+        let metadata = self.metadata_so_far();
+        let Some(column) = metadata.column(LABEL) else { return Ok(()) };
+        let labels = self.metadata()?.labels(column, self.len(), || self.classes_in_training(LABEL));
+        // A column of any other form, such as one of objects, is there as an extra.
+        let Some(labels) = labels.ok().filter(|labels| self.classes.len() < 2 || !labels.group_as(&self.entries))
+        else {
+            return Ok(());
+        };
+        self.take_labels(labels);
+        Ok(())
     }
 
     /// Takes the labels from a column of the folder's `metadata.jsonl` or `metadata.csv`.
     pub(crate) fn label_by(&mut self, name: &str) -> Result<()> {
-        let columns = &self.metadata()?.columns;
-        let missing =
-            || Error::Invalid(format!("label_column names {name:?}, but the folder's metadata has {columns:?}"));
-        let column = self.metadata_column(name).ok_or_else(missing)?.to_owned();
-        if let Some(Ok(metadata)) = self.metadata.get() {
-            (self.kind, self.classes) = metadata.label(&column, &mut self.entries)?;
-        }
-        self.is_renumbered = false;
+        let metadata = self.metadata()?;
+        let missing = || format!("label_column names {name:?}, but the folder's metadata has {:?}", metadata.columns);
+        let column = metadata.column(name).ok_or_else(|| Error::Invalid(missing()))?;
+        let labels = metadata.labels(column, self.len(), || self.classes_in_training(name));
+        let labels =
+            labels.map_err(|index| format!("the {column:?} of {} is no number, numbers or name", self.describe(index)));
+        self.take_labels(labels.map_err(Error::Invalid)?);
         Ok(())
+    }
+
+    fn take_labels(&mut self, labels: metadata::Labels) {
+        self.entries.iter_mut().zip(labels.of_images).for_each(|(entry, labels)| entry.labels = labels);
+        self.kind = labels.kind;
+        self.classes = labels.names;
+        self.is_renumbered = true;
+    }
+
+    /// The names in the same column of the folder for training, if one lies beside this.
+    fn classes_in_training(&self, column: &str) -> Vec<String> {
+        let mut training = splits::training_folder_beside(&self.root).and_then(|folder| Self::folder(folder).ok());
+        let is_labelled = training.as_mut().is_some_and(|files| files.label_by(column).is_ok());
+        training.filter(|_| is_labelled).map_or(Vec::new(), |files| files.classes)
     }
 
     pub(crate) fn has_metadata(&self) -> bool {
@@ -148,10 +176,14 @@ impl Files {
         if found.is_empty() { metadata::files_in(&self.absolute_root) } else { found }
     }
 
+    /// What has been read of it before any fault.
+    fn metadata_so_far(&self) -> &Metadata {
+        self.metadata.get_or_init(|| Metadata::read(&self.absolute_root, &self.metadata_files(), &self.entries))
+    }
+
     fn metadata(&self) -> Result<&Metadata> {
-        let read = || Metadata::read(&self.absolute_root, &self.metadata_files(), &self.entries);
-        let metadata = self.metadata.get_or_init(|| read().map_err(|error| error.to_string()));
-        metadata.as_ref().map_err(|why| Error::Invalid(why.clone()))
+        let metadata = self.metadata_so_far();
+        metadata.fault.clone().map_or(Ok(metadata), |why| Err(Error::Invalid(why)))
     }
 
     fn metadata_column(&self, name: &str) -> Option<&str> {
@@ -316,8 +348,9 @@ impl Source for Files {
 
     fn fingerprint(&self) -> u64 {
         let paths = self.entries.iter().flat_map(|entry| entry.path.bytes().map(u64::from).chain([entry.id]));
-        // The paths tell the labels, unless those come from another folder.
-        let labels = self.entries.iter().filter(|_| self.is_renumbered).map(|entry| entry.labels[0].to_bits());
+        // The paths tell the labels, unless those come from elsewhere.
+        let labels = self.entries.iter().filter(|_| self.is_renumbered).flat_map(|entry| &entry.labels);
+        let labels = labels.map(|label| label.to_bits());
         fingerprint(paths.chain(labels))
     }
 }

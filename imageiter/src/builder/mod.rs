@@ -130,12 +130,7 @@ impl Builder {
     ///
     /// An image's mask is the one with its name. [`masks_by`](Self::masks_by) says more.
     pub fn masks(self, masks: impl Source) -> Self {
-        self.shared_masks(Arc::new(masks))
-    }
-
-    /// As [`masks`](Self::masks), for a source that others use too.
-    pub fn shared_masks(self, masks: Arc<dyn Source>) -> Self {
-        Self { masks: Origin::given(masks), ..self }
+        Self { masks: Origin::given(Arc::new(masks)), ..self }
     }
 
     /// As [`masks`](Self::masks), from whatever a path names.

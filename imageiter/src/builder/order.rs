@@ -24,31 +24,17 @@ pub(crate) enum Order {
 impl Order {
     /// Of all samples.
     pub fn of_all(source: &dyn Source, spec: &Spec) -> Result<Self> {
-        let len = source.len();
-        let ranks = ranks_with_own_blocks(spec);
-        if !spec.weights.is_empty() {
-            return Self::weighted(source, spec);
+        if spec.weights.is_empty() {
+            return sampler_of(source, spec, ranks_with_own_blocks(spec)).map(Self::Samples);
         }
-        Ok(Self::Samples(match (spec.shuffling(), blocks_to_shuffle(source, spec)) {
-            (_, Some(blocks)) => Sampler::shuffle_of_blocks(len, blocks.starts, blocks.mixed_len, ranks)?,
-            (Shuffle::No, _) => Sampler::sequential(len),
-            (Shuffle::All, _) => Sampler::random(len),
-            (Shuffle::Blocks, _) => Sampler::block_shuffle_for_ranks(len, BLOCK_LEN, MIXED_BLOCKS, ranks)?,
-        }))
-    }
-
-    fn weighted(source: &dyn Source, spec: &Spec) -> Result<Self> {
         let blend = Blend::of(source).ok_or_else(|| Error::Invalid("weights go with a blend of sets".to_owned()))?;
-        let in_blocks = spec.shuffling() == Shuffle::Blocks || blocks_to_shuffle(source, spec).is_some();
-        let shuffles_all = spec.shuffling() == Shuffle::All && !in_blocks;
-        let shares = Sampler::blend(&blend.lens(), &spec.weights, shuffles_all)?;
-        Ok(Self::Samples(match (in_blocks, shuffles_all) {
-            (true, _) => {
-                Sampler::block_shuffle_for_ranks(source.len(), BLOCK_LEN, MIXED_BLOCKS, ranks_with_own_blocks(spec))?
-                    .of(shares)
-            }
-            (_, true) => shares.shuffled(),
-            _ => shares,
+        let sets: Vec<_> = blend.sets().iter().map(|set| sampler_of(&**set, spec, 1)).collect::<Result<_>>()?;
+        let in_turns = Sampler::blend(sets, &spec.weights)?;
+        let keeps_blocks = source.blocks().is_some_and(|blocks| blocks.are_remote && !blocks.are_all_kept);
+        Ok(Self::Samples(if spec.shuffling() == Shuffle::All && !keeps_blocks {
+            in_turns.shuffled()
+        } else {
+            in_turns
         }))
     }
 
@@ -120,6 +106,16 @@ impl Order {
         };
         Ok(plan.seed(spec.seed).last_batch(spec.last_batch).rank(spec.rank, spec.ranks)?)
     }
+}
+
+fn sampler_of(source: &dyn Source, spec: &Spec, ranks: usize) -> Result<Sampler> {
+    let len = source.len();
+    Ok(match (spec.shuffling(), blocks_to_shuffle(source, spec)) {
+        (_, Some(blocks)) => Sampler::shuffle_of_blocks(len, blocks.starts, blocks.mixed_len, ranks)?,
+        (Shuffle::No, _) => Sampler::sequential(len),
+        (Shuffle::All, _) => Sampler::random(len),
+        (Shuffle::Blocks, _) => Sampler::block_shuffle_for_ranks(len, BLOCK_LEN, MIXED_BLOCKS, ranks)?,
+    })
 }
 
 /// With shapes, whole batches are dealt out, so all ranks walk one order.

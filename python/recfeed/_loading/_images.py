@@ -42,7 +42,6 @@ class BesideJson(NamedTuple):
     source: _recfeed.Source
     places: Places
     masks: list[str]
-    table_masks: _recfeed.Source | None
     transforms: list[NativeStep] | None
     views: list[tuple[str, list[NativeStep]]] | None
     order: UsersOrder | None
@@ -141,7 +140,7 @@ class ImageLoader(FollowingLoader[ImageBatch]):
         thread_safe: bool = False,
         background: option.ColourOrNone = None,
         white: option.WhiteOrNone = None,
-        mask_column: str | None = None,
+        mask_column: option.TextOrNone = None,
         mask_colors: option.MaskColours = None,
         shapes: option.ShapesOrNone = None,
         crop: option.ShapeCrop = "center",
@@ -168,7 +167,6 @@ class ImageLoader(FollowingLoader[ImageBatch]):
         self._places = Places.taken(root, index_folder, cache, cache_size, patience)
         is_thread_safe = takes.FLAG.take("thread_safe", thread_safe)
         self._table_extras: Callable[[list[int]], dict[str, list[Any]]] | None = None
-        self._table_masks: TableItems | None = None
         given: Paths | Items | BlendedSets
         if isinstance(source, Blend):
             given = BlendedSets(source, self._places, image_column, label_column, is_thread_safe)
@@ -176,20 +174,16 @@ class ImageLoader(FollowingLoader[ImageBatch]):
         else:
             given = paths_or_items(source, self._places.root, image_column, label_column, is_thread_safe)
         if isinstance(given, TableItems):
-            self._read_beside_the_engine(given, mask_column)
-        elif mask_column is not None:
-            spec["mask_column"] = takes.TEXT.take("mask_column", mask_column)
+            self._read_beside_the_engine(given)
+        if not isinstance(given, Paths):
+            given.white = spec.get("white")
         self._items = None if isinstance(given, Paths) else given
         self._source = self._opened(given)
         self._length = len(self._source)
         self._start_following(functools.partial(self._new_native, work), order, spec.get("last_batch"))
         self._masks, self._places = [*map(absolute, self._masks)], self._places.made_absolute()
 
-    def _read_beside_the_engine(self, table: TableItems, mask_column: str | None) -> None:
-        if mask_column is not None:
-            if self._masks:
-                raise ValueError("give masks or mask_column, and not both")
-            self._table_masks = table.masks_in(mask_column)
+    def _read_beside_the_engine(self, table: TableItems) -> None:
         # A table's cells are Python's own values, so they need not pass through the engine.
         names = self._spec.pop("extras", [])
         self._spec["extras"] = [name for name in names if name in _FACTS and name not in table.columns]
@@ -226,13 +220,8 @@ class ImageLoader(FollowingLoader[ImageBatch]):
         follow_recipes(recipes, spec, self._has_default_dtype)
         if spec["dtype"] == "bfloat16" and not self._to_torch:
             raise ValueError("dtype is bfloat16, which NumPy lacks; give framework='torch'")
-        table_masks = None
-        if self._table_masks is not None:
-            self._table_masks.refresh()
-            table_masks = self._opened(self._table_masks)
         beside = BesideJson(
             masks=self._masks,
-            table_masks=table_masks,
             transforms=None if work.recipe is None else native_steps(work.recipe.steps, self._lend),
             views=None
             if work.views is None

@@ -33,6 +33,9 @@ class BlendedSets:
         self, blend: Blend, places: Places, image_column: Any, label_column: Any, is_thread_safe: bool
     ) -> None:
         self.weights = _WEIGHTS.take("weights", blend.weights)
+        if self.weights == []:
+            raise ValueError("weights is empty; give one for each set, or None for their union")
+        self.white: int | None = None
         self._sets: list[Items | _recfeed.Source] = []
         sources = blend.sources if isinstance(blend.sources, (list, tuple)) else _SETS.take("sources", blend.sources)
         for source in sources:
@@ -52,6 +55,9 @@ class BlendedSets:
         self.length = self.current_length()
 
     def open(self, lend: Callable[[Any], Any]) -> _recfeed.Source:
+        for one in self._sets:
+            if isinstance(one, Items):
+                one.white = self.white
         return _recfeed.Source.blend(
             [_recfeed.Source.of_items(lend(one)) if isinstance(one, Items) else one for one in self._sets]
         )

@@ -1,7 +1,7 @@
 """Sequences and tables as the items that the engine fetches: an image, and its label."""
 
 import contextlib
-import copy
+import functools
 import math
 import os
 import reprlib
@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import _recfeed
 from .._arguments import plain
-from .._pixels import are_pixels, as_file
+from .._pixels import are_pixels, image_as_file, mask_as_file
 from ._extras import as_json
 from ._tables import Table, fetch_items, has_no_code
 from ._turns import turns_at
@@ -36,11 +36,11 @@ def _shown(value: object) -> str:
     return f"{reprlib.repr(value)} ({type(value).__name__})"
 
 
-def _image(value: Any, root: str, is_mask: bool) -> bytes | str:
+def _image(value: Any, root: str, as_file: Callable[[Any], bytes]) -> bytes | str:
     if type(value) is bytes:
         return value
     if isinstance(value, Mapping) and ("bytes" in value or "path" in value):
-        return _image(value.get("path") if value.get("bytes") is None else value["bytes"], root, is_mask)
+        return _image(value.get("path") if value.get("bytes") is None else value["bytes"], root, as_file)
     if isinstance(value, (str, os.PathLike)):
         path = os.fsdecode(value)
         return path if "://" in path and _recfeed.is_remote(path) else os.path.join(root, path)
@@ -49,7 +49,7 @@ def _image(value: Any, root: str, is_mask: bool) -> bytes | str:
     if _is_array_of_bytes(value):
         return np.asarray(value).tobytes()
     if are_pixels(value):
-        return as_file(value, is_mask)
+        return as_file(value)
     raise TypeError(f"its image is {_shown(value)}, but must be the bytes of an encoded image, its path, or its pixels")
 
 
@@ -80,7 +80,8 @@ def _label(value: Any) -> Label:
 class Items:
     """What the engine asks of a sequence or a table."""
 
-    _are_masks = False
+    # The value of full brightness in items that are pixels.
+    white: int | None = None
 
     def __init__(self, users: Any, root: str, takes_turns: bool) -> None:
         self._users, self._root = users, root
@@ -109,11 +110,9 @@ class Items:
         self.length = self.current_length()
 
     def fetch(self, indices: list[int]) -> list[Item]:
+        as_file = functools.partial(image_as_file, white=self.white)
         with self._turns:
-            return [
-                (_image(image, self._root, self._are_masks), self._number(label))
-                for image, label in self._cells(indices)
-            ]
+            return [(_image(image, self._root, as_file), self._number(label)) for image, label in self._cells(indices)]
 
     def labels(self, indices: list[int]) -> list[Label]:
         with self._turns:
@@ -189,13 +188,11 @@ class TableItems(Items):
         self.classes = list(self._numbers or self._table.named_classes(self.label_column))
         self._find_kind(reads_all=self._table.may_mix_types(self.label_column))
 
-    def masks_in(self, column: Any) -> "TableItems":
-        masks = copy.copy(self)
-        masks._image_column = self._column("mask_column", column)
-        masks.label_column = None
-        masks._are_masks = True
-        self._table.columns_of_images.add(masks._image_column)
-        return masks
+    def mask(self, column: str, row: int) -> bytes | str:
+        name = self._table.columns[self.columns.index(column)]
+        self._table.columns_of_images.add(name)
+        with self._turns:
+            return _image(self._table.cells([name], [row])[0][0], self._root, mask_as_file)
 
     def may_number_apart(self) -> bool:
         """Whether it numbers names without knowing those in the rest of the table that it was taken from."""

@@ -27,8 +27,8 @@ TIMM = """
 
     random.seed(0)
     dataset = ImageFolder(sys.argv[1], loader=opened)
-    options = dict(is_training=True, num_workers=0, persistent_workers=False, device=torch.device("cpu"), color_jitter=0)
-    loader = timm.data.create_loader(dataset, 32, 16, **options)
+    options = dict(is_training=True, num_workers=0, persistent_workers=False, device=torch.device("cpu"))
+    loader = timm.data.create_loader(dataset, 32, 16, color_jitter=0, **options)
     numbers = [float(images[0, 0, :16].mean() + 10 * labels[0]) for images, labels in loader]
 """
 
@@ -43,7 +43,8 @@ TRANSFORMERS = """
     sizes = dict(hidden_size=16, num_hidden_layers=1, num_attention_heads=2, intermediate_size=16)
     model = transformers.ViTForImageClassification(transformers.ViTConfig(image_size=32, num_labels=4, **sizes))
     dataset = ImageFolder(sys.argv[1], T.Compose([T.RandomResizedCrop(32), T.ToTensor()]), loader=opened)
-    arguments = transformers.TrainingArguments("out", max_steps=6, logging_steps=1, report_to=[], use_cpu=True, save_strategy="no")
+    options = dict(max_steps=6, logging_steps=1, report_to=[], use_cpu=True, save_strategy="no")
+    arguments = transformers.TrainingArguments("out", **options)
     trainer = transformers.Trainer(model, arguments, collate, dataset)
     trainer.train()
     numbers = [entry["loss"] for entry in trainer.state.log_history if "loss" in entry]

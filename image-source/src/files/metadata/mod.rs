@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use recordio::ListEntry;
 use serde_json::{Map, Value};
 
-use crate::error::{Error, Result, require};
+use crate::error::{Result, require};
 use crate::label::LabelKind;
 use parsing::{FILE_NAME, is_alike};
 
@@ -19,6 +19,8 @@ type Row = Map<String, Value>;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Metadata {
     pub columns: Vec<String>,
+    /// It counts only once a column is wanted, since a file of this name may be of any other kind.
+    pub fault: Option<String>,
     /// Each image's row as JSON, which takes a fraction of the memory of a parsed one. It is empty if there is none.
     rows: Vec<Box<str>>,
 }
@@ -39,11 +41,16 @@ fn normalised(path: &str) -> String {
 
 impl Metadata {
     /// `files` are relative to the root. Rows of files that are not among the entries are passed over.
-    pub fn read(root: &Path, files: &[PathBuf], entries: &[ListEntry]) -> Result<Self> {
-        if files.is_empty() {
-            return Ok(Self::default());
+    pub fn read(root: &Path, files: &[PathBuf], entries: &[ListEntry]) -> Self {
+        let mut metadata = Self::default();
+        if !files.is_empty() {
+            metadata.fault = metadata.add_files(root, files, entries).err().map(|error| error.to_string());
         }
-        let mut metadata = Self { columns: Vec::new(), rows: vec![Box::default(); entries.len()] };
+        metadata
+    }
+
+    fn add_files(&mut self, root: &Path, files: &[PathBuf], entries: &[ListEntry]) -> Result<()> {
+        self.rows = vec![Box::default(); entries.len()];
         let mut places = HashMap::<_, Vec<_>>::new();
         for (index, entry) in entries.iter().enumerate() {
             places.entry(normalised(&entry.path)).or_default().push(index);
@@ -56,13 +63,13 @@ impl Metadata {
                 let path = normalised(&path.strip_prefix(root).unwrap_or(&path).to_string_lossy());
                 let indices = places.get(&path).map_or(&[][..], Vec::as_slice);
                 is_used |= !indices.is_empty();
-                indices.iter().try_for_each(|&index| metadata.add(index, &row))
+                indices.iter().try_for_each(|&index| self.add(index, &row))
             })?;
             require(is_used, || {
                 format!("{}: no {FILE_NAME} in it names an image of the folder", root.join(file).display())
             })?;
         }
-        Ok(metadata)
+        Ok(())
     }
 
     fn row(&self, index: usize) -> Row {
@@ -97,26 +104,47 @@ impl Metadata {
         self.row(index).remove(column)
     }
 
-    /// Gives the entries the labels of a column. It tells their kind, and the names of the classes if they are text.
-    pub fn label(&self, column: &str, entries: &mut [ListEntry]) -> Result<(LabelKind, Vec<String>)> {
-        let cells: Vec<_> = (0..entries.len()).map(|index| self.cell(index, column)).collect();
+    /// The labels that a column gives `count` images, or the index of one whose cell is none. Names are numbered in their
+    /// order, after those that are `known`.
+    pub fn labels(&self, column: &str, count: usize, known: impl FnOnce() -> Vec<String>) -> Result<Labels, usize> {
+        let cells: Vec<_> = (0..count).map(|index| self.cell(index, column)).collect();
         let name_of = |cell: &Value| cell.as_str().map_or_else(|| cell.to_string(), |name| name.trim().to_owned());
         let has_names = cells.iter().flatten().any(Value::is_string);
-        let names: BTreeSet<_> = cells.iter().flatten().filter(|_| has_names).map(name_of).collect();
-        let names = Vec::from_iter(names);
+        let mut names = if has_names { known() } else { Vec::new() };
+        let mut numbers: HashMap<_, _> = names.iter().cloned().zip(0_u32..).collect();
+        for name in BTreeSet::from_iter(cells.iter().flatten().filter(|_| has_names).map(name_of)) {
+            numbers.entry(name).or_insert_with_key(|name| {
+                names.push(name.clone());
+                names.len() as u32 - 1
+            });
+        }
         let numbers_of = |cell: &Value| match cell {
-            _ if has_names => names.binary_search(&name_of(cell)).ok().map(|class| vec![class as f64]),
+            _ if has_names => numbers.get(&name_of(cell)).map(|&class| vec![class.into()]),
             Value::Array(items) => items.iter().map(Value::as_f64).collect(),
             Value::Bool(truth) => Some(vec![(*truth).into()]),
             _ => cell.as_f64().map(|number| vec![number]),
         };
-        let mut labels = Vec::new();
-        for (cell, entry) in cells.iter().zip(&*entries) {
-            let refusal = || Error::Invalid(format!("the {column:?} of {} is no number, numbers or name", entry.path));
-            labels.push(cell.as_ref().map_or(Some(Vec::new()), numbers_of).ok_or_else(refusal)?);
-        }
-        entries.iter_mut().zip(labels).for_each(|(entry, labels)| entry.labels = labels);
+        let of_image =
+            |(index, cell): (usize, &Option<Value>)| cell.as_ref().map_or(Some(Vec::new()), numbers_of).ok_or(index);
+        let of_images = cells.iter().enumerate().map(of_image).collect::<Result<_, _>>()?;
         let are_classes = has_names || cells.iter().flatten().all(|cell| cell.is_i64() || cell.is_boolean());
-        Ok((if are_classes { LabelKind::Classes } else { LabelKind::Numbers }, names))
+        Ok(Labels { of_images, kind: if are_classes { LabelKind::Classes } else { LabelKind::Numbers }, names })
+    }
+}
+
+pub(super) struct Labels {
+    pub of_images: Vec<Vec<f64>>,
+    pub kind: LabelKind,
+    pub names: Vec<String>,
+}
+
+impl Labels {
+    /// Whether the images that share one of these labels are just those that share a label among the entries.
+    pub fn group_as(&self, entries: &[ListEntry]) -> bool {
+        let bits = |labels: &[f64]| Vec::from_iter(labels.iter().map(|label| label.to_bits()));
+        let labelled = self.of_images.iter().zip(entries).filter(|(own, _)| !own.is_empty());
+        let pairs = BTreeSet::from_iter(labelled.map(|(own, entry)| (bits(own), bits(&entry.labels))));
+        let (own, theirs): (BTreeSet<_>, BTreeSet<_>) = pairs.iter().cloned().unzip();
+        own.len() == pairs.len() && theirs.len() == pairs.len()
     }
 }

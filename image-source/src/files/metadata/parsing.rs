@@ -32,6 +32,8 @@ pub(super) fn for_each_row(path: &Path, mut take: impl FnMut(&str, Row) -> Resul
 }
 
 fn in_json(text: &str, mut take: impl FnMut(Row) -> Result<(), String>) -> Result<(), Fault> {
+    // Python writes this word for a missing number.
+    let text = &text.replace("\": NaN", "\": null");
     let mut values = serde_json::Deserializer::from_str(text).into_iter();
     while let Some(value) = values.next() {
         let here = |why| (text[..values.byte_offset()].lines().count(), why);
@@ -64,12 +66,22 @@ fn header_of(text: &str) -> Option<(usize, u8)> {
     })
 }
 
+/// People who type a table put a space after the separator, and the quotes after that then hold nothing together.
+fn records_of(table: &str, separator: u8) -> csv::Result<Vec<csv::StringRecord>> {
+    let read = |table: &str| reader(table, separator).into_records().collect::<csv::Result<Vec<_>>>();
+    let records = read(table)?;
+    if records.iter().all(|record| record.len() <= records[0].len()) {
+        return Ok(records);
+    }
+    let separator = char::from(separator);
+    read(&table.replace(&format!("{separator} \""), &format!("{separator}\"")))
+}
+
 fn in_csv(text: &str, mut take: impl FnMut(Row) -> Result<(), String>) -> Result<(), Fault> {
     let (titles, separator) = header_of(text).ok_or((1, format!("no header names the column {FILE_NAME}")))?;
     let table = &text[text.split_inclusive('\n').take(titles).map(str::len).sum()..];
     let line_at = |position: Option<&csv::Position>| titles + position.map_or(1, |position| position.line() as usize);
-    let records: Result<Vec<_>, _> = reader(table, separator).into_records().collect();
-    let records = records.map_err(|error| (line_at(error.position()), error.to_string()))?;
+    let records = records_of(table, separator).map_err(|error| (line_at(error.position()), error.to_string()))?;
     let Some((header, rows)) = records.split_first() else { return Ok(()) };
     let rows: Vec<_> = rows.iter().filter(|&row| row != header && row.iter().any(|cell| !cell.is_empty())).collect();
 
