@@ -149,7 +149,7 @@ def test_black_and_white_are_one_list_however_a_mask_stores_them():
 
 def test_a_mask_keeps_its_classes_beside_an_alpha_and_is_never_scaled():
     assert np.array_equal(mask_of(saved(np.dstack([CLASSES * 3] * 3 + [CLASSES * 255]))), CLASSES * 3)
-    with pytest.raises(recfeed.Error, match="float"):
+    with pytest.raises(recfeed.Error, match="unsupported"):
         mask_of(saved(CLASSES.astype(np.float32), "TIFF"))
 
 

@@ -82,7 +82,7 @@ class Stats:
 
 
 class Options(TypedDict, total=False):
-    """The keyword arguments of both loaders. docs/python.md describes them."""
+    """The keyword arguments of both loaders. docs/epochs.md describes them."""
 
     seed: int | None
     last_batch: Literal["keep", "discard", "rollover", "pad", "wrap"]
