@@ -101,10 +101,9 @@ fn report(workload: &Workload, rows: &[(Contender, Vec<Rate>)]) -> Option<chart:
     }
     let peer = best.filter(|_| workload.is_image_loader())?;
     let shown = [rows.first(), rows.iter().find(|(one, _)| one.name() == FIRST_EPOCH), Some(peer)];
-    Some((
-        workload.name,
-        shown.into_iter().flatten().map(|(one, rates)| (one.name(), one.is_peer(), typical(rates))).collect(),
-    ))
+    let bar = |(one, rates): &(Contender, Vec<Rate>)| (one.name().to_owned(), one.is_peer(), typical(rates));
+    let title = format!("{}: images per CPU second", workload.name);
+    Some(chart::Group { title, decimals: 0, bars: shown.into_iter().flatten().map(bar).collect() })
 }
 
 fn median(mut numbers: Vec<f64>) -> f64 {

@@ -64,7 +64,8 @@ class LazyFetcher:
         )
         outer = current.fetch
         try:
-            libraries.wrap(self)
+            if is_recording:
+                libraries.wrap(self)
             current.fetch = fetch
             return self._delivered(self._fetcher.fetch(index), fetch)
         finally:

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
+use super::chart;
 use super::server::{Answer, Server};
 use crate::python::Environment;
 use crate::records::write_record;
@@ -70,13 +71,13 @@ impl Bed {
             }
             "captioned" => return self.make_files(workload.file),
             "small.rec" => (200_000_u64, 108),
-            // Only ever opened, so its offsets need no records.
-            "5m.rec" => (5_000_000, 110_000),
+            "5m.rec" => (5_000_000, 16),
             _ => return Ok(()),
         };
         let mut records = Vec::new();
-        for key in 0..200_000 {
-            write_record(&mut records, format!("{key:0100}").as_bytes())?;
+        for key in 0..keys {
+            // A record has 8 bytes before its content.
+            write_record(&mut records, format!("{key:0len$}", len = stride as usize - 8).as_bytes())?;
         }
         fs::write(&rec, records)?;
         Ok(fs::write(
@@ -103,7 +104,9 @@ impl Bed {
         let _ = fs::remove_dir_all(&work);
         let mut python = command(self.python("torch"), "-B");
         python.arg(root().join("xtask/peers/drop_in.py")).arg(self.data.join("original-files")).arg(work);
-        python.arg(rounds.to_string()).run()
+        let table = python.arg(rounds.to_string()).read()?;
+        println!("{table}");
+        Ok(fs::write(self.data.join("programs.svg"), chart::svg(&[chart::of_programs(&table)]))?)
     }
 
     fn python(&self, environment: &str) -> PathBuf {
