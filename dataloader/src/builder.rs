@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 use crate::engine::{Engine, Settings};
 use crate::executor::{Executor, Local, NewRunner};
-use crate::field::GroupFields;
+use crate::group_fields::GroupFields;
 use crate::memory::Pool;
 #[cfg(feature = "process")]
 use crate::process::{Launcher, Spawn};

@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering;
 
 use crate::bad_samples::Outcome;
 use crate::error::indices;
-use crate::field::GroupFields;
 use crate::fields::Names;
+use crate::group_fields::GroupFields;
 use crate::job::RawBatch;
 use crate::memory::{Grow, Layout};
 use crate::task::{Scratch, Task, TaskMemory, TaskOutput, Work, wrong_kind_of_task};

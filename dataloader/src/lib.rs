@@ -38,6 +38,7 @@ mod fields;
 mod fill;
 mod fill_job;
 mod finish;
+mod group_fields;
 mod job;
 mod loader;
 mod look_ahead;

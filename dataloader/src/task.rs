@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::bad_samples::{Recovery, Repairs};
-use crate::field::GroupFields;
 use crate::fields::ByteList;
 use crate::finish::Gathering;
+use crate::group_fields::GroupFields;
 use crate::memory::{Block, Grow, Part};
 use crate::{Coming, Error, FilledBatch, Result, Sample};
 

@@ -6,7 +6,7 @@ use super::Dataset;
 use crate::bad_samples::Outcome;
 use crate::collate::{Arena, Collate};
 use crate::error::{indices, reserved};
-use crate::field::GroupFields;
+use crate::group_fields::GroupFields;
 use crate::memory::Grow;
 use crate::task::{Scratch, Task, TaskMemory, TaskOutput, Work, wrong_kind_of_task};
 use crate::{Coming, Error, Job, Result, Sample, catch_panic};

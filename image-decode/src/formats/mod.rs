@@ -1,6 +1,7 @@
 //! The file formats, each through its library. A new format is a file here, and a branch in [`info`] and in [`decode`].
 
 pub(crate) mod common;
+pub(crate) mod fallback;
 pub(crate) mod jpeg;
 pub(crate) mod other;
 pub(crate) mod png;
@@ -13,7 +14,7 @@ use image::metadata::Orientation;
 use crate::decoder::Decoder;
 use crate::error::{Error, Result};
 use crate::image::Image;
-use crate::{fallback, levels};
+use crate::levels;
 pub use common::ImageInfo;
 use common::catching;
 

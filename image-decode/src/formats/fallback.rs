@@ -5,10 +5,9 @@ use std::sync::OnceLock;
 use image::metadata::Orientation;
 use pixels::Size;
 
+use super::common::{ImageInfo, catching};
 use crate::decoder::Decoder;
 use crate::error::{Error, Result, require};
-use crate::formats::ImageInfo;
-use crate::formats::common::catching;
 use crate::image::Image;
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
