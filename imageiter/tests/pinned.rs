@@ -1,6 +1,6 @@
 //! The bytes that a seed gave in a release, which every later one must give too.
 //!
-//! testdata/pinned/hashes.txt has a line for each case. Its lines never change; a new step or preset adds one.
+//! testdata/pinned/hashes.txt has a line for each case. A line changes only with an upgrade step in the changelog.
 #![allow(missing_docs)]
 
 mod common;

@@ -38,7 +38,13 @@ impl Table {
         let mut unlike: Vec<(String, usize)> = Vec::new();
         for (number, file) in filled {
             let own = columns_of(&file.footer);
-            for column in columns.iter().filter(|column| !own.contains(column)) {
+            // Only some writers declare a column an image, which changes nothing in it.
+            let is_there = |column: &Column| {
+                own.iter().any(|own| {
+                    (&own.name, own.kind, &own.class_names) == (&column.name, column.kind, &column.class_names)
+                })
+            };
+            for column in columns.iter().filter(|column| !is_there(column)) {
                 if unlike.iter().all(|(name, _)| *name != column.name) {
                     unlike.push((column.name.clone(), number));
                 }

@@ -67,7 +67,7 @@ class OneOf(Transform):
 class Custom(Transform):
     """Your own function of an image and the sample's generator. It holds the GIL, so threads gain little on it.
 
-    Masks and boxes cannot follow it. To use it with them, promise with `moves_pixels=False` that they need not.
+    The loader cannot move masks or boxes as your function moves pixels. If it moves none, say `moves_pixels=False`.
     """
 
     function: Annotated[Callable[[Image, np.random.Generator], Image], takes.FUNCTION]

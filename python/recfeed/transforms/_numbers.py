@@ -32,9 +32,12 @@ _MEAN_IMAGE = Kind("finite numbers of shape (channels, height, width)", _mean_im
 class Normalize(Transform):
     """Turns levels into the numbers of the batch: `(level - mean) / std * scale`. Only flips and erasing may follow.
 
-    `mean` and `std` are on the scale of 0 to 255, or on torchvision's if all lie from 0 to 1. `white=255` or `white=1`
-    says which is meant. `Normalize.imagenet()` has the usual values. `mean_image` is a mean for each pixel, of shape
-    (channels, height, width). `contrast` and `illumination` are the limits of MXNet's random factor and shift.
+    `mean` and `std` are levels from 0 to 255. If you give values that all lie from 0 to 1, they are taken as
+    torchvision's, for pixels that are divided by 255. `white=255` or `white=1` says which you mean. A bare
+    `Normalize()` leaves the levels as they are, and `Normalize.imagenet()` has the usual values.
+
+    `mean_image` is a mean for each pixel, of shape (channels, height, width). `contrast` and `illumination` are the
+    limits of MXNet's random factor and shift.
     """
 
     mean: PerChannel = 0
@@ -66,7 +69,7 @@ _ERASED = Kind(f"{_PER_CHANNEL.description}; 'noise'; or 'random_color'", _erase
 
 @dataclass(frozen=True)
 class RandomErasing(Transform):
-    """Overwrites `count` random rectangles. It follows `Normalize`, and `value` is on the scale which that gives.
+    """Overwrites `count` random rectangles. Put it after `Normalize`, since `value` is a normalised number.
 
     `value` may also be "noise" or "random_color".
     """

@@ -23,7 +23,7 @@ def test_the_code_trains_on_two_ranks(code, users_files, tmp_path):
     shutil.copytree(users_files, tmp_path, dirs_exist_ok=True)
     (tmp_path / "train.py").write_text(code, encoding="utf-8")
     on_two_ranks(tmp_path)
-    assert (tmp_path / "checkpoint.pt").exists()
+    assert len(list(tmp_path.glob("*.pt"))) == 1
 
 
 def test_the_tutorial_leads_from_nothing_to_a_classifier_that_resumes(tmp_path):
