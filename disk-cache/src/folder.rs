@@ -1,6 +1,6 @@
 //! Where a cache lies, whether that place can be trusted, and how much it may hold.
 
-use std::fs::{self, Metadata};
+use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -59,7 +59,7 @@ impl Folder {
 
     /// Deletes the cache's files, and no others. Processes that use it may keep running.
     pub fn clear(&self) -> io::Result<()> {
-        self.files()?.iter().try_for_each(|&(name, _)| self.remove(name))
+        self.files()?.iter().try_for_each(|&(name, _)| self.discard(name))
     }
 
     pub(crate) fn path_of(&self, name: Name) -> PathBuf {
@@ -101,7 +101,13 @@ impl Folder {
         portable::create_private_file(&self.path_of(name)).map(drop)
     }
 
-    pub(crate) fn remove(&self, name: Name) -> io::Result<()> {
+    /// A deleted file keeps its space while anyone has it open, and on Windows maybe its name too. So it is emptied first.
+    pub(crate) fn discard(&self, name: Name) -> io::Result<()> {
+        let _ = File::options().write(true).truncate(true).open(self.path_of(name));
+        self.remove(name)
+    }
+
+    fn remove(&self, name: Name) -> io::Result<()> {
         match fs::remove_file(self.path_of(name)) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             removed => removed,

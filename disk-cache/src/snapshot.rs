@@ -131,8 +131,10 @@ impl Snapshot {
         &self.refusals[usize::from(free.is_some())]
     }
 
+    /// An empty one before the newest has been discarded, though Windows may still list it.
     fn segment(&self, number: u32) -> Option<&Segment> {
-        self.segments.binary_search_by_key(&number, |segment| segment.number).ok().map(|place| &self.segments[place])
+        let place = self.segments.binary_search_by_key(&number, |segment| segment.number).ok()?;
+        Some(&self.segments[place]).filter(|segment| segment.len > 0 || place + 1 == self.segments.len())
     }
 
     pub fn store(&self, key: u64, value: &[u8], free: Option<FreeSlot>) -> Result<(), Lack> {
@@ -163,7 +165,7 @@ impl Snapshot {
             Some(name) => folder.create(name),
             None => {
                 let unused = self.segments.iter().find(|segment| segment.is_long_unused()).ok_or(Refusal::Full)?;
-                folder.remove(Name::Segment(unused.number))
+                folder.discard(Name::Segment(unused.number))
             }
         };
         changed.map_err(|_| Refusal::Unwritable)
