@@ -25,11 +25,11 @@ jobs:
       - run: rustup default 1.95.0
       - run: cargo xtask ci
 
-  python:
+  extra:
     strategy:
       fail-fast: false
       matrix:
-        task: [torch, oldest]
+        task: [torch, oldest, candle]
     runs-on: ubuntu-latest
     timeout-minutes: 60
     steps:

@@ -71,7 +71,7 @@ fn a_path_opens_as_what_it_holds() {
     let source = Options::default().open(&[folder.path().to_owned()], Progress::NONE).unwrap();
     assert_eq!(contents(&*source), [("ant/2.jpg".to_owned(), Some(0)), ("bee/1.jpg".to_owned(), Some(1))]);
 
-    let rec = Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata/im2rec/main.rec");
+    let rec = std::path::absolute("../testdata/im2rec/main.rec").unwrap();
     let records = Options::default().open(std::slice::from_ref(&rec), Progress::NONE).unwrap();
     assert_eq!(records.len(), 10);
     assert_eq!(records.seek_paths().paths[records.file_of(9).unwrap()], rec.with_extension("seek"));

@@ -70,7 +70,8 @@ fn what_leaves_the_data_as_it_was_stops_no_reading() {
 
         let successor = folder.path().join("b");
         fs::write(&successor, [3]).unwrap();
-        fs::rename(&successor, &path).unwrap();
+        // Wine and old Windows refuse to replace a file that is open.
+        assert!(fs::rename(&successor, &path).is_ok() || cfg!(windows));
         assert_eq!(first_byte(&object).unwrap(), 1);
     }
 }

@@ -27,6 +27,9 @@ pub struct Cross {
     /// Set up missing tools: Debian packages (as root or through sudo), and the rest in the user's cache folder
     #[arg(long)]
     install: bool,
+    /// Lint everything, but test only the crates that have code of their own for the target
+    #[arg(long)]
+    quick: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -47,6 +50,14 @@ impl Target {
             Self::MacOs => "aarch64-apple-darwin",
         }
     }
+
+    /// The crates with calls to its system, or kernels for its processor.
+    fn crates_with_own_code(self) -> &'static [&'static str] {
+        match self {
+            Self::Windows | Self::MacOs => &["shm-storage", "storage", "disk-cache", "dataloader"],
+            Self::LinuxArm => &["pixels", "jpeg-seek"],
+        }
+    }
 }
 
 impl Cross {
@@ -61,7 +72,7 @@ impl Cross {
         let mut report = Vec::new();
         for target in targets {
             let mut reached = "nothing done";
-            let outcome = go_as_far_as_possible(target, &tools, &mut reached);
+            let outcome = go_as_far_as_possible(target, self.quick, &tools, &mut reached);
             report.push((target.triple(), reached, outcome.err()));
         }
         for (triple, reached, error) in &report {
@@ -77,7 +88,7 @@ impl Cross {
     }
 }
 
-fn go_as_far_as_possible(target: Target, tools: &Tools, reached: &mut &str) -> Result<()> {
+fn go_as_far_as_possible(target: Target, is_quick: bool, tools: &Tools, reached: &mut &str) -> Result<()> {
     // Before the standard library, whose build for Windows calls MinGW's `dlltool`.
     tools.require_c_compiler(target)?;
     let mut flags = Vec::from_iter(tools.sysroot(target)?.map(|sysroot| format!("--sysroot {}", sysroot.display())));
@@ -87,7 +98,7 @@ fn go_as_far_as_possible(target: Target, tools: &Tools, reached: &mut &str) -> R
     // Set for the one target and on the child only. A global RUSTFLAGS would replace them.
     let setting = |name: &str| format!("CARGO_TARGET_{}_{name}", target.triple().to_uppercase().replace('-', "_"));
     let cargo_for = |subcommand: &str| -> Command {
-        let mut command = cargo(&format!("{subcommand} --locked --all-features --target {}", target.triple()));
+        let mut command = cargo(&format!("{subcommand} --locked --target {}", target.triple()));
         command.env_remove("RUSTFLAGS").env("CARGO_INCREMENTAL", "0").env("CARGO_PROFILE_DEV_DEBUG", "false");
         if target == Target::LinuxArm {
             command.args(FOR_QEMU.iter().flat_map(|setting| ["--config", setting]));
@@ -95,7 +106,7 @@ fn go_as_far_as_possible(target: Target, tools: &Tools, reached: &mut &str) -> R
         command.envs(["RUSTFLAGS", "RUSTDOCFLAGS"].map(|name| (setting(name), flags.join(" "))));
         command
     };
-    let mut clippy = cargo_for("clippy --all-targets --workspace --exclude xtask");
+    let mut clippy = cargo_for("clippy --all-features --all-targets --workspace --exclude xtask");
     // The binding is of the stable ABI, so it compiles without a Python of that system.
     clippy.env("PYO3_NO_PYTHON", "1");
     if target == Target::MacOs {
@@ -108,6 +119,12 @@ fn go_as_far_as_possible(target: Target, tools: &Tools, reached: &mut &str) -> R
     clippy.args(["--", "-D", "warnings"]).run()?;
     *reached = "checked";
 
+    let tested = if is_quick {
+        target.crates_with_own_code().iter().map(|name| format!("--package=recfeed-{name}")).collect()
+    } else {
+        vec!["--all-features".to_owned()]
+    };
+    let cargo_for = |subcommand: &str| cargo_for(&format!("{subcommand} {}", tested.join(" ")));
     match target {
         Target::MacOs => {
             cargo_for("zigbuild --all-targets").env("PATH", tools.path_with_zig()?).run()?;
@@ -117,14 +134,14 @@ fn go_as_far_as_possible(target: Target, tools: &Tools, reached: &mut &str) -> R
             cargo_for("test --no-run").run()?;
             *reached = "linked";
             let wine = tools.wine()?;
-            cargo_for("test").envs(wine.environment()).env(setting("RUNNER"), "wine").run()?;
+            cargo_for("test --no-fail-fast").envs(wine.environment()).env(setting("RUNNER"), wine.runner()).run()?;
             *reached = "run (Wine)";
         }
         Target::LinuxArm => {
             let linker = "aarch64-linux-gnu-gcc";
             cargo_for("test --no-run").env(setting("LINKER"), linker).run()?;
             *reached = "linked";
-            let mut test = cargo_for("test");
+            let mut test = cargo_for("test --no-fail-fast");
             test.env(setting("LINKER"), linker).env(setting("RUNNER"), tools.qemu_runner()?);
             // qemu-user 7 itself aborts when the forked child of a process with threads starts one.
             test.args(["--", "--skip", "a_forked_child_builds_loaders"]);

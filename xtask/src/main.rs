@@ -38,7 +38,11 @@ enum Task {
     /// Test the Python package with Ray, on a cluster on 127.0.0.1. It is set up in the user's cache folder
     Ray,
     /// Lint and run examples/train-candle
-    Candle,
+    Candle {
+        /// Only lint it, which spares building Candle's kernels
+        #[arg(long)]
+        quick: bool,
+    },
     /// Check that every image in a folder decodes as in Pillow
     Pillow {
         folder: std::path::PathBuf,
@@ -66,7 +70,7 @@ fn main() -> anyhow::Result<()> {
         Task::Steps => python::write_steps_page(),
         Task::S3 => s3::test(),
         Task::Ray => python::test_with_ray(),
-        Task::Candle => outside::train_candle(),
+        Task::Candle { quick } => outside::train_candle(quick),
         Task::Pillow { folder } => python::compare_with_pillow(&folder),
         Task::Header => capi::write_header(),
         Task::Capi(task) => task.run(),

@@ -22,7 +22,10 @@ pub fn lint_fuzz_targets() -> Result<()> {
     lint("xtask/fuzz")
 }
 
-pub fn train_candle() -> Result<()> {
+pub fn train_candle(is_quick: bool) -> Result<()> {
     lint("examples/train-candle")?;
+    if is_quick {
+        return Ok(());
+    }
     cargo_in("examples/train-candle", "test --locked -- --nocapture").run()
 }

@@ -20,6 +20,10 @@ const CORE_FOUNDATION: &str = "--- !tapi-tbd
 tbd-version: 4
 targets: [ arm64-macos ]
 install-name: '/System/Library/Frameworks/CoreFoundation.framework/Versions/A/CoreFoundation'
+exports:
+  - targets: [ arm64-macos ]
+    symbols: [ _CFRelease, _CFStringGetBytes, _CFStringGetCStringPtr, _CFStringGetLength,
+               _CFTimeZoneCopySystem, _CFTimeZoneGetName, _CFTimeZoneResetSystem ]
 ...
 ";
 
@@ -171,8 +175,11 @@ impl Tools {
         fs::create_dir_all(&wine.prefix)?;
         // A server that an interrupted run has left is as good as a new one.
         let _ = wine.quietly("wineserver", "-p");
-        wine.quietly("wineboot", "-i")?;
-        if !library.exists() {
+        if library.exists() {
+            // The first program starts Wine's services, which would keep a test's pipes open.
+            wine.quietly("wine", "cmd /c exit")?;
+        } else {
+            wine.quietly("wineboot", "-i")?;
             let source = self.cache.join("prng.c");
             fs::write(&source, PROCESS_PRNG)?;
             command("x86_64-w64-mingw32-gcc", "-shared -o").arg(library).arg(source).arg("-ladvapi32").run()?;
@@ -193,6 +200,11 @@ impl Wine {
             ("WINEDEBUG", "-all".into()),
             ("WINEDLLOVERRIDES", "mscoree,mshtml=".into()),
         ]
+    }
+
+    /// Debian's Wine does not reserve the addresses that Windows programs need, so a heap at a random place may take them.
+    pub fn runner(&self) -> &'static str {
+        if self.quietly("setarch", "-R true").is_ok() { "setarch -R wine" } else { "wine" }
     }
 
     fn quietly(&self, program: &str, words: &str) -> Result<()> {
