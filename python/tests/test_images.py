@@ -26,7 +26,8 @@ def test_batches_are_aligned_arrays_that_outlive_their_loader():
     gc.collect()
     for data, copy in zip(kept, copies, strict=True):
         assert data.ctypes.data % 64 == 0 and data.flags.writeable and not data.flags.owndata
-        assert np.array_equal(data, copy) and np.from_dlpack(data).ctypes.data == data.ctypes.data
+        from_dlpack = getattr(np, "from_dlpack", None) or np._from_dlpack  # Its name in NumPy 1.22.
+        assert np.array_equal(data, copy) and from_dlpack(data).ctypes.data == data.ctypes.data
 
 
 def test_bytes_follow_seed_and_epoch_and_not_threads():

@@ -39,10 +39,13 @@ def snapshot_of_globals() -> Callable[[], None]:
 
 
 def is_generator(value: object) -> bool:
-    """A `np.random.Generator` counts by the bit generator in it."""
     torch = sys.modules.get("torch")
-    kinds = (np.random.BitGenerator, np.random.RandomState, random.Random)
+    kinds = (np.random.Generator, np.random.BitGenerator, np.random.RandomState, random.Random)
     return issubclass(type(value), kinds) or (torch is not None and type(value) is torch.Generator)
+
+
+def _holder_of_state(generator: object) -> object:
+    return generator.bit_generator if isinstance(generator, np.random.Generator) else generator
 
 
 def generators_in(*roots: object) -> list[object]:
@@ -56,9 +59,7 @@ def generators_in(*roots: object) -> list[object]:
             continue
         seen.add(id(value))
         if is_generator(value):
-            found.append(value)
-        elif isinstance(value, np.random.Generator):
-            waiting.append(value.bit_generator)
+            found.append(_holder_of_state(value))
         elif not isinstance(value, list | tuple | dict | set) or len(value) <= _LONGEST_SEARCHED:
             waiting += gc.get_referents(value)
     return found
@@ -109,8 +110,10 @@ class OwnGenerators:
     """Every worker gets a copy of a data set's generators, and would draw the same numbers from it."""
 
     def __init__(self, generators: list[object]) -> None:
+        # Pickling meets the bit generator inside a `Generator` too, but only since NumPy 2.
+        distinct = {id(holder): holder for holder in map(_holder_of_state, generators)}
         # A draw of its own keeps each apart from the others, and lets the seed that the user gave it count.
-        self._salted = [(generator, _draw(generator)) for generator in generators]
+        self._salted = [(generator, _draw(generator)) for generator in distinct.values()]
 
     def seed(self, seed: int) -> None:
         for generator, salt in self._salted:

@@ -27,7 +27,7 @@ class _SeededAtFirstUse:
         generator = attributes[self._name]
         if attributes.get(self._mark) != self._seed:
             attributes[self._mark] = self._seed
-            OwnGenerators([getattr(generator, "bit_generator", generator)]).seed(self._seed)
+            OwnGenerators([generator]).seed(self._seed)
         return generator
 
     def __set__(self, owner: Any, generator: Any) -> None:
