@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ._wrapping import names_in
 
 # Their C code is wrapped by us, or only gets arrays that their Python code has converted, or gets no images.
@@ -20,6 +22,8 @@ _KNOWN_PACKAGES = frozenset(
     skimage sklearn pywt pandas pyarrow numexpr bottleneck h5py matplotlib contourpy shapely pycocotools tokenizers
     safetensors""".split()  # noqa: SIM905
 )
+
+_MAKERS_OF_GENERATORS = frozenset(("default_rng", "Generator", "RandomState"))
 
 _MOST_OBJECTS = 5000
 _MOST_ITEMS = 32
@@ -40,16 +44,31 @@ def _is_known(module: object) -> bool:
 
 def hazards_in(*roots: object) -> Hazards:
     """Those in some objects, and in the functions that they lead to."""
-    for_tensors = for_arrays = None
+    for_tensors = for_arrays = shuffling = None
+    has_numpy_generator = False
     for value, is_held in _reached_from(roots):
         if type(value) is CodeType:
             compared = _classes_compared_by_identity(value)
             why = f"{value.co_name} in {value.co_filename} checks a type with `is`, and not with `isinstance`"
             for_tensors = why if "Tensor" in compared else for_tensors
             for_arrays = why if "ndarray" in compared else for_arrays
+            shuffling = value if _calls_shuffle_of_an_object(value) else shuffling
+            has_numpy_generator |= not _MAKERS_OF_GENERATORS.isdisjoint(value.co_names)
+        elif issubclass(type(value), np.random.Generator | np.random.RandomState):
+            has_numpy_generator = True
         elif is_held and type(value) is BuiltinFunctionType and _takes_only_true_arrays(value):
             for_arrays = f"the program keeps the function {value.__name__} in an object, where it cannot be wrapped"
+    if shuffling and has_numpy_generator:
+        for_arrays = f"{shuffling.co_name} in {shuffling.co_filename} may shuffle an array with a generator of NumPy's"
     return Hazards(for_tensors, for_arrays)
+
+
+def _calls_shuffle_of_an_object(code: CodeType) -> bool:
+    """NumPy's generators would take a stand-in for a list, and their method cannot be wrapped as `np.random`'s is."""
+    if "shuffle" not in code.co_names or code.co_name == "__init__":
+        return False
+    pairs = itertools.pairwise(dis.get_instructions(code))
+    return any(name.argval == "shuffle" and owner.argval != "random" for owner, name in pairs)
 
 
 def _takes_only_true_arrays(function: BuiltinFunctionType) -> bool:

@@ -158,15 +158,15 @@ def explain(loader: Any) -> str:
         theirs, ours = _run(loader, is_lazy=False), _run(loader, is_lazy=True)
     except (StopIteration, IndexError) as error:
         return f"No samples could be tried: {error!r}."
-    gain = theirs.seconds / max(ours.seconds, 1e-9)
     if ours.rendered:
+        gain = theirs.seconds / max(ours.seconds, 1e-9)
         lines = [
             f"Lazy images make a batch {gain:.1f} times as fast as PyTorch's loader, by the CPU time of a few samples."
         ]
         if (difference := _difference(ours.batch, theirs.batch)) is not None:
             lines.append(f"The pixels differ by {difference:.2f} levels of 255.")
     else:
-        lines = [f"No image was rendered natively, and a batch is {gain:.1f} times as fast as with PyTorch's loader."]
+        lines = ["No image was rendered natively, so there is nothing to gain over PyTorch's loader."]
     if ours.forcing:
         lines.append("The real library computed the pixels for:")
         lines += [f"  {place}: {ours.forcing.count(place)} times" for place in dict.fromkeys(ours.forcing)]

@@ -392,7 +392,20 @@ def strict_about_tensors(array):
     return tensor
 
 
+def shuffled_by_a_new_generator(array):
+    np.random.default_rng(1).shuffle(array, axis=1)
+    return array
+
+
+def shuffled_by_a_kept_generator(array, generator=np.random.RandomState()):  # noqa: B008
+    generator.seed(1)
+    generator.shuffle(array)
+    return array
+
+
 HELD = {
+    "shuffled_by_a_new_generator in": shuffled_by_a_new_generator,
+    "shuffled_by_a_kept_generator in": shuffled_by_a_kept_generator,
     "checks a type with `is`": strict,
     "strict_about_tensors in": strict_about_tensors,
     "keeps the function medianBlur": functools.partial(cv2.medianBlur, ksize=3),
