@@ -94,12 +94,12 @@ def test_training_on_two_workers_stops_and_resumes(users_files, tmp_path):
 
     assert sorted(step["step"] for step in train("--stop-after=1")) == [1, 1]
     steps = train()
-    assert sorted(step["step"] for step in steps) == [1, 1, 2, 2, 3, 3, 4, 4]
-    assert sorted(index for step in steps for index in step["samples"]) == list(range(256))
+    assert sorted(step["step"] for step in steps) == [1, 1, 2, 2, 3, 3]
+    assert sorted(index for step in steps for index in step["samples"]) == list(range(192))
 
 
 def test_the_code_of_the_manual_runs(users_files, monkeypatch, capsys):
     monkeypatch.chdir(users_files)
     page = (ROOT / "docs/ray.md").read_text(encoding="utf-8")
     exec(page.partition("```python ray\n")[2].partition("```")[0], {"__name__": "__main__"})
-    assert "100" in capsys.readouterr().out.split()
+    assert "192" in capsys.readouterr().out.split()
