@@ -90,17 +90,18 @@ def test_a_data_sets_own_transform_runs():
 
 
 class OneFile:
-    """Each visit waits for another thread to come in too."""
+    """Visits wait for another thread to come in too, until two have met."""
 
     def __init__(self, patience):
         self.file, self.patience, self.meeting = io.BytesIO(bytes(range(256))), patience, None
+        self.has_met = False
 
     def __len__(self):
         return 256
 
     def __getitem__(self, index):
         self.file.seek(index)
-        if self.meeting and not self.meeting.broken and index % 32 == 0:
+        if self.meeting and not self.meeting.broken and not self.has_met and index % 32 == 0:
             try:
                 self.meeting.wait(self.patience)
                 self.has_met = True
@@ -115,7 +116,7 @@ def test_threads_take_turns_at_a_sequence_unless_they_are_allowed_in_together(th
     loader = ImageLoader(sequence, batch_size=256, threads=2, thread_safe=thread_safe)
     sequence.meeting = threading.Barrier(2)
     labels = np.concatenate([batch.labels for batch in loader]).tolist()
-    assert hasattr(sequence, "has_met") == thread_safe
+    assert sequence.has_met == thread_safe
     assert thread_safe or labels == list(range(256))
 
 
