@@ -24,6 +24,7 @@ _KNOWN_PACKAGES = frozenset(
 )
 
 _MAKERS_OF_GENERATORS = frozenset(("default_rng", "Generator", "RandomState"))
+_SHUFFLES_OF_MODULES = frozenset(("random.shuffle", "np.random.shuffle", "numpy.random.shuffle"))
 
 _MOST_OBJECTS = 5000
 _MOST_ITEMS = 32
@@ -67,8 +68,13 @@ def _calls_shuffle_of_an_object(code: CodeType) -> bool:
     """NumPy's generators would take a stand-in for a list, and their method cannot be wrapped as `np.random`'s is."""
     if "shuffle" not in code.co_names or code.co_name == "__init__":
         return False
-    pairs = itertools.pairwise(dis.get_instructions(code))
-    return any(name.argval == "shuffle" and owner.argval != "random" for owner, name in pairs)
+    dotted_names: list[str] = []
+    for instruction in dis.get_instructions(code):
+        if instruction.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            dotted_names[-1] += f".{instruction.argval}"
+        else:
+            dotted_names.append(str(instruction.argval))
+    return any(name.endswith(".shuffle") and name not in _SHUFFLES_OF_MODULES for name in dotted_names)
 
 
 def _takes_only_true_arrays(function: BuiltinFunctionType) -> bool:

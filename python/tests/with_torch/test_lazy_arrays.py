@@ -403,7 +403,15 @@ def shuffled_by_a_kept_generator(array, generator=np.random.RandomState()):  # n
     return array
 
 
+class NamesItsGeneratorLikeTheModule:
+    def shuffled_by_an_attribute(self, array):
+        self.random = np.random.default_rng(1)
+        self.random.shuffle(array)
+        return array
+
+
 HELD = {
+    "shuffled_by_an_attribute in": NamesItsGeneratorLikeTheModule().shuffled_by_an_attribute,
     "shuffled_by_a_new_generator in": shuffled_by_a_new_generator,
     "shuffled_by_a_kept_generator in": shuffled_by_a_kept_generator,
     "checks a type with `is`": strict,
@@ -419,6 +427,14 @@ def test_code_that_would_notice_a_stand_in_gets_none(why):
     step = HELD[why]
     assert_exact(lambda: step(image()))
     assert why in DataLoader(Made(4, lambda index: step(image())), 2).explain()
+
+
+def test_shuffling_with_a_module_keeps_arrays_lazy():
+    def item(index, generator=np.random.default_rng()):  # noqa: B008
+        np.random.shuffle([1, 2])
+        return image()
+
+    assert "Lazy images make" in DataLoader(Made(4, item), 2).explain()
 
 
 def test_an_unknown_extension_gets_true_arrays(tmp_path):
