@@ -135,7 +135,7 @@ fn go_as_far_as_possible(target: Target, is_quick: bool, tools: &Tools, reached:
             *reached = "linked";
             let wine = tools.wine()?;
             let mut test = cargo_for("test --no-fail-fast");
-            // It starts 200 processes that exit with threads running. Wine 8 often goes on waiting for one that is gone.
+            // It starts 200 processes that exit with threads running. Under Wine 8 it often waits for one that is gone.
             test.args(["--", "--skip", "taking_one_batch_and_leaving_the_process_is_clean"]);
             test.envs(wine.environment()).env(setting("RUNNER"), wine.runner()).run()?;
             *reached = "run (Wine)";
